@@ -1,0 +1,5 @@
+"""`python -m hpcfs`."""
+
+from hpcfs.cli import main
+
+main()

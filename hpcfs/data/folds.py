@@ -1,0 +1,72 @@
+"""Stratified splits of the rows, which depend on the seed and never on the ranks."""
+
+import numpy as np
+
+from hpcfs.arrays import Floats, Ints, Mask
+from hpcfs.data.dataset import UNLABELLED, Dataset
+from hpcfs.errors import InputError
+from hpcfs.parallel.world import World
+
+
+def held_out(dataset: Dataset, share: float, seed: int, world: World) -> Mask:
+    """Mark about `share` of each class in this block, leaving every class a row."""
+    y, groups, mine = _all_labels(dataset, world)
+    if groups is None:
+        place, size = _shuffle_within_classes(y, seed)
+        marked = place < np.minimum(np.rint(share * size), size - 1)
+    else:
+        marked = _deal_groups(y, groups, np.array([1 - share, share]), seed) == 1
+    marked &= y != UNLABELLED
+    if not marked.any():
+        raise InputError(f"a share of {share:g} of each class holds no labelled row")
+    return marked[mine]
+
+
+def fold_numbers(dataset: Dataset, folds: int, seed: int, world: World) -> Ints:
+    """Return the fold of each row in this block."""
+    y, groups, mine = _all_labels(dataset, world)
+    if groups is not None:
+        return _deal_groups(y, groups, np.full(folds, 1 / folds), seed)[mine]
+    if len(y) < folds:
+        raise InputError(f"{len(y)} rows cannot fill {folds} folds; lower --folds")
+    place, _ = _shuffle_within_classes(y, seed)
+    earlier_classes = np.searchsorted(np.sort(y), y)
+    return ((earlier_classes + place) % folds)[mine]
+
+
+def _all_labels(dataset: Dataset, world: World) -> tuple[Ints, Ints | None, slice]:
+    """Return every rank's classes and group numbers, and where this block lies in them."""
+    first = world.offset(len(dataset.y))
+    groups = None
+    if dataset.groups is not None:
+        groups = np.unique(world.concatenate(dataset.groups), return_inverse=True)[1]
+    return world.concatenate(dataset.y), groups, slice(first, first + len(dataset.y))
+
+
+def _shuffle_within_classes(y: Ints, seed: int) -> tuple[Ints, Ints]:
+    """Return each row's place in a random order of its class, and its class's size."""
+    order = np.lexsort((np.random.default_rng(seed).random(len(y)), y))
+    start, stop = (np.searchsorted(y[order], y, side) for side in ("left", "right"))
+    return np.argsort(order) - start, stop - start
+
+
+def _deal_groups(y: Ints, groups: Ints, shares: Floats, seed: int) -> Ints:
+    """Give whole groups, largest first, to the part that most lacks their classes."""
+    sizes = np.bincount(groups)
+    if len(sizes) < len(shares):
+        raise InputError(f"--group has {len(sizes)} values, too few for {len(shares)} parts")
+    classes = y - UNLABELLED
+    weight = 1 / np.maximum(np.bincount(classes), 1)
+    members = np.split(classes[np.argsort(groups, kind="stable")], np.cumsum(sizes)[:-1])
+    filled = np.zeros((len(shares), len(weight)))
+    part = np.empty(len(sizes), np.int64)
+    order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes))
+    for left, group in zip(range(len(order), 0, -1), order, strict=True):
+        load = np.bincount(members[group], minlength=len(weight)) * weight
+        fullness = (filled + load / 2) @ load / shares + 1e-9 * filled.sum(axis=1)
+        empty = ~filled.any(axis=1)
+        if empty.sum() == left:
+            fullness[~empty] = np.inf
+        part[group] = fullness.argmin()
+        filled[part[group]] += load
+    return part[groups]

@@ -1,0 +1,67 @@
+"""From a bare matrix, however it is stored, to the one storage that its kind has."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hpcfs.arrays import Matrix
+from hpcfs.errors import InputError
+from hpcfs.options.reading import Kind
+from hpcfs.parallel.world import World
+
+TEXT_DENSITY = 0.1
+"""A matrix with no negative value and at most this share of non-zeros is text."""
+LARGEST_VALUE = 1e150
+"""Squares of larger values overflow."""
+
+
+def canonical(block: Any, kind: Kind | None, world: World) -> tuple[Matrix, Kind]:
+    """Check this rank's rows and store them as `Dataset` does, finding the kind if not given.
+
+    The caller's matrix is never changed, and is not copied if it is already in that form.
+    """
+    X: Any = (
+        _clean_csr(block) if sparse.issparse(block) else np.asarray(block, np.float64, order="C")
+    )
+    values = X.data if sparse.issparse(X) else X
+    if kind is None:
+        counts = [np.count_nonzero(values), X.shape[0] * X.shape[1], (values < 0).sum()]
+        nonzero, cells, negative = world.reduce(np.array(counts, np.float64))
+        kind = "text" if not negative and nonzero <= TEXT_DENSITY * cells else "table"
+    first = world.offset(X.shape[0])
+    with world.together():
+        _refuse_bad_values(X, first, nan_is_missing=kind == "table" and not sparse.issparse(X))
+    if kind == "text":
+        return (X if sparse.issparse(X) else sparse.csr_array(X)), kind
+    return (X.toarray() if sparse.issparse(X) else X), kind
+
+
+def _clean_csr(block: Any) -> sparse.csr_array:
+    X = sparse.csr_array(block, dtype=np.float64)
+    if not X.has_canonical_format or not X.data.all():
+        X = X.copy()
+        X.sum_duplicates()
+        X.eliminate_zeros()
+    return X
+
+
+def _refuse_bad_values(X: Matrix, first_row: int, nan_is_missing: bool) -> None:
+    values = X.data if isinstance(X, sparse.csr_array) else X.reshape(-1)
+    if values.min(initial=0) >= -LARGEST_VALUE and values.max(initial=0) <= LARGEST_VALUE:
+        return
+    bad = np.abs(values) > LARGEST_VALUE
+    if not nan_is_missing:
+        bad |= np.isnan(values)
+    if not bad.any():
+        return
+    at = int(bad.argmax())
+    if isinstance(X, sparse.csr_array):
+        row, column = int(np.searchsorted(X.indptr, at, "right")) - 1, X.indices[at]
+    else:
+        row, column = divmod(at, X.shape[1])
+    raise InputError(
+        f"row {first_row + row}, column {column} (from 0) holds "
+        f"{'NaN' if np.isnan(values[at]) else values[at]}; "
+        f"values must be finite and within ±{LARGEST_VALUE:g}"
+    )

@@ -1,0 +1,1 @@
+"""Ranks, row blocks and exchanges. The only package that imports mpi4py."""

@@ -1,0 +1,50 @@
+"""Starting an MPI job, and ending it on every rank when any rank fails."""
+
+import os
+import sys
+import time
+
+from mpi4py import MPI
+
+from hpcfs.parallel.launch import check_launcher
+from hpcfs.parallel.mpi import MpiWorld
+
+GRACE_SECONDS = 1.5
+"""How long a failing rank waits to learn whether the others fail too."""
+
+
+class JobWorld(MpiWorld):
+    """All the ranks that the launcher started."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        name, version = MPI.get_vendor()
+        self.vendor = f"{name} {'.'.join(map(str, version))}"
+        check_launcher(os.environ, self.size, self.vendor)
+        # Failures travel apart from the work, which may be in the middle of a collective.
+        self._failures = MPI.COMM_WORLD.Dup()
+
+    def fail(self, message: str, status: int) -> None:
+        """Print one message for the whole job; return if all ranks failed, or else abort it."""
+        if _completes(self._failures.Ibarrier()):
+            if self.is_root:
+                print(message, file=sys.stderr, flush=True)
+            return
+        # Only some ranks failed. The lowest of them speaks, and the others wait to be ended.
+        notices = [self._failures.isend(None, rank) for rank in range(self.rank + 1, self.size)]
+        if _completes(self._failures.irecv()):
+            time.sleep(4 * GRACE_SECONDS)
+        MPI.Request.Testall(notices)
+        print(f"{message} (on rank {self.rank})", file=sys.stderr, flush=True)
+        time.sleep(0.1)  # for the launcher to pass the message on
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+        MPI.COMM_WORLD.Abort(status)
+
+
+def _completes(request: MPI.Request) -> bool:
+    deadline = time.monotonic() + GRACE_SECONDS
+    while not request.Test():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.005)
+    return True

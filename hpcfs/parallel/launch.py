@@ -1,0 +1,71 @@
+"""What the launcher says about this process. Safe to import before NumPy or MPI."""
+
+import os
+from collections.abc import Mapping, MutableMapping
+
+from hpcfs.errors import InputError
+
+# In this order: `mpiexec` inside an allocation inherits Slurm's variables.
+_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+_RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
+_LOCAL_SIZE_VARIABLES = ("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS")
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "POLARS_MAX_THREADS",
+)
+
+
+def launched_size(environment: Mapping[str, str]) -> int | None:
+    """Return how many processes the launcher says that it started."""
+    return _first_number(environment, _SIZE_VARIABLES)
+
+
+def launched_rank(environment: Mapping[str, str]) -> int:
+    """Return this process's number according to the launcher."""
+    return _first_number(environment, _RANK_VARIABLES) or 0
+
+
+def needs_mpi(environment: Mapping[str, str]) -> bool:
+    """Tell whether to load MPI, which can abort on a login node and is not needed by one rank."""
+    if environment.get("HPCFS_MPI") in ("0", "1"):
+        return environment["HPCFS_MPI"] == "1"
+    size = launched_size(environment)
+    if size is None:
+        return "PMI_RANK" in environment or "PMIX_RANK" in environment
+    return size > 1
+
+
+def check_launcher(environment: Mapping[str, str], world_size: int, vendor: str) -> None:
+    """Refuse to be one of several copies that each believe they are rank 0 of 1."""
+    started = launched_size(environment) or 1
+    if started > 1 and world_size == 1:
+        raise InputError(
+            f"the launcher started {started} processes, but {vendor} sees each one alone; use "
+            "that MPI's own mpiexec, or srun with --mpi=pmi2 (MPICH) or --mpi=pmix (Open MPI)"
+        )
+
+
+def usable_cores() -> int:
+    """Count the cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def share_cores(environment: MutableMapping[str, str], cores: int) -> None:
+    """Give the threaded libraries this rank's share of the cores, unless the user has chosen."""
+    ranks = _first_number(environment, _LOCAL_SIZE_VARIABLES) or launched_size(environment) or cores
+    share = min(cores, _first_number(environment, ("SLURM_CPUS_PER_TASK",)) or cores // ranks)
+    threads = _first_number(environment, ("OMP_NUM_THREADS",)) or max(share, 1)
+    for name in THREAD_VARIABLES:
+        environment.setdefault(name, str(threads))
+    if ranks > cores:
+        environment.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
+
+
+def _first_number(environment: Mapping[str, str], names: tuple[str, ...]) -> int | None:
+    values = (environment.get(name, "") for name in names)
+    return next((int(value) for value in values if value.isdecimal()), None)

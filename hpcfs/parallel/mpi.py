@@ -1,0 +1,67 @@
+"""The primitives of `World`, on MPI. Importing this module starts MPI."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+from mpi4py import MPI
+from mpi4py.util import pkl5
+
+from hpcfs.arrays import Array
+from hpcfs.parallel.world import Reduction, World
+
+T = TypeVar("T")
+
+MESSAGE_ITEMS = 1 << 26
+"""The longest buffer given to MPI at once; some libraries refuse counts above 2³¹."""
+
+_OPERATIONS = {"sum": MPI.SUM, "min": MPI.MIN, "max": MPI.MAX}
+
+
+class MpiWorld(World):
+    """The ranks of an MPI communicator."""
+
+    def __init__(self, comm: MPI.Intracomm = MPI.COMM_WORLD) -> None:
+        self.comm = pkl5.Intracomm(comm)
+        self.rank, self.size = comm.rank, comm.size
+
+    def broadcast(self, value: T, root: int = 0) -> T:
+        return self.comm.bcast(value, root)
+
+    def allgather(self, value: T) -> list[T]:
+        return self.comm.allgather(value)
+
+    def gather(self, value: T) -> list[T]:
+        return self.comm.gather(value) or []
+
+    def alltoall(self, parcels: Sequence[T]) -> list[T]:
+        return self.comm.alltoall(parcels)
+
+    def broadcast_array(self, array: Array, root: int = 0) -> Array:
+        result = np.array(array, order="C")
+        for piece in _pieces(result):
+            self.comm.Bcast(piece, root)
+        return result
+
+    def stack(self, array: Array) -> Array:
+        if array.size > MESSAGE_ITEMS // self.size:
+            return np.stack(self.allgather(array))
+        result = np.empty((self.size, *array.shape), array.dtype)
+        self.comm.Allgather(np.ascontiguousarray(array), result)
+        return result
+
+    def reduce(self, array: Array, how: Reduction = "sum") -> Array:
+        result = np.array(array, order="C")
+        for piece in _pieces(result):
+            self.comm.Allreduce(MPI.IN_PLACE, piece, _OPERATIONS[how])
+        return result
+
+    def replicate(self, block: Array) -> Array:
+        return self.concatenate(block)
+
+
+def _pieces(array: Array) -> Iterator[Array]:
+    """Yield views that cover a contiguous array, each short enough for one message."""
+    flat = array.reshape(-1)
+    for start in range(0, flat.size, MESSAGE_ITEMS):
+        yield flat[start : start + MESSAGE_ITEMS]
