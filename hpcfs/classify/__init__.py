@@ -1,0 +1,1 @@
+"""Exact KNN, RS-KNN, the linear SVM and the cascade SVM."""

@@ -1,0 +1,89 @@
+"""The command line: parse, call one step, print."""
+
+import json
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NoReturn
+
+from hpcfs.cli.parser import parse
+from hpcfs.errors import InputError, JobError, Stopped
+from hpcfs.parallel.launch import launched_rank, needs_mpi, share_cores, usable_cores
+from hpcfs.progress import log
+
+if TYPE_CHECKING:
+    from hpcfs.parallel.job import JobWorld
+
+EXIT_STATUS = {InputError: 2, Stopped: 75, JobError: 1}
+
+
+def main() -> NoReturn:
+    """Run the process's command line, and exit with its status."""
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(words: Sequence[str]) -> int:
+    """Run one command on all the ranks that were launched, and return its exit status."""
+    job = None
+    try:
+        job = _start_mpi() if needs_mpi(os.environ) else None
+        _run_command(words, job)
+    except (Exception, KeyboardInterrupt) as error:
+        message, status = _explain(error)
+        if job:
+            job.fail(message, status)
+        elif not needs_mpi(os.environ) or launched_rank(os.environ) == 0:
+            print(message, file=sys.stderr)
+        return status
+    return 0
+
+
+def _start_mpi() -> "JobWorld":
+    share_cores(os.environ, usable_cores())
+    try:
+        from hpcfs.parallel.job import JobWorld
+    except (ImportError, RuntimeError) as error:
+        cause = str(error).splitlines()[0]
+        raise JobError(
+            f"MPI did not load ({cause}); load your site's MPI module, or `pip install mpich`"
+        ) from None
+    return JobWorld()
+
+
+def _run_command(words: Sequence[str], job: "JobWorld | None") -> None:
+    speaks = job is None or job.is_root
+    options = parse(words, speaks)
+    if options is None:
+        return
+
+    from hpcfs.parallel.world import World
+    from hpcfs.steps import execute
+    from hpcfs.steps.context import Context
+
+    _start_log(speaks)
+    if job:
+        log.info("%d ranks on %s", job.size, job.vendor)
+    summary = execute(Context(options, job or World()))
+    if speaks:
+        print(json.dumps(summary.values) if options.json else summary.text, flush=True)
+
+
+def _start_log(speaks: bool) -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(logging.Formatter("[%(asctime)s] %(message)s", "%H:%M:%S"))
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO if speaks else logging.WARNING)
+
+
+def _explain(error: BaseException) -> tuple[str, int]:
+    """Return the one message, and the exit status, that a failure gets."""
+    if isinstance(error, KeyboardInterrupt):
+        return "hpcfs: interrupted", 1
+    if isinstance(error, MemoryError):
+        return f"hpcfs: out of memory. {error}", 1
+    for kind, status in EXIT_STATUS.items():
+        if isinstance(error, kind):
+            return f"hpcfs: {' '.join(str(error).splitlines())}", status
+    return "".join(traceback.format_exception(error)).rstrip(), 1

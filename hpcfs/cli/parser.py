@@ -1,0 +1,65 @@
+"""From words on the command line to one command's options."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import MISSING, Field, fields
+from typing import Annotated, Any
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+from hpcfs import __version__
+from hpcfs.errors import InputError
+from hpcfs.options.commands import COMMANDS, Command
+from hpcfs.options.help import help_by_heading
+
+_HELP_FLAGS = ("--help", "-h")
+
+
+def parse(words: Sequence[str], speak: bool = True) -> Command | None:
+    """Return the options, or None after printing the help or the version, if `speak`."""
+    app = App(
+        name="hpcfs",
+        help="Find the few features that carry a label, and classify with them.",
+        version=f"hpcfs {__version__}",
+        help_flags=_HELP_FLAGS,
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+    )
+    for place, command in enumerate(COMMANDS):
+        name = command.command()
+        with_help = name in words and any(word in _HELP_FLAGS for word in words)
+        app.command(_builder(command, with_help), name=name, help=command.__doc__, sort_key=place)
+    try:
+        action, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        raise InputError(" ".join(str(error).split())) from None
+    is_command = action.__module__ == __name__
+    return action(*bound.args, **bound.kwargs) if is_command or speak else None
+
+
+def _builder(command: type[Command], with_help: bool) -> Callable[..., Command]:
+    """Return a function that builds `command`, with a signature for Cyclopts to read."""
+
+    def build(*positional: Any, **named: Any) -> Command:
+        return command(*positional, **named)
+
+    described: dict[str, Parameter] = {}
+    for place, (heading, helps) in enumerate(help_by_heading(command).items() if with_help else ()):
+        group = Group(heading, sort_key=place)
+        described |= {name: Parameter(help=text, group=group) for name, text in helps.items()}
+    parameters = [
+        _parameter(field, described.get(field.name, Parameter()))
+        for field in sorted(fields(command), key=lambda field: bool(field.kw_only))
+    ]
+    build.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    build.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return build
+
+
+def _parameter(field: Field[Any], description: Parameter) -> inspect.Parameter:
+    return inspect.Parameter(
+        field.name,
+        inspect.Parameter.KEYWORD_ONLY if field.kw_only else inspect.Parameter.POSITIONAL_ONLY,
+        default=inspect.Parameter.empty if field.default is MISSING else field.default,
+        annotation=Annotated[field.type, description, Parameter(show_default=bool(field.default))],
+    )

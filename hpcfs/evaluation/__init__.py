@@ -1,0 +1,1 @@
+"""Metrics, comparing criteria and choosing k, all in memory."""

@@ -1,0 +1,48 @@
+"""The chosen features of a selection or a reduct, as `--features` takes them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hpcfs.arrays import Ints, Strings
+from hpcfs.data.dataset import Preparation
+from hpcfs.errors import InputError
+from hpcfs.io.results import read_result
+
+
+@dataclass(frozen=True)
+class Features:
+    """The entries that selection and reduct files have in common."""
+
+    features: Strings
+    """Names, in order of choice."""
+    columns: Ints
+    """Their positions in the dataset that they were chosen from."""
+    n_features: int
+    """That dataset's width."""
+
+
+def read_columns(path: Path, preparation: Preparation) -> Ints:
+    """Return where a file's features are among a dataset's columns, in order of choice."""
+    chosen = read_result(path, Features, "selection", "reduct")
+    names = preparation.names
+    if not len(chosen.features):
+        raise InputError(f"{path} holds no features; `hpcfs show` says why")
+    if chosen.n_features == len(names) and (names[chosen.columns] == chosen.features).all():
+        return chosen.columns
+    if not preparation.named:
+        if chosen.n_features == len(names):
+            return chosen.columns
+        raise InputError(
+            f"{path} was chosen from {chosen.n_features:,} columns, and the data has "
+            f"{len(names):,}, with no names to match them by"
+        )
+    position = {name: column for column, name in enumerate(names.tolist())}
+    for name in chosen.features.tolist():
+        if name not in position:
+            raise InputError(
+                f"the data has no feature {name!r}, which {path} names; use the data that it "
+                "was chosen from, or prepare this data with --like"
+            )
+    return np.array([position[name] for name in chosen.features.tolist()])

@@ -1,0 +1,66 @@
+"""What every file says about itself, in the attributes of its root group."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from hpcfs import __version__
+from hpcfs.errors import InputError
+from hpcfs.io import hdf5
+
+FORMAT_VERSION = 1
+
+_PREFIX = "hpcfs_"
+_IN_JSON = ("options", "values")
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a file holds, and how it was made."""
+
+    kind: str
+    """"dataset", "selection", "reduct", "model", "predictions", "comparison" or "checkpoint"."""
+    command: str
+    options: dict[str, Any]
+    input_fingerprint: str
+    values: dict[str, Any]
+    """What `--json` printed."""
+    summary: str
+    slurm_job_id: str = ""
+    program_version: str = __version__
+    format_version: int = FORMAT_VERSION
+
+
+def write_header(file: h5py.File, header: Header) -> None:
+    for name, value in asdict(header).items():
+        file.attrs[_PREFIX + name] = json.dumps(value) if name in _IN_JSON else value
+
+
+def header_of(file: h5py.File) -> Header | None:
+    """Return an open file's header, or None if another program wrote the file."""
+    if _PREFIX + "format_version" not in file.attrs:
+        return None
+    version = int(file.attrs[_PREFIX + "format_version"])
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{file.filename} has format {version}, from hpcfs "
+            f"{file.attrs.get(_PREFIX + 'program_version')}; hpcfs {__version__} reads up to "
+            f"format {FORMAT_VERSION}, so upgrade it"
+        )
+    stored = {field.name: file.attrs[_PREFIX + field.name] for field in fields(Header)}
+    stored |= {name: json.loads(stored[name]) for name in _IN_JSON} | {"format_version": version}
+    return Header(**stored)
+
+
+def read_header(path: Path, *kinds: str) -> Header:
+    """Return the header of a file that hpcfs wrote, which must be of one of `kinds`, if given."""
+    with hdf5.reading(path) as file:
+        header = header_of(file)
+    if header is None:
+        raise InputError(f"{path} was not written by hpcfs")
+    if kinds and header.kind not in kinds:
+        raise InputError(f"{path} is a {header.kind} file, not a {' or '.join(kinds)} file")
+    return header

@@ -1,0 +1,1 @@
+"""Neighborhood rough sets: positive regions, reduction and updates."""

@@ -1,0 +1,1 @@
+"""Greedy feature selection: the loop, the vote and the criteria."""

@@ -1,0 +1,141 @@
+"""One run of one step: its ranks, its clock, and the record that it leaves in its output."""
+
+import os
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from hpcfs import __version__
+from hpcfs.errors import InputError
+from hpcfs.io.fingerprints import fingerprint, fingerprint_files
+from hpcfs.io.header import Header
+from hpcfs.io.paths import expand, files_under, is_example
+from hpcfs.io.results import write_result
+from hpcfs.options.commands import Command, Step, Stopping, Update
+from hpcfs.parallel.world import World
+from hpcfs.steps.summary import Summary
+
+Phase = Literal["read", "compute", "write"]
+
+_WORDS_OR_FILES = ("stop_words", "remove")
+_NO_BEARING_ON_RESULT = {"json", "output", *(field.name for field in fields(Stopping))}
+
+
+class Context:
+    """What a step needs besides its options. Time counts as reading until a phase is named."""
+
+    def __init__(self, options: Command, world: World) -> None:
+        self.options, self.world = options, world
+        self._seconds = {"read": 0.0, "compute": 0.0, "write": 0.0}
+        self._phase: Phase = "read"
+        self._since = time.perf_counter()
+
+    @contextmanager
+    def timed(self, phase: Phase) -> Iterator[None]:
+        """Count the body's time towards `phase`, and not towards the enclosing one."""
+        outer = self._switch(phase)
+        try:
+            yield
+        finally:
+            self._switch(outer)
+
+    @cached_property
+    def input_fingerprint(self) -> str:
+        """A digest of all that decides the result: program, options and the inputs' contents."""
+        files, names = self._inputs
+        deciding = {
+            name: repr(value)
+            for name, value in self.options.as_dict().items()
+            if name not in _NO_BEARING_ON_RESULT and name not in self._input_paths
+        }
+        return fingerprint(__version__, deciding, names, fingerprint_files(files, self.world))
+
+    def check_output(self) -> None:
+        """Refuse, before any long work, an output that can't be written or that is an input."""
+        if isinstance(self.options, Step):
+            output, files = self.options.output, self._inputs[0]
+            own = self.options.reduct if isinstance(self.options, Update) else None
+            self.world.on_root(lambda: _check_output(output, [f for f in files if f != own]))
+
+    def measured(self, summary: Summary) -> Summary:
+        """Add the ranks, the time so far and the largest peak of memory."""
+        self._switch(self._phase)
+        unit = 1 << 20 if sys.platform == "darwin" else 1 << 10
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
+        figures = {
+            "ranks": self.world.size,
+            "seconds": {phase: round(seconds, 4) for phase, seconds in self._seconds.items()},
+            "peak_mib": round(float(self.world.reduce(np.array([peak]), "max")[0]), 1),
+        }
+        return replace(summary, values=summary.values | figures)
+
+    def header(self, kind: str, summary: Summary) -> Header:
+        """Describe a file that this step is about to write."""
+        return Header(
+            kind=kind,
+            command=self.options.command(),
+            options=self.options.as_dict(),
+            input_fingerprint=self.input_fingerprint,
+            values=self.measured(summary).values,
+            summary=summary.text,
+            slurm_job_id=os.environ.get("SLURM_JOB_ID", ""),
+        )
+
+    def save(self, path: Path, kind: str, record: Any, summary: Summary) -> Summary:
+        """Write rank 0's record and summary to a result file, and return the summary."""
+        header = self.header(kind, summary)
+        with self.timed("write"):
+            self.world.on_root(lambda: write_result(path, header, record))
+        return summary
+
+    def _switch(self, phase: Phase) -> Phase:
+        now, previous = time.perf_counter(), self._phase
+        self._seconds[previous] += now - self._since
+        self._phase, self._since = phase, now
+        return previous
+
+    @cached_property
+    def _input_paths(self) -> dict[str, list[Path]]:
+        """The options that name inputs, with the paths in each."""
+        found = {}
+        for field in fields(self.options):
+            value = getattr(self.options, field.name)
+            items = value if isinstance(value, tuple) else (value,)
+            if field.name in _WORDS_OR_FILES and len(items) == 1 and os.path.isfile(items[0] or ""):  # noqa: PTH113
+                items = (Path(items[0]),)
+            if field.name != "output" and any(isinstance(item, Path) for item in items):
+                found[field.name] = list(items)
+        return found
+
+    @cached_property
+    def _inputs(self) -> tuple[list[Path], tuple[str, ...]]:
+        """Every input file, and what each is called: a name can be a label, or tell a format."""
+
+        def find() -> tuple[list[Path], tuple[str, ...]]:
+            files, names = [], []
+            for option, paths in self._input_paths.items():
+                for path in expand(paths):
+                    inside = files_under(path) if path.is_dir() else []
+                    files += inside if path.is_dir() or is_example(path) else [path]
+                    names += [option, path.name, *(str(file.relative_to(path)) for file in inside)]
+            return files, tuple(map(ascii, names))
+
+        return self.world.on_root(find)
+
+
+def _check_output(output: Path, inputs: list[Path]) -> None:
+    if output.exists() and not output.is_file():
+        raise InputError(f"the output {output} is a folder or a device; give a file's name")
+    if output.exists() and any(output.samefile(file) for file in inputs):
+        raise InputError(f"the output {output} is also an input; choose another name")
+    folder = next(parent for parent in output.resolve().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write {output}: {folder} is not a writable folder")
