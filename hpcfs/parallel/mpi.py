@@ -1,6 +1,6 @@
 """The primitives of `World`, on MPI. Importing this module starts MPI."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -36,6 +36,18 @@ class MpiWorld(World):
 
     def alltoall(self, parcels: Sequence[T]) -> list[T]:
         return self.comm.alltoall(parcels)
+
+    def funnel(self, items: Iterable[T]) -> Iterator[T]:
+        # Each item travels in a list, and an empty list ends a rank's turn.
+        if self.is_root:
+            yield from items
+            for rank in range(1, self.size):
+                while parcel := self.comm.recv(source=rank):
+                    yield parcel[0]
+        else:
+            for item in items:
+                self.comm.ssend([item], 0)
+            self.comm.ssend([], 0)
 
     def broadcast_array(self, array: Array, root: int = 0) -> Array:
         result = np.array(array, order="C")

@@ -1,6 +1,6 @@
 """The ranks of a job, and the collectives between them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
@@ -40,6 +40,13 @@ class World:
     def alltoall(self, parcels: Sequence[T]) -> list[T]:
         """Send `parcels[r]` to rank r, and return what each rank sent here."""
         return list(parcels)
+
+    def funnel(self, items: Iterable[T]) -> Iterator[T]:
+        """Yield every rank's items on rank 0, in rank order, with one in transit at a time.
+
+        Other ranks get nothing. Every rank must run the iterator to its end.
+        """
+        yield from items
 
     # Primitives for numeric arrays of one shape on all ranks, without pickling.
 

@@ -1,0 +1,135 @@
+"""Dataset files: HDF5 in the AnnData layout, with the preparation in `uns/hpcfs`."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+from scipy.sparse import csr_array
+
+from hpcfs.arrays import Array
+from hpcfs.data.dataset import Dataset, Preparation
+from hpcfs.io import hdf5
+from hpcfs.io.header import Header, read_header, write_header
+from hpcfs.io.records import from_tree, to_tree
+from hpcfs.io.results import read_result
+from hpcfs.parallel.world import World
+
+PIECE_ITEMS = 1 << 21
+"""The most values that rank 0 takes from another rank at once, or one row if that is longer."""
+
+ABOUT = "uns/hpcfs"
+LABEL, GROUP = "label", "group"
+
+_INDEX = "_index"
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    """What models and reducts have in common."""
+
+    preparation: Preparation
+
+
+def write_dataset(path: Path, header: Header, dataset: Dataset, world: World) -> None:
+    """Store the blocks of all ranks. Collective: rank 0 writes, a bounded piece at a time."""
+    X = dataset.X
+    sizes = world.stack(np.array([len(dataset.y), X.size], np.int64))
+    first_row, first_value = sizes[: world.rank].sum(axis=0).tolist()
+    n_rows, n_values = sizes.sum(axis=0).tolist()
+    pieces = world.funnel(_pieces(_row_arrays(dataset, first_row, first_value, world.is_root)))
+    with world.together():
+        try:
+            if world.is_root:
+                with hdf5.writing(path) as file:
+                    write_header(file, header)
+                    _lay_out(file, dataset, n_rows, n_values)
+                    _fill(file, pieces)
+        finally:
+            # After a failure too, since the other ranks are waiting to send.
+            deque(pieces, maxlen=0)
+
+
+def read_preparation(path: Path) -> Preparation:
+    """Return the preparation of a dataset, a model or a reduct."""
+    kind = read_header(path, "dataset", "model", "reduct").kind
+    if kind != "dataset":
+        return read_result(path, _Prepared, kind).preparation
+    with hdf5.reading(path) as file:
+        return preparation_of(file)
+
+
+def preparation_of(file: h5py.File) -> Preparation:
+    """Return the preparation of an open dataset file."""
+    tree = hdf5.read_tree(file[ABOUT]) | {"names": hdf5.read_tree(file["var"])[_INDEX]}
+    return from_tree(tree, Preparation)
+
+
+def _row_arrays(dataset: Dataset, first_row: int, first_value: int, root: bool) -> dict[str, Array]:
+    """Return this block's part of each array that grows with the rows, by its name in the file."""
+    X = dataset.X
+    arrays = {f"obs/{_INDEX}": dataset.row_ids(first_row), f"obs/{LABEL}/codes": dataset.y}
+    if dataset.groups is not None:
+        arrays[f"obs/{GROUP}"] = dataset.groups
+    if not isinstance(X, csr_array):
+        return arrays | {"X": X}
+    indptr = X.indptr[0 if root else 1 :].astype(np.int64) + first_value
+    return arrays | {"X/data": X.data, "X/indices": X.indices, "X/indptr": indptr}
+
+
+def _pieces(arrays: dict[str, Array]) -> Iterator[tuple[str, Array]]:
+    for name, array in arrays.items():
+        step = max(PIECE_ITEMS // max(array[:1].size, 1), 1)
+        for start in range(0, len(array), step):
+            yield name, array[start : start + step]
+
+
+def _fill(file: h5py.File, pieces: Iterable[tuple[str, Array]]) -> None:
+    filled: dict[str, int] = {}
+    for name, piece in pieces:
+        start = filled.get(name, 0)
+        filled[name] = start + len(piece)
+        file[name][start : filled[name]] = piece
+
+
+def _lay_out(file: h5py.File, dataset: Dataset, n_rows: int, n_values: int) -> None:
+    """Write what is equal on all ranks, and make room for the rows."""
+    hdf5.set_encoding(file, "anndata")
+    shape = (n_rows, dataset.n_features)
+    if isinstance(dataset.X, csr_array):
+        X = _group(file, "X", "csr_matrix")
+        X.attrs["shape"] = shape
+        X.create_dataset("data", (n_values,), np.float64)
+        X.create_dataset("indices", (n_values,), np.int32)
+        X.create_dataset("indptr", (n_rows + 1,), np.int64)
+    else:
+        hdf5.set_encoding(file.create_dataset("X", shape, np.float64), "array")
+
+    others = [] if dataset.groups is None else [GROUP]
+    obs = _frame(file, "obs", [LABEL, *others])
+    for name in (_INDEX, *others):
+        hdf5.set_encoding(obs.create_dataset(name, (n_rows,), h5py.string_dtype()), "string-array")
+    label = _group(obs, LABEL, "categorical")
+    label.attrs["ordered"] = False
+    hdf5.write_tree(label, {"categories": dataset.classes})
+    hdf5.set_encoding(label.create_dataset("codes", (n_rows,), np.int32), "array")
+
+    about = to_tree(dataset.preparation)
+    hdf5.write_tree(_frame(file, "var", []), {_INDEX: about.pop("names")})
+    about |= {"named_rows": dataset.ids is not None, "counts": dataset.counts}
+    hdf5.write_tree(file, {"uns": {"hpcfs": about}})
+
+
+def _group(parent: h5py.Group, name: str, encoding: str) -> h5py.Group:
+    group = parent.create_group(name)
+    hdf5.set_encoding(group, encoding)
+    return group
+
+
+def _frame(file: h5py.File, name: str, columns: list[str]) -> h5py.Group:
+    frame = _group(file, name, "dataframe")
+    frame.attrs[_INDEX] = _INDEX
+    frame.attrs["column-order"] = np.array(columns, h5py.string_dtype())
+    return frame
