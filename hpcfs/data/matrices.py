@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hpcfs.arrays import Matrix
+from hpcfs.arrays import Ints, Matrix
 from hpcfs.errors import InputError
 from hpcfs.options.reading import Kind
 from hpcfs.parallel.world import World
@@ -65,3 +65,24 @@ def _refuse_bad_values(X: Matrix, first_row: int, nan_is_missing: bool) -> None:
         f"{'NaN' if np.isnan(values[at]) else values[at]}; "
         f"values must be finite and within ±{LARGEST_VALUE:g}"
     )
+
+
+def move_columns(X: sparse.csr_array, new_column: Ints, width: int) -> sparse.csr_array:
+    """Move each column to a new position, or drop it where that is negative."""
+    indices = np.take(new_column, X.indices).astype(X.indices.dtype, copy=False)
+    dropped = np.flatnonzero(indices < 0)
+    indptr = X.indptr - np.searchsorted(dropped, X.indptr).astype(X.indptr.dtype)
+    parts = np.delete(X.data, dropped), np.delete(indices, dropped), indptr
+    moved = sparse.csr_array(parts, shape=(X.shape[0], width))
+    moved.sort_indices()
+    return moved
+
+
+def join_rows(blocks: list[sparse.csr_array], width: int) -> sparse.csr_array:
+    """Stack blocks of any value type as one float64 matrix, with no copy in between."""
+    sizes = np.concatenate([[0], *(np.diff(block.indptr) for block in blocks)])
+    index_type = sparse.get_index_dtype(maxval=max(sizes.sum(), width))
+    data = np.concatenate([np.empty(0), *(block.data for block in blocks)], dtype=np.float64)
+    indices = np.concatenate([sizes[:0], *(block.indices for block in blocks)], dtype=index_type)
+    indptr = np.cumsum(sizes, dtype=index_type)
+    return sparse.csr_array((data, indices, indptr), shape=(len(sizes) - 1, width))

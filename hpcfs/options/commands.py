@@ -1,6 +1,7 @@
 """The options of each command. A class's name is its command, and its docstring the help."""
 
 from dataclasses import dataclass, field
+from os.path import isfile
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -16,6 +17,9 @@ from hpcfs.options.weighting import Weighting
 
 Output = Annotated[Path, Parameter(alias="-o")]
 
+WORDS_OR_FILE = ("stop_words", "remove")
+"""Options that take their words as given, or from a file."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Command(Options):
@@ -28,6 +32,17 @@ class Command(Options):
     def command(cls) -> str:
         """Return the name that users type."""
         return cls.__name__.lower()
+
+    def input_paths(self) -> dict[str, list[Path]]:
+        """Return the options that name inputs, with the paths in each."""
+        found = {}
+        for name, value in vars(self).items():
+            items = value if isinstance(value, tuple) else (value,)
+            if name in WORDS_OR_FILE and len(items) == 1 and isfile(items[0] or ""):  # noqa: PTH113
+                found[name] = [Path(items[0])]
+            elif name != "output" and any(isinstance(item, Path) for item in items):
+                found[name] = list(items)
+        return found
 
 
 @dataclass(frozen=True, kw_only=True)

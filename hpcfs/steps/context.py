@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import scipy
 
 from hpcfs import __version__
 from hpcfs.errors import InputError
@@ -25,7 +26,6 @@ from hpcfs.steps.summary import Summary
 
 Phase = Literal["read", "compute", "write"]
 
-_WORDS_OR_FILES = ("stop_words", "remove")
 _NO_BEARING_ON_RESULT = {"json", "output", *(field.name for field in fields(Stopping))}
 
 
@@ -34,6 +34,7 @@ class Context:
 
     def __init__(self, options: Command, world: World) -> None:
         self.options, self.world = options, world
+        self._input_paths = options.input_paths()
         self._seconds = {"read": 0.0, "compute": 0.0, "write": 0.0}
         self._phase: Phase = "read"
         self._since = time.perf_counter()
@@ -56,7 +57,9 @@ class Context:
             for name, value in self.options.as_dict().items()
             if name not in _NO_BEARING_ON_RESULT and name not in self._input_paths
         }
-        return fingerprint(__version__, deciding, names, fingerprint_files(files, self.world))
+        # One built-in example is SciPy's own text.
+        versions = __version__, scipy.__version__
+        return fingerprint(versions, deciding, names, fingerprint_files(files, self.world))
 
     def check_output(self) -> None:
         """Refuse, before any long work, an output that can't be written or that is an input."""
@@ -64,6 +67,12 @@ class Context:
             output, files = self.options.output, self._inputs[0]
             own = self.options.reduct if isinstance(self.options, Update) else None
             self.world.on_root(lambda: _check_output(output, [f for f in files if f != own]))
+
+    def absorb(self, step: "Context") -> None:
+        """Count a job's step's computing and writing as the job's own."""
+        for phase in ("compute", "write"):
+            self._seconds[phase] += step._seconds[phase]
+            self._since += step._seconds[phase]
 
     def measured(self, summary: Summary) -> Summary:
         """Add the ranks, the time so far and the largest peak of memory."""
@@ -101,19 +110,6 @@ class Context:
         self._seconds[previous] += now - self._since
         self._phase, self._since = phase, now
         return previous
-
-    @cached_property
-    def _input_paths(self) -> dict[str, list[Path]]:
-        """The options that name inputs, with the paths in each."""
-        found = {}
-        for field in fields(self.options):
-            value = getattr(self.options, field.name)
-            items = value if isinstance(value, tuple) else (value,)
-            if field.name in _WORDS_OR_FILES and len(items) == 1 and os.path.isfile(items[0] or ""):  # noqa: PTH113
-                items = (Path(items[0]),)
-            if field.name != "output" and any(isinstance(item, Path) for item in items):
-                found[field.name] = list(items)
-        return found
 
     @cached_property
     def _inputs(self) -> tuple[list[Path], tuple[str, ...]]:

@@ -1,0 +1,114 @@
+"""From blocks of documents, spread over the ranks in any way, to a dataset of term counts."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hpcfs.arrays import Strings, strings
+from hpcfs.data.counting import TermCounter
+from hpcfs.data.dataset import Dataset, Preparation
+from hpcfs.data.documents import Documents, Place
+from hpcfs.data.labels import encode_labels
+from hpcfs.data.matrices import join_rows, move_columns
+from hpcfs.data.vocabulary import merge_terms
+from hpcfs.errors import InputError
+from hpcfs.parallel.world import World
+
+
+class _Block(NamedTuple):
+    counts: csr_array
+    labels: Strings
+    ids: Strings | None
+    groups: Strings | None
+
+
+class Corpus:
+    """Counts documents as `preparation` says: into its terms, or all terms if it has none."""
+
+    def __init__(self, preparation: Preparation, world: World) -> None:
+        assert preparation.vocabulary is not None
+        self._preparation, self._world = preparation, world
+        self._weighting = preparation.vocabulary.weighting
+        known = preparation.names if len(preparation.names) else None
+        self._counter = TermCounter(self._weighting, preparation.vocabulary.stop_words, known)
+
+    def batch(self, documents: Documents) -> Dataset:
+        """Count one block from each rank into the known terms, leaving the rows where they are."""
+        return self._dataset([self._count(documents)], self._preparation.names)
+
+    def whole(self, stream: Iterable[tuple[Place, Documents]]) -> Dataset:
+        """Count all blocks, and give each rank one contiguous share of the rows."""
+        blocks = {
+            place: self._count(documents) for place, documents in stream if len(documents.labels)
+        }
+        names = self._preparation.names
+        if not len(names):
+            names = self._move_to_shared_vocabulary(blocks)
+        return self._dataset(_deal_in_order(blocks, self._world), names)
+
+    def _count(self, documents: Documents) -> _Block:
+        counts = self._counter.count(documents.texts)
+        return _Block(counts, documents.labels, documents.ids, documents.groups)
+
+    def _move_to_shared_vocabulary(self, blocks: dict[Place, _Block]) -> Strings:
+        # Dropping rare terms now loses nothing: they are as rare in any fold or share.
+        terms = self._counter.terms
+        documents = np.zeros(terms.size, np.int64)
+        for block in blocks.values():
+            np.add.at(documents, block.counts.indices, 1)
+        names, columns = merge_terms(
+            terms.strings(), documents, self._weighting.min_df, self._world
+        )
+        for place, block in blocks.items():
+            blocks[place] = block._replace(counts=move_columns(block.counts, columns, len(names)))
+        return names
+
+    def _dataset(self, blocks: list[_Block], names: Strings) -> Dataset:
+        classes, y = encode_labels(_joined([block.labels for block in blocks]), self._world)
+        ids = self._optional([block.ids for block in blocks if len(block.labels)], "an id")
+        groups = self._optional([block.groups for block in blocks if len(block.labels)], "a group")
+        X = join_rows([block.counts for block in blocks], len(names))
+        X.sort_indices()
+        preparation = replace(self._preparation, names=names)
+        return Dataset(X, y, classes, ids, preparation, groups, counts=True)
+
+    def _optional(self, parts: list[Strings | None], what: str) -> Strings | None:
+        """Join a field that either all documents have, or none."""
+        present = [part for part in parts if part is not None]
+        if not self._world.total(len(present)):
+            return None
+        if self._world.total(len(parts) - len(present)):
+            raise InputError(f"some documents have {what} and others have none")
+        return _joined(present)
+
+
+def _joined(parts: list[Strings]) -> Strings:
+    return np.concatenate([strings([]), *parts])
+
+
+def _deal_in_order(blocks: dict[Place, _Block], world: World) -> list[_Block]:
+    """Hand over `blocks`, and return this rank's contiguous share of all rows in source order."""
+    sizes = world.allgather([(place, len(block.labels)) for place, block in blocks.items()])
+    first_row, n_rows = {}, 0
+    for place, size in sorted(entry for entries in sizes for entry in entries):
+        first_row[place], n_rows = n_rows, n_rows + size
+    bounds = np.arange(world.size + 1) * n_rows // world.size
+
+    parcels: list[list[tuple[Place, _Block]]] = [[] for _ in range(world.size)]
+    while blocks:
+        place, block = blocks.popitem()
+        cuts = np.clip(bounds - first_row[place], 0, len(block.labels))
+        for rank in np.flatnonzero(np.diff(cuts)):
+            parcels[rank].append((place, _rows(block, cuts[rank], cuts[rank + 1])))
+    mine, parcels[world.rank] = parcels[world.rank], []
+    received = dict(mine + [entry for parcel in world.alltoall(parcels) for entry in parcel])
+    return [received[place] for place in sorted(received)]
+
+
+def _rows(block: _Block, start: int, stop: int) -> _Block:
+    if stop - start == len(block.labels):
+        return block
+    return _Block._make(None if part is None else part[start:stop] for part in block)

@@ -1,0 +1,106 @@
+"""From blocks of documents to term counts.
+
+Under the default pattern no term spans an ASCII space or punctuation mark. So documents are
+cut at those into pieces, and only a piece that is new is split into terms: a corpus has
+about a hundred times fewer distinct pieces than words.
+"""
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from hpcfs.arrays import Array, Ints, Mask, Strings
+from hpcfs.data import tokens
+from hpcfs.data.lexicon import UNKNOWN, Lexicon, Spans, spans_of
+from hpcfs.jit import kernel
+from hpcfs.options.weighting import Weighting
+
+REMEMBERED_BYTES = 1 << 25
+"""Pieces are forgotten beyond this: in Chinese they are whole sentences, which seldom recur."""
+
+_IN_PIECE = np.array([byte > 127 or chr(byte).isalnum() or byte == ord("_") for byte in range(256)])
+
+
+class TermCounter:
+    """Counts terms, numbering them as they come, or as in a `known` vocabulary."""
+
+    _terms_indptr: Ints
+    _terms: Ints
+    """The terms of each remembered piece, as the `indptr` and `indices` of CSR."""
+
+    def __init__(self, weighting: Weighting, stop_words: Strings, known: Strings | None) -> None:
+        tokens.check_pattern(weighting)
+        self._weighting, self._stop_words, self._open = weighting, stop_words, known is None
+        self.terms = Lexicon()
+        if known is not None:
+            self.terms.number(spans_of(pl.Series(known.tolist(), dtype=pl.String)))
+        self._forget_pieces()
+
+    def count(self, texts: pl.Series) -> csr_array:
+        """Return int32 counts over the terms so far, with each row's indices unsorted."""
+        if self._weighting.token_pattern is None and self._weighting.ngrams == 1:
+            pieces_indptr, pieces = self._cut(texts)
+        else:
+            self._forget_pieces()
+            self._remember(texts)
+            pieces_indptr, pieces = np.arange(len(texts) + 1), np.arange(len(texts), dtype=np.int32)
+        parts = _count(pieces_indptr, pieces, self._terms_indptr, self._terms, self.terms.size)
+        return csr_array(parts, shape=(len(texts), self.terms.size), copy=True)
+
+    def _cut(self, texts: pl.Series) -> tuple[Ints, Ints]:
+        """Return the numbers of each text's pieces, as the `indptr` and `indices` of CSR."""
+        if self._pieces.n_bytes > REMEMBERED_BYTES:
+            self._forget_pieces()
+        utf8, text_starts, _ = spans_of(texts)
+        starts, stops = _edges(utf8, _IN_PIECE).reshape(-1, 2).T.copy()
+        seen = self._pieces.size
+        pieces = self._pieces.number(Spans(utf8, starts, stops))
+        self._remember(self._pieces.strings(seen))
+        return np.append(np.searchsorted(starts, text_starts), len(starts)), pieces
+
+    def _remember(self, pieces: pl.Series) -> None:
+        sizes, terms = tokens.split(pieces, self._weighting, self._stop_words)
+        self._terms_indptr = np.append(self._terms_indptr, len(self._terms) + np.cumsum(sizes))
+        self._terms = np.append(self._terms, self.terms.number(spans_of(terms), add=self._open))
+
+    def _forget_pieces(self) -> None:
+        self._pieces = Lexicon()
+        self._terms_indptr, self._terms = np.zeros(1, np.int64), np.empty(0, np.int32)
+
+
+@kernel
+def _edges(utf8: Array, in_piece: Mask) -> Ints:
+    """Return the start and the stop of each piece in turn."""
+    edges = np.empty(len(utf8) + 1, np.int64)
+    found, inside = np.uint64(0), False
+    for at in range(len(utf8)):
+        edges[found] = at
+        found += np.uint64(in_piece[utf8[at]] != inside)
+        inside = in_piece[utf8[at]]
+    return edges[:found]
+
+
+@kernel
+def _count(
+    pieces_indptr: Ints, pieces: Ints, terms_indptr: Ints, terms: Ints, n_terms: int
+) -> tuple[Ints, Ints, Ints]:
+    """Return the `data`, `indices` and `indptr` of each text's term counts."""
+    words = 0
+    for piece in pieces:
+        words += terms_indptr[piece + 1] - terms_indptr[piece]
+    counts, indices = np.empty(words, np.int32), np.empty(words + 1, np.int32)
+    indptr = np.zeros(len(pieces_indptr), np.int32)
+    tally = np.zeros(n_terms, np.int32)
+    filled = 0
+    for text in range(len(indptr) - 1):
+        for piece in pieces[pieces_indptr[text] : pieces_indptr[text + 1]]:
+            for at in range(terms_indptr[piece], terms_indptr[piece + 1]):
+                if terms[at] != UNKNOWN:
+                    indices[filled] = terms[at]
+                    filled += tally[terms[at]] == 0
+                    tally[terms[at]] += 1
+        for at in range(indptr[text], filled):
+            counts[at] = tally[indices[at]]
+            tally[indices[at]] = 0
+        indptr[text + 1] = filled
+    return counts[:filled], indices[:filled], indptr

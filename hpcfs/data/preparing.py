@@ -1,0 +1,111 @@
+"""Fitting a preparation on training rows, and bringing other rows into its columns."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hpcfs.arrays import Floats, Ints, Strings, strings
+from hpcfs.data.dataset import Dataset, Preparation
+from hpcfs.data.matrices import move_columns
+from hpcfs.errors import InputError, suggestion
+from hpcfs.parallel.world import World
+
+_ABSENT = -1
+
+
+def fit_preparation(raw: Dataset, world: World) -> Dataset:
+    """Weight term counts by a TF-IDF fitted on these rows. Other data is ready as it is."""
+    if not raw.counts:
+        return raw
+    from hpcfs.data.tfidf import fit_tfidf
+
+    return fit_tfidf(raw, world)
+
+
+def prepare_like(raw: Dataset, like: Preparation, needed: Ints | None = None) -> Dataset:
+    """Return the rows in the columns of `like`, with nothing fitted on them.
+
+    A table may lack the columns that are not `needed`, whose cells are then missing.
+    Categories that `like` has not seen are appended to its own.
+    """
+    _check_same_kind(raw, like)
+    source = _source_columns(raw, like, needed)
+    if like.kind == "table":
+        X, categories = _arrange_table(raw, like, source)
+        return replace(raw, X=X, preparation=replace(like, categories=categories))
+
+    X = raw.X
+    if not np.array_equal(source, np.arange(raw.n_features)):
+        target = np.full(raw.n_features, _ABSENT)
+        target[source[source != _ABSENT]] = np.flatnonzero(source != _ABSENT)
+        X = move_columns(X, target, len(like.names))
+    if raw.counts and like.vocabulary:
+        from hpcfs.data.tfidf import apply_tfidf
+
+        X = apply_tfidf(X, like.vocabulary)
+    return replace(raw, X=X, preparation=like, counts=False)
+
+
+def _check_same_kind(raw: Dataset, like: Preparation) -> None:
+    if raw.kind != like.kind:
+        raise InputError(f"the data's kind is {raw.kind}, and the training data's was {like.kind}")
+    ours, theirs = raw.preparation.vocabulary, like.vocabulary
+    if raw.counts or (ours is None and theirs is None):
+        return
+    if not (
+        ours
+        and theirs
+        and ours.weighting == theirs.weighting
+        and np.array_equal(ours.idf, theirs.idf)
+        and np.array_equal(raw.preparation.names, like.names)
+    ):
+        raise InputError(
+            "the data was not weighted with the training data's vocabulary and IDF; give the "
+            "raw documents, or prepare them with --like"
+        )
+
+
+def _source_columns(raw: Dataset, like: Preparation, needed: Ints | None) -> Ints:
+    """Return where each column of `like` is in `raw`."""
+    names, width = raw.preparation.names, len(like.names)
+    if raw.preparation.named and like.named and not np.array_equal(names, like.names):
+        position = {name: column for column, name in enumerate(names.tolist())}
+        source = np.array([position.get(name, _ABSENT) for name in like.names.tolist()])
+        required = np.arange(width) if needed is None or like.kind == "text" else needed
+        lacking = required[source[required] == _ABSENT]
+        if len(lacking):
+            name = like.names[lacking[0]]
+            more = f" and {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
+            hint = suggestion(name, sorted(position.keys() - set(like.names.tolist()))[:10_000])
+            raise InputError(f"the data lacks the training data's column {name!r}{more}{hint}")
+        return source
+    if len(names) != width:
+        raise InputError(
+            f"the data has {len(names):,} feature columns and the training data had {width:,}, "
+            "with no names to match them by"
+        )
+    return np.arange(width)
+
+
+def _arrange_table(
+    raw: Dataset, like: Preparation, source: Ints
+) -> tuple[Floats, dict[int, Strings]]:
+    X = np.take(raw.X, source, axis=1)
+    X[:, source == _ABSENT] = np.nan
+    categories = dict(like.categories)
+    for column, origin in enumerate(source.tolist()):
+        own = raw.preparation.categories.get(origin)
+        if origin == _ABSENT or (own is None and column not in categories):
+            continue
+        if own is None or column not in categories:
+            was = "numeric" if own is not None else "categorical"
+            raise InputError(
+                f"column {like.names[column]!r} was {was} in the training data and is not here; "
+                "give the source file itself, or prepare it with --like"
+            )
+        number = {value: code for code, value in enumerate(categories[column].tolist())}
+        codes = np.array([number.setdefault(value, len(number)) for value in own.tolist()], float)
+        present = ~np.isnan(X[:, column])
+        X[present, column] = codes[X[present, column].astype(np.intp)]
+        categories[column] = strings(number)
+    return X, categories

@@ -1,0 +1,110 @@
+"""TF-IDF: weight = tf · log(N / df), and then each document scaled to unit length."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hpcfs.arrays import Floats, Ints, Mask
+from hpcfs.data.dataset import UNLABELLED, Dataset, Vocabulary
+from hpcfs.errors import InputError
+from hpcfs.jit import kernel
+from hpcfs.parallel.world import World
+
+
+def fit_tfidf(counts: Dataset, world: World) -> Dataset:
+    """Choose the terms and their IDF from the labelled rows, and weight all rows by them."""
+    unfitted = counts.preparation.vocabulary
+    assert unfitted is not None
+    weighting, X = unfitted.weighting, counts.X
+    assert isinstance(X, csr_array)
+    fitting = counts.y != UNLABELLED if len(counts.classes) else np.ones(len(counts.y), bool)
+    documents, total, most = _tally(X.indptr, X.indices, X.data, fitting, X.shape[1])
+    documents, total = world.reduce(documents), world.reduce(total)
+
+    n_rows = world.total(int(fitting.sum()))
+    idf = np.log(max(n_rows, 1) / np.maximum(documents, 1))
+    kept = documents >= weighting.min_df
+    if weighting.min_weight:
+        most = world.reduce(most, "max")
+        largest_tf = 1 + np.log(np.maximum(most, 1)) if weighting.tf == "log" else most
+        kept &= largest_tf * idf >= weighting.min_weight
+    if weighting.max_features:
+        kept[np.argsort(-documents * kept, kind="stable")[weighting.max_features :]] = False
+    if not kept.any():
+        raise InputError(
+            f"no term is left in {n_rows:,} documents; lower --min-df ({weighting.min_df}) or "
+            "--min-weight, or check --text and --token-pattern"
+        )
+
+    # A matrix's columns are known by position, so there a dropped term stays as zeros.
+    columns = np.arange(len(kept)) if weighting.tfidf else np.flatnonzero(kept)
+    idf *= kept
+    vocabulary = Vocabulary(
+        weighting, unfitted.stop_words, idf[columns], documents[columns], total[columns]
+    )
+    names = counts.preparation.names[columns]
+    return replace(
+        counts,
+        X=_weighted(X, idf, columns, weighting.tf == "log"),
+        preparation=replace(counts.preparation, names=names, vocabulary=vocabulary),
+        counts=False,
+    )
+
+
+def apply_tfidf(X: csr_array, vocabulary: Vocabulary) -> csr_array:
+    """Weight counts that are in the columns of `vocabulary`."""
+    return _weighted(X, vocabulary.idf, np.arange(X.shape[1]), vocabulary.weighting.tf == "log")
+
+
+def _weighted(X: csr_array, idf: Floats, columns: Ints, log_tf: bool) -> csr_array:
+    new_column = np.zeros(X.shape[1], X.indices.dtype)
+    new_column[columns] = np.arange(len(columns))
+    weights, indices, indptr = np.empty(X.nnz), np.empty_like(X.indices), np.zeros_like(X.indptr)
+    _weigh(X.indptr, X.indices, X.data, idf, new_column, log_tf, indptr, indices, weights)
+    return csr_array((weights, indices, indptr), shape=(X.shape[0], len(columns)))
+
+
+@kernel
+def _tally(
+    indptr: Ints, indices: Ints, counts: Floats, rows: Mask, n_terms: int
+) -> tuple[Ints, Floats, Floats]:
+    """Return each term's number of documents, total count and largest count in some rows."""
+    documents, total, most = np.zeros(n_terms, np.int64), np.zeros(n_terms), np.zeros(n_terms)
+    for row in range(len(rows)):
+        if rows[row]:
+            for at in range(indptr[row], indptr[row + 1]):
+                term = indices[at]
+                documents[term] += 1
+                total[term] += counts[at]
+                most[term] = max(most[term], counts[at])
+    return documents, total, most
+
+
+@kernel
+def _weigh(
+    indptr: Ints,
+    indices: Ints,
+    counts: Floats,
+    idf: Floats,
+    new_column: Ints,
+    log_tf: bool,
+    new_indptr: Ints,
+    new_indices: Ints,
+    weights: Floats,
+) -> None:
+    """Fill the new CSR arrays with unit rows of TF-IDF, leaving out terms of IDF zero."""
+    filled = 0
+    for row in range(len(indptr) - 1):
+        square = 0.0
+        for at in range(indptr[row], indptr[row + 1]):
+            term, count = indices[at], counts[at]
+            if idf[term] > 0:
+                weight = (1 + np.log(count) if log_tf and count > 1 else count) * idf[term]
+                new_indices[filled], weights[filled] = new_column[term], weight
+                square += weight * weight
+                filled += 1
+        length = np.sqrt(square)
+        for at in range(new_indptr[row], filled):
+            weights[at] /= length
+        new_indptr[row + 1] = filled

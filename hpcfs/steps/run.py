@@ -1,0 +1,59 @@
+"""`hpcfs run`: the steps of a job file, in one launch."""
+
+from pathlib import Path
+
+from hpcfs.errors import InputError
+from hpcfs.io.header import Header, read_header
+from hpcfs.io.paths import expand
+from hpcfs.options.commands import Run, Step
+from hpcfs.progress import log
+from hpcfs.steps import execute
+from hpcfs.steps.context import Context
+from hpcfs.steps.plan import plan
+from hpcfs.steps.summary import Summary
+
+
+def run(options: Run, context: Context) -> Summary:
+    world = context.world
+    steps = world.on_root(lambda: _checked(plan(options), options.job))
+    values, lines = [], []
+    for number, step in enumerate(steps, 1):
+        own = Context(step, world)
+        finished = None if options.force else _finished(step, own)
+        state = ", up to date" if finished else ""
+        log.info("step %d of %d: %s%s", number, len(steps), step.command(), state)
+        summary = Summary(finished.values, [finished.summary]) if finished else execute(own)
+        context.absorb(own)
+        about = {"command": step.command(), "output": str(step.output), "skipped": bool(finished)}
+        values.append(summary.values | about)
+        lines += [f"== {step.command()} → {step.output}{state}", *summary.lines, ""]
+    return Summary({"steps": values}, lines[:-1])
+
+
+def _checked(steps: list[Step], job: Path) -> list[Step]:
+    """Refuse, before the first step, a missing source or an output that would replace one."""
+    sources, outputs = {job.resolve()}, set()
+    for step in steps:
+        given = [path for paths in step.input_paths().values() for path in paths]
+        sources |= {path.resolve() for path in expand(p for p in given if p not in outputs)}
+        if step.output in outputs:
+            raise InputError(f"{job}: two steps write {step.output}")
+        outputs.add(step.output)
+    for output in sorted(outputs):
+        if not sources.isdisjoint([output.resolve(), *output.resolve().parents]):
+            raise InputError(f"{job}: the output {output} is among the inputs; move one of them")
+    return steps
+
+
+def _finished(step: Step, context: Context) -> Header | None:
+    """Return the header of the step's output, if the same inputs and options made it."""
+    expected = context.input_fingerprint
+
+    def read() -> Header | None:
+        try:
+            header = read_header(step.output)
+        except InputError:
+            return None
+        return header if header.input_fingerprint == expected else None
+
+    return context.world.on_root(read)

@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hpcfs.arrays import strings
+from hpcfs.data.labels import encode_labels, for_learning, refuse_measurement, renumber
+from hpcfs.errors import InputError
+from hpcfs.parallel.world import World
+from tests.support import dataset_of
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes", "y"),
+    [
+        (["1", "1.0", "+1", "-1"], ["-1", "1"], [1, 1, 1, 0]),
+        (["spam", "spam ", "ham"], ["ham", "spam"], [1, 1, 0]),
+        (["1.10", "1.1"], ["1.1", "1.10"], [1, 0]),
+        (["1", "01"], ["01", "1"], [1, 0]),
+        (["NA", "None", "nan", "", " "], ["NA", "None", "nan"], [0, 1, 2, -1, -1]),
+        (["10", "9"], ["9", "10"], [1, 0]),
+        (["10", "9", "x"], ["10", "9", "x"], [0, 1, 2]),
+    ],
+)
+def test_spellings_of_labels(labels, classes, y):
+    found, numbers = encode_labels(strings(labels), World())
+    assert (found.tolist(), numbers.tolist()) == (classes, y)
+
+
+@pytest.mark.mpi
+def test_classes_come_from_all_ranks(world):
+    labels = strings(["1.0", "1.0", "2", "", "0.5"])
+    classes, y = encode_labels(labels[world.block(5)], world)
+    assert classes.tolist() == ["0.5", "1.0", "2"]
+    assert y.tolist() == [1, 1, 2, -1, 0][world.block(5)]
+
+
+def test_unseen_classes_are_appended_to_the_known():
+    merged, y = renumber(np.array([0, 1, -1]), strings(["1", "7"]), strings(["0.5", "1.0"]))
+    assert (merged.tolist(), y.tolist()) == (["0.5", "1.0", "7"], [1, 2, -1])
+
+
+def test_learning_drops_unlabelled_rows_and_empty_classes():
+    dataset = replace(dataset_of(np.eye(3), list("abc")), y=np.array([0, -1, 2], np.int32))
+    kept = for_learning(dataset, World())
+    assert (kept.classes.tolist(), kept.y.tolist()) == (["a", "c"], [0, 1])
+    assert kept.notes == ("Rows left out for having no label: 1.",)
+
+
+def test_one_class_is_refused():
+    with pytest.raises(InputError, match="at least two"):
+        for_learning(dataset_of(np.eye(3), list("aaa")), World())
+
+
+def test_measurement_is_refused_only_above_fifty_rows():
+    refuse_measurement(dataset_of(np.eye(50), np.arange(50)), World())
+    with pytest.raises(InputError, match="--label"):
+        refuse_measurement(dataset_of(np.eye(51), np.arange(51) / 7), World())
