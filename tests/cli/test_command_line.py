@@ -1,0 +1,83 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from hpcfs import __version__
+from hpcfs.cli.parser import parse
+from hpcfs.options.commands import COMMANDS
+from hpcfs.options.spelling import command_line
+from tests.support import corpus, launch, write_jsonl
+
+FAIL_ON_RANKS = """
+import sys
+from hpcfs import cli
+from hpcfs.steps import prepare
+
+def fail(dataset, world):
+    if str(world.rank) in sys.argv[1]:
+        raise KeyError("unforeseen")
+    world.total(1)
+
+prepare._summary = fail
+sys.exit(cli.run(sys.argv[2:]))
+"""
+
+
+def test_version(cli):
+    assert cli("--version").out.split() == ["hpcfs", __version__]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_of_every_command(cli, command):
+    outcome = cli(command.command(), "--help")
+    assert outcome.status == 0 and "Print one JSON object" in outcome.out
+
+
+def test_help_loads_no_heavy_library():
+    probe = "import sys, hpcfs.cli; hpcfs.cli.run(['--help']); sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", probe], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("select example:wine -o a.h5 --subset 3", "--subsets"),
+        ("selct example:wine -o a.h5", "select"),
+        ("select example:wine -o a.h5 -k 0", "-k"),
+        ("select example:wine -o a.h5 -k=-3", "-k"),
+        ("select example:wine -o a.h5 --pooling nan", "--pooling"),
+        ("select example:wine", "--output"),
+        ("select missing.csv -o a.h5", "missing.csv: no such file"),
+        ("select example:wine -o .", "folder"),
+    ],
+)
+def test_bad_usage_gets_one_line(cli, words, expected):
+    assert expected in cli.refusal(*words.split())
+
+
+def test_spelled_command_gives_the_same_options():
+    words = "compare a b -o c -k 5,10 --delta 0.1 --classic -C 3 --label=-x --ignore-column é"
+    options = parse(words.split())
+    assert parse(command_line("compare", options.as_dict()).replace("'", "").split()[1:]) == options
+
+
+def test_output_that_is_an_input_is_refused(cli):
+    write_jsonl("a.jsonl", corpus())
+    Path("link").symlink_to("a.jsonl")
+    assert "also an input" in cli.refusal("prepare", "a.jsonl", "-o", "link")
+
+
+def test_missing_file_gets_one_message_from_three_ranks(cli):
+    assert "no such file" in cli.refusal("prepare", "missing.jsonl", "-o", "a.h5", ranks=3)
+
+
+@pytest.mark.parametrize("failing", ["2", "12", "012"])
+def test_exception_on_some_ranks_ends_the_job_with_one_message(cli, failing):
+    Path("a.h5").write_text("earlier")
+    source = write_jsonl("a.jsonl", corpus())
+    outcome = launch(3, "-c", FAIL_ON_RANKS, failing, "prepare", source, "-o", "a.h5", timeout=90)
+    assert outcome.status != 0
+    assert outcome.err.count("KeyError: 'unforeseen'") == 1
+    assert Path("a.h5").read_text() == "earlier"

@@ -1,0 +1,80 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROOT, corpus, write_jsonl
+
+JOB = """
+report = false
+[data]
+train = "train.jsonl"
+test = "test.jsonl"
+[select]
+k = 6
+[train]
+"""
+
+
+@pytest.fixture
+def job(cli):
+    Path("job").mkdir()
+    write_jsonl("job/train.jsonl", corpus())
+    write_jsonl("job/test.jsonl", corpus(30, seed=1))
+    Path("job/job.toml").write_text(JOB)
+    return Path("job/job.toml")
+
+
+def ran(values):
+    return [step["command"] for step in values["steps"] if not step["skipped"]]
+
+
+def test_job_equals_its_commands(cli, job):
+    steps = cli.json("run", job, ranks=2)["steps"]
+    selection = cli.json("select", "job/train.jsonl", "-k", 6, "-o", "s.h5")
+    cli.json("train", "job/train.jsonl", "--features", "s.h5", "-o", "m.h5")
+    assert steps[1]["features"] == selection["features"]
+    assert (
+        steps[3]["accuracy"] == cli.json("predict", "m.h5", "job/test.jsonl", "-o", "p")["accuracy"]
+    )
+    assert Path("job/results/predictions.h5").is_file()
+
+
+def test_only_stale_steps_run_again(cli, job):
+    first = cli.json("run", job)
+    assert ran(first) == ["prepare", "select", "train", "predict"]
+    again = cli.json("run", job)
+    assert ran(again) == [] and again["steps"][3]["accuracy"] == first["steps"][3]["accuracy"]
+
+    write_jsonl("job/test.jsonl", corpus(30, seed=2))
+    assert ran(cli.json("run", job)) == ["predict"]
+    assert ran(cli.json("run", job, "--set", "select.k=7")) == ["select", "train", "predict"]
+    source = Path("job/train.jsonl")
+    source.write_text(source.read_text().replace("class0", "class9"))
+    assert len(ran(cli.json("run", job))) == len(ran(cli.json("run", job, "--force"))) == 4
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("k = 6", "subset = 3", "did you mean 'subsets'"),
+        ("[select]", "[selekt]", "did you mean 'select'"),
+        ("k = 6", "k = 0", "[select] k cannot be 0"),
+        ("k = 6", "k = ", "not valid TOML"),
+        ('"test.jsonl"', '"gone.jsonl"', "gone.jsonl: no such file"),
+        ("k = 6", 'output = "../test.jsonl"', "among the inputs"),
+        ("[select]", "holdout = 0.2\n[select]", "not both"),
+        ('train = "train.jsonl"', "", "needs the training data"),
+    ],
+)
+def test_bad_job_is_refused_before_any_step(cli, job, old, new, expected):
+    job.write_text(JOB.replace(old, new))
+    assert expected in cli.refusal("run", job)
+    assert not Path("job/results").exists()
+
+
+@pytest.mark.parametrize("name", ["quickstart", "table"])
+def test_shipped_job_classifies_held_out_rows(cli, name):
+    steps = cli.json("run", ROOT / f"inputs/{name}.toml", "-o", "out")["steps"]
+    predictions = [step for step in steps if step["command"] == "predict"]
+    assert predictions[0]["accuracy"] > 0.8
+    assert Path("out/report.html").is_file()
