@@ -38,9 +38,10 @@ class Checkpoint(Generic[State]):
 
         return self._context.world.on_root(read)
 
-    def guard(self, states: Iterable[State]) -> Iterator[State]:
-        """Pass on a loop's states, saving one now and then, and stopping when asked to."""
-        world, every = self._context.world, Stopping.of(self._context.options).checkpoint_every
+    def guard(self, states: Iterable[State], always: bool = False) -> Iterator[State]:
+        """Pass on a loop's states, saving one now and then or `always`, and stopping on request."""
+        world = self._context.world
+        every = 0 if always else Stopping.of(self._context.options).checkpoint_every
         saved_at = time.monotonic()
         for state in states:
             if world.broadcast_array(np.array([time.monotonic() - saved_at >= every]))[0]:
