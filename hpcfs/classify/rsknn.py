@@ -1,0 +1,101 @@
+"""RS-KNN: compare a row only with the classes whose upper approximation holds it."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hpcfs.arrays import Floats, Ints, Mask
+from hpcfs.classify.knn_cosine import CosineKnn
+from hpcfs.classify.knn_models import BINS, Approximations
+from hpcfs.classify.knn_rows import Rows
+from hpcfs.classify.knn_vote import NO_ROW
+from hpcfs.classify.prediction import REGIONS, Prediction
+from hpcfs.jit import kernel
+
+POSITIVE, BOUNDARY, NEGATIVE = map(REGIONS.index, ("positive", "boundary", "negative"))
+
+
+class Standing(NamedTuple):
+    """How some rows lie among the classes' centroids."""
+
+    best: Ints
+    """t: the class of the most similar centroid."""
+    ratios: Ints
+    """Rows × classes: r_c in `BINS`, where only the best class has the full count."""
+    runner_up: Ints
+    """ρ: the second largest ratio."""
+    placed: Mask
+    """False when no centroid has a positive similarity, so that the rest says nothing."""
+
+    def certain(self, bounds: Approximations) -> Mask:
+        """Mark the rows in their best class's lower approximation."""
+        return self.placed & (self.runner_up < bounds.lower[self.best])
+
+    def to_search(self, bounds: Approximations) -> Mask:
+        """Return rows × classes: the classes that each row must be compared with."""
+        possible = (self.ratios >= bounds.upper) | ~self.placed[:, np.newaxis]
+        return possible & ~self.certain(bounds)[:, np.newaxis]
+
+
+@dataclass(frozen=True)
+class RoughKnn:
+    """Predicts rows of unit length, without communicating."""
+
+    knn: CosineKnn
+    """With the classes as its groups."""
+    centroids: Rows
+    bounds: Approximations
+
+    def __call__(self, X: csr_array) -> Prediction:
+        sizes = self.knn.electorate.class_sizes
+        standing = standing_of(centroid_cosines(X, self.centroids, len(sizes)))
+        searched, certain = standing.to_search(self.bounds), standing.certain(self.bounds)
+        voted = self.knn(X, searched)
+        assert voted.neighbors is not None
+        negative = ~standing.placed & (voted.neighbors[:, 0] == NO_ROW)
+        voted.predicted[certain] = standing.best[certain]
+        voted.scores[certain] = standing.ratios[certain] == BINS
+        return replace(
+            voted,
+            regions=np.select([certain, negative], [POSITIVE, NEGATIVE], BOUNDARY),
+            compared=np.where(negative, 0, searched @ sizes) / sizes.sum(),
+        )
+
+
+def standing_of(cosines: Floats) -> Standing:
+    """Rank the classes for each row, given rows × classes similarities to their centroids."""
+    each, best = np.arange(len(cosines)), cosines.argmax(axis=1)
+    highest = cosines[each, best]
+    placed = highest > 0
+    scaled = cosines.clip(min=0) / np.where(placed, highest, 1)[:, np.newaxis] * BINS
+    ratios = np.minimum(scaled.astype(np.int32), BINS - 1)
+    ratios[each, best] = 0
+    runner_up = ratios.max(axis=1)
+    ratios[each, best] = BINS
+    return Standing(best, ratios, runner_up, placed)
+
+
+def centroid_cosines(X: csr_array, centroids: Rows, n_classes: int) -> Floats:
+    """Return rows × classes similarities, given the centroids as terms × classes."""
+    cosines = np.zeros((X.shape[0], n_classes))
+    _add_products(Rows.of(X), centroids, cosines)
+    return cosines
+
+
+@kernel(_nrt=False)
+def _add_products(rows: Rows, centroids: Rows, cosines: Floats) -> None:
+    """Add rows @ centroids to `cosines`."""
+    classes = centroids.terms
+    for row in range(len(cosines)):
+        sums = cosines[row]
+        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+            term, value = rows.terms[entry], rows.values[entry]
+            first, last = centroids.indptr[term], centroids.indptr[term + 1]
+            if last - first == len(sums):  # in every class, which makes the loop contiguous
+                for label in range(last - first):
+                    sums[label] += value * centroids.values[first + label]
+            else:
+                for at in range(first, last):
+                    sums[classes[at]] += value * centroids.values[at]
