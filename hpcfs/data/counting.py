@@ -52,7 +52,7 @@ class TermCounter:
         if self._pieces.n_bytes > REMEMBERED_BYTES:
             self._forget_pieces()
         utf8, text_starts, _ = spans_of(texts)
-        starts, stops = _edges(utf8, _IN_PIECE).reshape(-1, 2).T.copy()
+        starts, stops = _find_pieces(utf8, _IN_PIECE)
         seen = self._pieces.size
         pieces = self._pieces.number(Spans(utf8, starts, stops))
         self._remember(self._pieces.strings(seen))
@@ -69,15 +69,15 @@ class TermCounter:
 
 
 @kernel
-def _edges(utf8: Array, in_piece: Mask) -> Ints:
-    """Return the start and the stop of each piece in turn."""
-    edges = np.empty(len(utf8) + 1, np.int64)
-    found, inside = np.uint64(0), False
+def _find_pieces(utf8: Array, in_piece: Mask) -> tuple[Ints, Ints]:
+    """Return the starts and the stops of the pieces of a buffer that ends outside one."""
+    edges = np.empty((2, len(utf8) // 2 + 1), np.int64)
+    found, inside, one = np.uint64(0), False, np.uint64(1)
     for at in range(len(utf8)):
-        edges[found] = at
+        edges[found & one, found >> one] = at
         found += np.uint64(in_piece[utf8[at]] != inside)
         inside = in_piece[utf8[at]]
-    return edges[:found]
+    return edges[0][: found >> one], edges[1][: found >> one]
 
 
 @kernel
