@@ -1,0 +1,140 @@
+"""The one-vs-rest linear SVM, by Newton's method on rows that stay on their ranks.
+
+Each hyperplane minimises ½ |w|² + Σ C · max(0, 1 − sign · w · x)², where x ends with a 1 for the
+bias. Hyperplanes are independent; they are solved side by side only to share passes over the rows.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hpcfs.arrays import Floats, Ints, Mask, Matrix
+from hpcfs.classify.svm_lanes import LANES
+from hpcfs.classify.svm_loss import Block, Loss, Terms
+from hpcfs.classify.svm_models import TOLERANCE, LinearModel, class_costs
+from hpcfs.errors import InputError
+from hpcfs.options.training import Training
+from hpcfs.parallel.world import World
+from hpcfs.progress import progress
+
+MOST_NEWTON_STEPS = 300
+MOST_CG_STEPS = 300
+MOST_LINE_STEPS = 50
+CG_TOLERANCE = 0.1
+"""Conjugate gradients stop when the preconditioned residual has shrunk to this share."""
+LINE_TOLERANCE = 0.01
+
+
+def fit_svm(X: Matrix, y: Ints, n_classes: int, training: Training, world: World) -> LinearModel:
+    """Train on every rank's block of rows, and give each rank the model."""
+    rows, costs = Block.of(X, y), class_costs(y, n_classes, training, world)
+    planes = np.arange(n_classes) if n_classes > 2 else np.array([1])
+    weights, bias = np.empty((X.shape[1], len(planes))), np.empty(len(planes))
+    iterations, gap = np.empty(len(planes), np.int64), np.empty(len(planes))
+    with progress("hyperplanes", len(planes)) as advance, np.errstate(all="ignore"):
+        for start in range(0, len(planes), LANES):
+            some = slice(start, start + LANES)
+            own = np.arange(n_classes)[:, None] == planes[some]
+            # As in LinearSVC, "the rest" has no class weight unless it is one class.
+            cost = np.where(own | (n_classes == 2), costs[:, None], training.C)
+            loss = Loss(rows, X.shape[1], np.where(own, 1.0, -1.0), cost, world)
+            w, iterations[some], gap[some] = _minimise(loss, world)
+            weights[:, some], bias[some] = w[:, :-1].T, w[:, -1]
+            advance(len(w))
+    if not np.isfinite(gap).all():
+        raise InputError("the SVM's objective overflows; lower C, or scale the columns")
+    return LinearModel(weights, bias, iterations, gap)
+
+
+def _minimise(loss: Loss, world: World) -> tuple[Floats, Ints, Floats]:
+    """Return the weights, the Newton steps taken, and the duality gap over the objective."""
+    w, iterations = np.zeros(loss.shape), np.zeros(loss.shape[0], np.int64)
+    previous = np.full(len(w), np.inf)
+    while True:
+        terms = loss.terms()
+        objective, gradient = terms.value + _dot(w, w) / 2, terms.gradient + w
+        # The objective is 1-strongly convex, so it is within ½ |gradient|² of its minimum.
+        gap = _dot(gradient, gradient) / (2 * objective)
+        hopeful = (objective < previous) & (iterations < MOST_NEWTON_STEPS) & np.isfinite(gap)
+        wanted = _agreed((gap > TOLERANCE) & hopeful, world)
+        if not wanted.any():
+            return w, iterations, gap
+        # A residual this small would close the gap with room to spare.
+        enough = TOLERANCE * objective / 2
+        direction = _newton_direction(loss, gradient, _preconditioner(terms), enough, wanted, world)
+        step = _line_search(loss, w, direction, world)
+        loss.advance(step)
+        w += step[:, None] * direction
+        previous = objective
+        iterations += wanted
+
+
+def _preconditioner(terms: Terms) -> Callable[[Floats], Floats]:
+    """Return the inverse of the Hessian that the active rows would have if uncorrelated.
+
+    Unlike the Hessian's diagonal, this knows of their mean, which ties the bias to every column.
+    """
+    count, total, squares = terms.moments
+    mean = total / (1 + count)
+    spread = 1 + np.maximum(squares - mean * total, 0)
+
+    def solve(residual: Floats) -> Floats:
+        columns = (residual[:, :-1] - mean * residual[:, -1:]) / spread
+        return np.hstack([columns, residual[:, -1:] / (1 + count) - _dot(mean, columns)[:, None]])
+
+    return solve
+
+
+def _newton_direction(
+    loss: Loss,
+    gradient: Floats,
+    precondition: Callable[[Floats], Floats],
+    enough: Floats,
+    wanted: Mask,
+    world: World,
+) -> Floats:
+    """Solve Hessian · direction = −gradient roughly, by conjugate gradients."""
+    direction, residual = np.zeros_like(gradient), -gradient * wanted[:, None]
+    search = precondition(residual)
+    size = _dot(residual, search)
+    goal = CG_TOLERANCE**2 * size
+    for _ in range(MOST_CG_STEPS):
+        product = loss.hessian_times(search, wanted) + search
+        length = np.where(wanted, size / _dot(search, product), 0)[:, None]
+        direction += length * search
+        residual -= length * product
+        scaled = precondition(residual)
+        size, previous = _dot(residual, scaled), size
+        wanted = _agreed(wanted & (size > goal) & (_dot(residual, residual) > enough), world)
+        if not wanted.any():
+            break
+        search = scaled + np.where(wanted, size / previous, 0)[:, None] * search
+    return direction
+
+
+def _line_search(loss: Loss, w: Floats, direction: Floats, world: World) -> Floats:
+    """Return the step that minimises the objective: Newton's method, kept within a bracket."""
+    loss.aim(direction)
+    offset, length = _dot(w, direction), _dot(direction, direction)
+    step, low, high = np.ones(len(w)), np.zeros(len(w)), np.full(len(w), np.inf)
+    wanted = length > 0
+    for _ in range(MOST_LINE_STEPS):
+        slope, curvature = loss.along(step)
+        slope = slope + offset + step * length
+        low, high = np.where(slope < 0, step, low), np.where(slope > 0, step, high)
+        guess = step - slope / (curvature + length)
+        near = np.abs(guess - step) <= LINE_TOLERANCE * step
+        inside = (low < guess) & (guess < high)
+        step = np.where(wanted, np.where(inside | near, guess, (low + high) / 2), step)
+        wanted = _agreed(wanted & ~near, world)
+        if not wanted.any():
+            break
+    return step
+
+
+def _agreed(decision: Mask, world: World) -> Mask:
+    """Return rank 0's decision: unlike processors round differently, and must not part ways."""
+    return world.broadcast_array(decision)
+
+
+_dot = np.vecdot

@@ -1,0 +1,107 @@
+"""The linear SVM's passes over a rank's rows, with one hyperplane in each lane.
+
+`sign` (±1) and `cost` have a row per class, `slack` and `gain` one per training row, and a vector
+one per column, followed by one for the bias. A row's slack is 1 − sign · (w · x + bias), and it
+adds ½ · cost · slack² to the loss where that is positive: there it is *active*.
+"""
+
+from hpcfs.arrays import Array, Floats, Ints
+from hpcfs.classify.svm_lanes import add_to, any_positive, load, spread, store, where_positive
+from hpcfs.jit import kernel
+
+
+@kernel
+def add_loss_terms(
+    indptr: Array,
+    indices: Array,
+    data: Floats,
+    y: Ints,
+    sign: Floats,
+    cost: Floats,
+    slack: Floats,
+    terms: Floats,
+) -> None:
+    """Add to `terms`, for each column: the loss's gradient, Σ cost · x and Σ cost · x².
+
+    The bias's three rows hold its gradient, Σ cost and twice the loss. Only active rows count.
+    """
+    bias = len(terms) - 3
+    for row in range(len(y)):
+        weight = where_positive(load(slack, row), load(cost, y[row]))
+        if not any_positive(weight):
+            continue
+        push = weight * load(slack, row)
+        pull = spread(-1.0) * push * load(sign, y[row])
+        for at in range(indptr[row], indptr[row + 1]):
+            first, value = 3 * indices[at], spread(data[at])
+            add_to(terms, first, pull * value)
+            add_to(terms, first + 1, weight * value)
+            add_to(terms, first + 2, weight * value * value)
+        add_to(terms, bias, pull)
+        add_to(terms, bias + 1, weight)
+        add_to(terms, bias + 2, push * load(slack, row))
+
+
+@kernel
+def add_hessian_product(
+    indptr: Array,
+    indices: Array,
+    data: Floats,
+    y: Ints,
+    cost: Floats,
+    slack: Floats,
+    vector: Floats,
+    product: Floats,
+) -> None:
+    """Add Σ cost · x · (x · vector) over the active rows to `product`."""
+    bias = len(vector) - 1
+    for row in range(len(y)):
+        weight = where_positive(load(slack, row), load(cost, y[row]))
+        if not any_positive(weight):
+            continue
+        dot = load(vector, bias)
+        for at in range(indptr[row], indptr[row + 1]):
+            dot = dot + spread(data[at]) * load(vector, indices[at])
+        dot = dot * weight
+        for at in range(indptr[row], indptr[row + 1]):
+            add_to(product, indices[at], spread(data[at]) * dot)
+        add_to(product, bias, dot)
+
+
+@kernel
+def find_gains(
+    indptr: Array,
+    indices: Array,
+    data: Floats,
+    y: Ints,
+    sign: Floats,
+    direction: Floats,
+    gain: Floats,
+) -> None:
+    """Set `gain` to the slack that each row loses in a unit step along `direction`."""
+    bias = len(direction) - 1
+    for row in range(len(y)):
+        dot = load(direction, bias)
+        for at in range(indptr[row], indptr[row + 1]):
+            dot = dot + spread(data[at]) * load(direction, indices[at])
+        store(gain, row, dot * load(sign, y[row]))
+
+
+@kernel
+def find_line_terms(y: Ints, cost: Floats, slack: Floats, gain: Floats, line: Floats) -> None:
+    """Set `line[1]` and `line[2]` to the loss's two derivatives, at a step of `line[0]`."""
+    step, slope, curvature = load(line, 0), spread(0.0), spread(0.0)
+    for row in range(len(y)):
+        left = load(slack, row) - step * load(gain, row)
+        rate = where_positive(left, load(cost, y[row]) * load(gain, row))
+        slope = slope - rate * left
+        curvature = curvature + rate * load(gain, row)
+    store(line, 1, slope)
+    store(line, 2, curvature)
+
+
+@kernel
+def take_step(slack: Floats, gain: Floats, line: Floats) -> None:
+    """Update `slack` for a step of `line[0]`."""
+    for row in range(len(slack)):
+        store(slack, row, load(slack, row) - load(line, 0) * load(gain, row))

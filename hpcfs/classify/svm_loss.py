@@ -1,0 +1,93 @@
+"""The squared hinge loss of a few hyperplanes, summed over the rows of all ranks."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hpcfs.arrays import Array, Floats, Ints, Mask, Matrix
+from hpcfs.classify import svm_kernels
+from hpcfs.classify.svm_lanes import LANES, lane_matrix
+from hpcfs.parallel.world import World
+
+
+class Block(NamedTuple):
+    """A rank's rows as the kernels take them. Unsigned indices spare Numba a test for sign."""
+
+    indptr: Array
+    indices: Array
+    data: Floats
+    y: Ints
+
+    @classmethod
+    def of(cls, X: Matrix, y: Ints) -> "Block":
+        """Lay out sparse or dense rows, without copying their values."""
+        if isinstance(X, csr_array):
+            indptr, indices, data = X.indptr, X.indices.astype(np.int32, copy=False), X.data
+        else:
+            indptr = np.arange(len(X) + 1) * X.shape[1]
+            indices, data = np.tile(np.arange(X.shape[1], dtype=np.int32), len(X)), X.reshape(-1)
+        return cls(indptr.astype(np.uint64), indices.view(np.uint32), data, y.astype(np.int32))
+
+
+class Terms(NamedTuple):
+    """The loss around the current weights, by hyperplane."""
+
+    value: Floats
+    gradient: Floats
+    """By column, and then for the bias."""
+    moments: tuple[Floats, Floats, Floats]
+    """Σ cost, Σ cost · x and Σ cost · x² over the active rows: the Hessian's edge and diagonal."""
+
+
+class Loss:
+    """Follows up to `LANES` hyperplanes from zero. All methods are collective.
+
+    `sign` and `cost` are classes × hyperplanes, and every vector is hyperplanes × (columns + 1).
+    """
+
+    def __init__(self, rows: Block, width: int, sign: Floats, cost: Floats, world: World) -> None:
+        self.shape = (sign.shape[1], width + 1)
+        self._rows, self._world = rows, world
+        self._sign, self._cost = _in_lanes(sign.T), _in_lanes(2 * cost.T)
+        self._slack, self._gain = lane_matrix(len(rows.y)), lane_matrix(len(rows.y))
+        self._slack[:] = 1
+
+    def terms(self) -> Terms:
+        """Return the loss and its derivatives."""
+        terms = lane_matrix(3 * self.shape[1])
+        svm_kernels.add_loss_terms(*self._rows, self._sign, self._cost, self._slack, terms)
+        gradient, first, second = self._total(terms.reshape(-1, 3, LANES)).swapaxes(0, 1)
+        return Terms(second[:, -1] / 2, gradient, (first[:, -1:], first[:, :-1], second[:, :-1]))
+
+    def hessian_times(self, vector: Floats, wanted: Mask) -> Floats:
+        """Return the Hessian times a vector for the wanted hyperplanes, and zero for the rest."""
+        cost, product = self._cost.copy(), lane_matrix(self.shape[1])
+        cost[:, : len(wanted)] *= wanted
+        svm_kernels.add_hessian_product(*self._rows, cost, self._slack, _in_lanes(vector), product)
+        return self._total(product)
+
+    def aim(self, direction: Floats) -> None:
+        """Choose the line that `along` looks at and `advance` follows."""
+        svm_kernels.find_gains(*self._rows, self._sign, _in_lanes(direction), self._gain)
+
+    def along(self, step: Floats) -> tuple[Floats, Floats]:
+        """Return the loss's first and second derivatives, this far along the line."""
+        line = _in_lanes(np.outer(step, [1, 0, 0]))
+        svm_kernels.find_line_terms(self._rows.y, self._cost, self._slack, self._gain, line)
+        _, slope, curvature = self._total(line).T
+        return slope, curvature
+
+    def advance(self, step: Floats) -> None:
+        """Move this far along the line."""
+        svm_kernels.take_step(self._slack, self._gain, _in_lanes(step[:, None]))
+
+    def _total(self, lanes: Floats) -> Floats:
+        """Add up the ranks' lanes, and put the hyperplanes on the first axis."""
+        return self._world.reduce(np.ascontiguousarray(lanes.T[: self.shape[0]]))
+
+
+def _in_lanes(by_hyperplane: Floats) -> Floats:
+    lanes = lane_matrix(by_hyperplane.shape[1])
+    lanes[:, : len(by_hyperplane)] = by_hyperplane.T
+    return lanes

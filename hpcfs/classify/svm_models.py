@@ -1,0 +1,124 @@
+"""Trained SVMs, as plain arrays that predict without Numba or scikit-learn."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hpcfs.arrays import Floats, Ints, Matrix
+from hpcfs.classify.prediction import Prediction
+from hpcfs.data.labels import class_sizes
+from hpcfs.options.training import Training
+from hpcfs.parallel.world import World
+
+TOLERANCE = 1e-4
+"""The linear SVM stops when its objective is proven to be within this share of the minimum."""
+
+_BLOCK_CELLS = 1 << 20
+
+
+def class_costs(y: Ints, n_classes: int, training: Training, world: World) -> Floats:
+    """Return C for each class; "balanced" multiplies it by rows / (classes × the class's rows)."""
+    if training.class_weight is None:
+        return np.full(n_classes, training.C)
+    sizes = class_sizes(y, n_classes, world)
+    return training.C * (sizes.sum() / n_classes / sizes)
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    """One hyperplane per class against the rest; for two classes, only the second's."""
+
+    weights: Floats
+    """Columns × hyperplanes."""
+    bias: Floats
+    iterations: Ints
+    """The Newton steps that each hyperplane took."""
+    gap: Floats
+    """Each hyperplane's duality gap, as a share of its objective."""
+
+    @property
+    def converged(self) -> bool:
+        return bool((self.gap <= TOLERANCE).all())
+
+    def predict(self, X: Matrix) -> Prediction:
+        """Score each class by its signed margin; ties go to the first class."""
+        scores = X @ self.weights + self.bias
+        if len(self.bias) == 1:
+            scores = np.hstack([-scores, scores])
+        return Prediction(scores.argmax(axis=1), scores)
+
+    def describe(self) -> list[str]:
+        if self.converged:
+            return [f"The linear SVM converged in {self.iterations.max()} Newton steps."]
+        return [
+            f"The linear SVM did not converge: after {self.iterations.max()} Newton steps its "
+            f"duality gap is {self.gap.max():.2g} of the objective. Lower C, or scale the columns."
+        ]
+
+
+@dataclass(frozen=True)
+class CascadeModel:
+    """One kernel SVM for each pair of classes, over support vectors that the pairs share."""
+
+    kernel: str
+    gamma: float
+    support_vectors: csr_array | Floats
+    """Sorted by class."""
+    support_sizes: Ints
+    """How many of them each class has."""
+    coefficients: Floats
+    """Support vectors × classes: a vector's weight for its own class against that one."""
+    bias: Floats
+    """Classes × classes: the bias for one class (down) against another (across)."""
+    passes: int
+    """How many times the cascade was run."""
+    stable: bool
+    """Whether the last pass left the support vectors as they were."""
+    converged: bool
+    """False if the solver of a final SVM gave up."""
+
+    def predict(self, X: Matrix) -> Prediction:
+        """Score each class by the pairs that it wins, plus less than ⅓ for its margins."""
+        scores = np.empty((X.shape[0], len(self.bias)))
+        step = max(_BLOCK_CELLS // max(len(self.coefficients), self.bias.size), 1)
+        vectors: Any = self.support_vectors
+        transposed = csr_array(vectors.T) if isinstance(vectors, csr_array) else vectors.T
+        lengths = _squared_lengths(vectors)
+        for start in range(0, len(scores), step):
+            rows = X[start : start + step]
+            values: Any = rows @ transposed
+            values = values.toarray() if isinstance(values, csr_array) else values
+            if self.kernel == "rbf":
+                values -= lengths / 2
+                values -= _squared_lengths(rows)[:, None] / 2
+                np.exp(2 * self.gamma * np.minimum(values, 0, out=values), out=values)
+            scores[start : start + step] = self._vote(values)
+        return Prediction(scores.argmax(axis=1), scores)
+
+    def describe(self) -> list[str]:
+        kernel = f"RBF kernel, γ = {self.gamma:.4g}" if self.kernel == "rbf" else "linear kernel"
+        lines = [
+            f"The cascade ({kernel}) kept {len(self.coefficients):,} support vectors after "
+            f"{self.passes} pass{'es' * (self.passes > 1)}{', and was stable' * self.stable}."
+        ]
+        if not self.converged:
+            lines.append("Its solver did not converge. Lower C, or scale the columns.")
+        return lines
+
+    def _vote(self, kernel_values: Floats) -> Floats:
+        bounds = np.cumsum(self.support_sizes)[:-1]
+        by_class = zip(
+            np.split(kernel_values, bounds, axis=1),
+            np.split(self.coefficients, bounds),
+            strict=True,
+        )
+        support = np.stack([values @ weights for values, weights in by_class], axis=1)
+        margins = support - support.swapaxes(1, 2) + self.bias
+        total = margins.sum(axis=2)
+        return (margins > 0).sum(axis=2) + total / (3 * (np.abs(total) + 1))
+
+
+def _squared_lengths(X: Matrix) -> Floats:
+    return (X * X).sum(axis=1)
