@@ -1,6 +1,10 @@
 """What every classifier says about a block of rows."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
 
 from hpcfs.arrays import Floats, Ints
 
@@ -23,3 +27,9 @@ class Prediction:
     """KNN, on request: rows × k positions among all training rows, nearest first; -1 pads."""
     similarities: Floats | None = None
     """Beside `neighbors`."""
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Put one classifier's predictions for some blocks end to end."""
+        present = [field.name for field in fields(cls) if getattr(parts[0], field.name) is not None]
+        return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in present})
