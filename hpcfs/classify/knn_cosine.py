@@ -1,24 +1,29 @@
 """Exact cosine KNN, with the similarity-weighted vote."""
 
-from dataclasses import dataclass
-
+import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.arrays import Mask
-from hpcfs.classify.knn_index import Index
+from hpcfs.classify.knn_index import build_index
+from hpcfs.classify.knn_rows import Rows
 from hpcfs.classify.knn_search import search
-from hpcfs.classify.knn_vote import Electorate
+from hpcfs.classify.knn_vote import Electorate, Predictor
 from hpcfs.classify.prediction import Prediction
+from hpcfs.parallel.world import World
 
 
-@dataclass(frozen=True)
-class CosineKnn:
-    """Predicts rows of unit length, without communicating."""
+class CosineKnn(Predictor):
+    """KNN on rows of unit length. Making one is collective, and joins the ranks' blocks.
 
-    index: Index
-    electorate: Electorate
-    k: int
+    With `by_class`, the index keeps the classes apart, as RS-KNN needs.
+    """
 
-    def __call__(self, X: csr_array, allowed: Mask | None = None) -> Prediction:
-        found = search(self.index, X, self.k, allowed)
+    def __init__(
+        self, block: csr_array, electorate: Electorate, world: World, by_class: bool = False
+    ) -> None:
+        groups = electorate.row_classes if by_class else np.zeros_like(electorate.row_classes)
+        self.index = build_index(Rows.of(block).joined(world), block.shape[1], groups, world)
+        self.electorate = electorate
+
+    def _predict_block(self, X: csr_array) -> Prediction:
+        found = search(self.index, X, self.electorate.k)
         return self.electorate.vote(found, found.similarities)

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from hpcfs.arrays import Floats, Ints
-from hpcfs.classify.knn_vote import Electorate, Neighbors, blocks
+from hpcfs.classify.knn_vote import Electorate, Neighbors, Predictor, blocks
 from hpcfs.classify.prediction import Prediction
 
 _SPARE_CANDIDATES = 4
@@ -17,28 +17,28 @@ _FARTHEST = 1e150
 """Squares of larger values overflow."""
 
 
-class EuclideanKnn:
-    """Predicts standardised rows, without communicating. A similarity is 1 / (1 + distance)."""
+class EuclideanKnn(Predictor):
+    """KNN on standardised rows, with equal votes. A similarity is 1 / (1 + distance)."""
 
-    def __init__(self, rows: Floats, electorate: Electorate, k: int) -> None:
-        self.electorate, self.k = electorate, k
-        self.positions = _first_copies(rows, k)
+    def __init__(self, rows: Floats, electorate: Electorate) -> None:
+        self.electorate = electorate
+        self.positions = _first_copies(rows, electorate.k)
         self.rows = rows if len(self.positions) == len(rows) else rows[self.positions]
         self.largest_square = _squared_lengths(self.rows).max()
         self.finder = NearestNeighbors().fit(self.rows)
 
-    def __call__(self, X: Floats) -> Prediction:
-        X = X.clip(-_FARTHEST, _FARTHEST)
-        nearest, squares = np.empty((len(X), self.k), np.int64), np.empty((len(X), self.k))
-        unsure, width = np.arange(len(X)), self.k + _SPARE_CANDIDATES
+    def _predict_block(self, X: Floats) -> Prediction:
+        X, k = X.clip(-_FARTHEST, _FARTHEST), self.electorate.k
+        nearest, squares = np.empty((len(X), k), np.int64), np.empty((len(X), k))
+        unsure, width = np.arange(len(X)), k + _SPARE_CANDIDATES
         while len(unsure):
             width = min(width, len(self.rows))
             tied = []
             for block in blocks(len(unsure), width):
                 some = unsure[block]
                 candidates, distances = self._candidates(X[some], width)
-                nearest[some], squares[some] = candidates[:, : self.k], distances[:, : self.k]
-                gap = distances[:, -1] - distances[:, self.k - 1]
+                nearest[some], squares[some] = candidates[:, :k], distances[:, :k]
+                gap = distances[:, -1] - distances[:, k - 1]
                 tied.append(some[(gap <= self._rounding(X[some])) & (width < len(self.rows))])
             unsure, width = np.concatenate(tied), width * _WIDENING
         found = Neighbors(self.positions[nearest], 1 / (1 + np.sqrt(squares)))

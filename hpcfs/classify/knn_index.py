@@ -5,7 +5,7 @@ cache. In a tile, a common term is stored densely, in strips of `LANES` rows; a 
 list of postings. Nothing is terms × tiles.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -154,6 +154,6 @@ def _fill_tile(rows: Rows, tile: Tiles, slots: Ints) -> None:
 
 
 @kernel
-def rounded(value: float) -> np.float32:
+def rounded(value: float) -> Any:
     """Return a value as a weight for the float32 search."""
     return np.float32(value if abs(value) > SMALLEST_WEIGHT else SMALLEST_WEIGHT)

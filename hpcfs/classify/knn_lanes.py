@@ -7,11 +7,14 @@ None of them checks bounds.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 LANES = 32
+
+intrinsic: Any = extending.intrinsic
+"""Callers leave out the first argument of each operation, the typing context."""
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT32 = ir.IntType(32)

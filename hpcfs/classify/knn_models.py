@@ -24,7 +24,7 @@ class Approximations:
 
 @dataclass(frozen=True)
 class SelfCheck:
-    """RS-KNN against plain KNN on some training rows, each left out in turn, at the last β tried."""
+    """RS-KNN at the last β tried against plain KNN, on training rows left out in turn."""
 
     rows: int
     lost: int

@@ -1,13 +1,15 @@
 """From neighbours to a prediction, a bounded block of rows at a time."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from hpcfs.arrays import Floats, Ints, Matrix
 from hpcfs.classify.prediction import Prediction
+from hpcfs.parallel.world import World
 
 NO_ROW = -1
 BLOCK_CELLS = 1 << 19
@@ -23,17 +25,24 @@ class Neighbors(NamedTuple):
 
 @dataclass(frozen=True)
 class Electorate:
-    """The training rows as voters."""
+    """The training rows as voters, of whom the nearest k decide."""
 
     row_classes: Ints
     n_classes: int
+    k: int
+
+    @classmethod
+    def joined(cls, y: Ints, n_classes: int, k: int, world: World) -> Self:
+        """Enrol every rank's rows. If there are fewer than k, all of them decide."""
+        row_classes = world.concatenate(y.astype(np.int32))
+        return cls(row_classes, n_classes, min(k, len(row_classes)))
 
     @property
     def class_sizes(self) -> Ints:
         return np.bincount(self.row_classes, minlength=self.n_classes)
 
     def vote(self, found: Neighbors, weights: Floats) -> Prediction:
-        """Score each class by its share of the weight, or without neighbours of the training rows."""
+        """Score a class by its share of the weight; with no neighbours, by its share of rows."""
         count = len(found.rows)
         cells = np.arange(count)[:, None] * self.n_classes + self.row_classes[found.rows]
         votes = np.bincount(cells.ravel(), weights.ravel(), count * self.n_classes)
@@ -47,19 +56,26 @@ class Electorate:
         )
 
 
+class Predictor(ABC):
+    """Predicts any number of rows, without communicating."""
+
+    electorate: Electorate
+
+    def predict(self, X: Matrix, keep_neighbors: bool = False) -> Prediction:
+        """Predict X block by block."""
+        dropped: dict[str, Any] = (
+            {} if keep_neighbors else {"neighbors": None, "similarities": None}
+        )
+        cuts = list(blocks(X.shape[0], self.electorate.n_classes + self.electorate.k))
+        pieces = (X[cut] for cut in cuts) if len(cuts) > 1 else [X]
+        return Prediction.join([replace(self._predict_block(x), **dropped) for x in pieces])
+
+    @abstractmethod
+    def _predict_block(self, X: Any) -> Prediction:
+        """Predict a block of rows, and name their neighbours."""
+
+
 def blocks(count: int, cells_per_row: int) -> Iterator[slice]:
     """Cover `count` rows with at least one block."""
     step = max(BLOCK_CELLS // cells_per_row, 1)
     return (slice(start, start + step) for start in range(0, max(count, 1), step))
-
-
-def in_blocks(
-    predict: Callable[[Matrix], Prediction], cells_per_row: int, keep_neighbors: bool, X: Matrix
-) -> Prediction:
-    """Predict X block by block."""
-    parts = []
-    for block in blocks(X.shape[0], cells_per_row):
-        part = predict(X if block.stop - block.start >= X.shape[0] else X[block])
-        parts.append(part if keep_neighbors else replace(part, neighbors=None, similarities=None))
-    names = [f.name for f in fields(Prediction) if getattr(parts[0], f.name) is not None]
-    return Prediction(**{n: np.concatenate([getattr(part, n) for part in parts]) for n in names})

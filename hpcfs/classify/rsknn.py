@@ -1,6 +1,6 @@
 """RS-KNN: compare a row only with the classes whose upper approximation holds it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +8,10 @@ from scipy.sparse import csr_array
 
 from hpcfs.arrays import Floats, Ints, Mask
 from hpcfs.classify.knn_cosine import CosineKnn
-from hpcfs.classify.knn_models import BINS, Approximations
+from hpcfs.classify.knn_models import BINS, Approximations, RoughSets
 from hpcfs.classify.knn_rows import Rows
-from hpcfs.classify.knn_vote import NO_ROW
+from hpcfs.classify.knn_search import search
+from hpcfs.classify.knn_vote import NO_ROW, Predictor
 from hpcfs.classify.prediction import REGIONS, Prediction
 from hpcfs.jit import kernel
 
@@ -39,22 +40,20 @@ class Standing(NamedTuple):
         return possible & ~self.certain(bounds)[:, np.newaxis]
 
 
-@dataclass(frozen=True)
-class RoughKnn:
-    """Predicts rows of unit length, without communicating."""
+class RoughKnn(Predictor):
+    """RS-KNN on rows of unit length, given plain KNN whose groups are the classes."""
 
-    knn: CosineKnn
-    """With the classes as its groups."""
-    centroids: Rows
-    bounds: Approximations
+    def __init__(self, knn: CosineKnn, rough_sets: RoughSets) -> None:
+        self.index, self.electorate = knn.index, knn.electorate
+        self.centroids, self.bounds = Rows.of(rough_sets.centroids), rough_sets.approximations
 
-    def __call__(self, X: csr_array) -> Prediction:
-        sizes = self.knn.electorate.class_sizes
+    def _predict_block(self, X: csr_array) -> Prediction:
+        sizes = self.electorate.class_sizes
         standing = standing_of(centroid_cosines(X, self.centroids, len(sizes)))
         searched, certain = standing.to_search(self.bounds), standing.certain(self.bounds)
-        voted = self.knn(X, searched)
-        assert voted.neighbors is not None
-        negative = ~standing.placed & (voted.neighbors[:, 0] == NO_ROW)
+        found = search(self.index, X, self.electorate.k, searched)
+        voted = self.electorate.vote(found, found.similarities)
+        negative = ~standing.placed & (found.rows[:, 0] == NO_ROW)
         voted.predicted[certain] = standing.best[certain]
         voted.scores[certain] = standing.ratios[certain] == BINS
         return replace(

@@ -60,14 +60,15 @@ class _Training:
 
     def vote(self, rows: Ints, allowed: Mask | None = None) -> Ints:
         """Return the class that each of some rows gets from the other rows."""
-        found = search(self.knn.index, self.X[rows], self.knn.k + 1, allowed)
+        found = search(self.knn.index, self.X[rows], self.knn.electorate.k + 1, allowed)
         others = np.argsort(found.rows == rows[:, np.newaxis], kind="stable")[:, :-1]
-        found = Neighbors(*(np.take_along_axis(part, others, axis=1) for part in found))
+        found = Neighbors._make(np.take_along_axis(part, others, axis=1) for part in found)
         return self.knn.electorate.vote(found, found.similarities).predicted
 
 
-def fit_rough_sets(knn: CosineKnn, X: csr_array, world: World) -> RoughSets:
-    """Learn the boldest approximations that pass the self-check. Every rank holds all of X."""
+def fit_rough_sets(knn: CosineKnn, world: World) -> RoughSets:
+    """Learn the boldest approximations that pass the self-check, for KNN grouped by class."""
+    X = knn.index.rows.matrix(knn.index.width)
     y, n_classes = knn.electorate.row_classes, knn.electorate.n_classes
     centroids, sum_lengths = _centroids(X, y, n_classes, world)
     training = _Training(knn, X, y, Rows.of(centroids), sum_lengths)
@@ -106,7 +107,7 @@ def _histograms(training: _Training, world: World) -> _Histograms:
     pairs, true_pairs = np.zeros((2, BINS + 1), np.int64)
     rows, wrong_rows = np.zeros((2, n_classes, BINS), np.int64)
     mine = np.arange(len(training.y))[world.block(len(training.y))]
-    for block in blocks(len(mine), n_classes + training.knn.k):
+    for block in blocks(len(mine), n_classes + training.knn.electorate.k):
         standing = training.standing(mine[block])
         best, ratios, runner_up, _ = (part[standing.placed] for part in standing)
         y = training.y[mine[block]][standing.placed]

@@ -1,0 +1,143 @@
+"""Exact cosine KNN and RS-KNN, for scikit-learn."""
+
+from numbers import Integral
+from typing import Any, Self
+
+from sklearn.base import ClassifierMixin
+
+from hpcfs.arrays import Array, Floats
+from hpcfs.classify.knn_cosine import CosineKnn
+from hpcfs.classify.knn_models import BINS
+from hpcfs.classify.knn_vote import Electorate, Predictor
+from hpcfs.classify.prediction import Prediction
+from hpcfs.classify.rsknn import RoughKnn
+from hpcfs.classify.rsknn_fit import fit_rough_sets
+from hpcfs.data.numeric import unit_rows
+from hpcfs.errors import InputError
+from hpcfs.estimators.base import Estimator
+from hpcfs.parallel.world import World
+
+
+class _CosineClassifier(ClassifierMixin, Estimator):
+    """What the two KNN classifiers share."""
+
+    classes_: Array
+    _predictor: Predictor
+
+    def __init__(self, n_neighbors: int = 20, *, comm: Any = None) -> None:
+        self.n_neighbors = n_neighbors
+        self.comm = comm
+
+    def predict(self, X: Any) -> Array:
+        """Return the class of each row, on this rank alone."""
+        predicted = self._prediction(X).predicted
+        return self.classes_[predicted]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's share of each row's vote, which is not a calibrated probability."""
+        return self._prediction(X).scores
+
+    def explain(self, X: Any) -> Prediction:
+        """Return the predictions with their reasons.
+
+        Returns
+        -------
+        Prediction
+            `predicted` holds positions in `classes_`, and `scores` the shares of the vote.
+            `neighbors` holds positions among the training rows, nearest first and padded with
+            -1, and `similarities` their cosines. RS-KNN adds `regions` (0 positive, 1 boundary,
+            2 negative) and `compared`, the share of the training rows that was searched.
+        """
+        return self._prediction(X, keep_neighbors=True)
+
+    def _index(self, X: Any, y: Any, by_class: bool) -> tuple[CosineKnn, World]:
+        k = self.n_neighbors
+        if not isinstance(k, Integral) or k < 1:
+            raise InputError(f"n_neighbors cannot be {k!r}: it must be a whole number from 1")
+        dataset, self.classes_, world = self._training_block(X, y, "text")
+        voters = Electorate.joined(dataset.y, len(self.classes_), int(k), world)
+        return CosineKnn(unit_rows(dataset.X), voters, world, by_class), world
+
+    def _prediction(self, X: Any, keep_neighbors: bool = False) -> Prediction:
+        X = unit_rows(self._test_block(X, "text"))
+        return self._predictor.predict(X, keep_neighbors)
+
+
+class KNNClassifier(_CosineClassifier):
+    """Exact k-nearest neighbours by cosine similarity, for sparse or dense rows.
+
+    The k training rows of highest positive similarity vote, with that similarity as weight.
+    Ties go to the earlier row and the earlier class. A row that is similar to none takes the
+    largest class.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=20
+        How many training rows vote.
+    comm : mpi4py communicator or None, default=None
+        With one, `fit` is collective, and each rank passes its own block of rows. Afterwards
+        every rank has all the rows, and can predict alone.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> from hpcfs import KNNClassifier
+    >>> knn = KNNClassifier(2).fit([[0, 2], [1, 3], [1, 0], [2, 1]], ["up", "up", "right", "right"])
+    >>> knn.predict([[5, 1]]).tolist()
+    ['right']
+    >>> knn.explain([[5, 1]]).neighbors.tolist()
+    [[2, 3]]
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Index a dense or sparse matrix, and its labels."""
+        self._predictor, _ = self._index(X, y, by_class=False)
+        return self
+
+
+class RoughKNNClassifier(_CosineClassifier):
+    """RS-KNN: cosine KNN that compares a row only with the classes it could belong to.
+
+    A row inside a class's lower approximation takes that class at once. Any other is classified
+    by `KNNClassifier`'s rule, among the classes whose upper approximation holds it. `fit` checks
+    the approximations against plain KNN, and widens or drops them if they lose accuracy.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=20
+        How many training rows vote.
+    comm : mpi4py communicator or None, default=None
+        With one, `fit` is collective, and each rank passes its own block of rows. Afterwards
+        every rank has all the rows, and can predict alone.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    beta_ : float
+        The rate of mistakes that was traded for one comparison; 0 if the self-check allowed none.
+    theta_ : float
+        A class is searched if its centroid is at least this share as similar as the best one.
+    self_check_ : SelfCheck
+        How many `rows` were checked, and how many were `lost` and `won` against plain KNN.
+
+    Examples
+    --------
+    >>> from hpcfs import RoughKNNClassifier
+    >>> X, y = [[0, 2], [1, 3], [1, 0], [3, 1]], ["up", "up", "right", "right"]
+    >>> knn = RoughKNNClassifier(2).fit(X, y)
+    >>> knn.predict([[5, 1]]).tolist(), knn.explain([[5, 1]]).compared.tolist()
+    (['right'], [0.0])
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Index a dense or sparse matrix, and learn the approximations of its classes."""
+        knn, world = self._index(X, y, by_class=True)
+        rough_sets = fit_rough_sets(knn, world)
+        self._predictor = RoughKnn(knn, rough_sets)
+        self.beta_ = rough_sets.approximations.beta
+        self.theta_ = rough_sets.approximations.upper / BINS
+        self.self_check_ = rough_sets.self_check
+        return self
