@@ -1,0 +1,81 @@
+"""The files that the benchmarks read: real ones from a folder, or else generated stand-ins."""
+
+import shutil
+from pathlib import Path
+
+from benchmarks.generate import CorpusShape, TableShape, write_corpus, write_table
+from benchmarks.measure import hpcfs
+
+CORPORA = {
+    "sms_spam": CorpusShape(4_460, 2, 8_000, 15),
+    "r8": CorpusShape(5_485, 8, 20_000, 100),
+    "20ng": CorpusShape(11_314, 20, 130_000, 280),
+    "sogou_zh": CorpusShape(2_400, 10, 90_000, 600),
+    "shopping_zh": CorpusShape(50_221, 10, 60_000, 30),
+    "arxiv20": CorpusShape(144_079, 20, 150_000, 140),
+}
+TABLES = {
+    "wine": TableShape(178, 3, 13),
+    "waveform": TableShape(5_000, 3, 40),
+    "spambase": TableShape(4_601, 2, 57),
+    "letter": TableShape(20_000, 26, 16),
+    "isolet": TableShape(1_560, 26, 617),
+    "shuttle": TableShape(58_000, 7, 9),
+    "adult": TableShape(48_842, 2, 14),
+}
+ALWAYS_GENERATED = {"wide": CorpusShape(40_000, 200, 2_000_000, 150, exponent=0.9)}
+
+
+class Inputs:
+    """Makes each file in a scratch folder when it is first asked for."""
+
+    def __init__(self, data: Path | None, scratch: Path) -> None:
+        self._data, self.scratch = data, scratch
+
+    def source(self, name: str, part: str = "train") -> Path:
+        """Return a raw corpus or table."""
+        relative = f"tables/{name}.csv.gz" if name in TABLES else f"text/{name}.{part}.jsonl.gz"
+        if self._data and name not in ALWAYS_GENERATED:
+            return self._data.resolve() / relative
+        path = self.scratch / Path(relative).name
+        if not path.exists() and name in TABLES:
+            write_table(path, TABLES[name])
+        elif not path.exists():
+            shape = (CORPORA | ALWAYS_GENERATED)[name]
+            rows = shape.rows if part == "train" else shape.rows // 5
+            write_corpus(path, shape._replace(rows=rows), seed=1 + (part == "test"))
+        return path
+
+    def dataset(self, name: str, part: str = "train") -> Path:
+        """Return a prepared dataset."""
+        like = [] if part == "train" else ["--like", self.dataset(name)]
+        return self._made(f"{name}.{part}.h5", "prepare", self.source(name, part), *like)
+
+    def selection(self, name: str, k: int) -> Path:
+        """Return the first k terms of Rényi selection."""
+        return self._made(f"{name}.{k}.h5", "select", self.dataset(name), "-k", k)
+
+    def model(self, name: str, classifier: str) -> Path:
+        """Return a model on all terms."""
+        words = "train", self.dataset(name), "--classifier", classifier
+        return self._made(f"{name}.{classifier}.h5", *words)
+
+    def job(self, name: str, k: int, report: bool) -> Path:
+        """Return the main job: raw text, k terms, a linear SVM, predictions."""
+        path = self.scratch / f"{name}.{report}.toml"
+        path.write_text(
+            f"report = {str(report).lower()}\n"
+            f"[data]\ntrain = '{self.source(name)}'\ntest = '{self.source(name, 'test')}'\n"
+            f"[select]\nk = {k}\n[train]\n"
+        )
+        return path
+
+    def clear(self, folder: str) -> None:
+        """Delete a job's outputs, so that its next run reuses nothing."""
+        shutil.rmtree(self.scratch / folder, ignore_errors=True)
+
+    def _made(self, file: str, *words: object) -> Path:
+        path = self.scratch / file
+        if not path.exists():
+            hpcfs(*words, "-o", path)
+        return path
