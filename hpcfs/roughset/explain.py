@@ -1,0 +1,60 @@
+"""The figures that explain a reduct."""
+
+import numpy as np
+
+from hpcfs.arrays import Ints
+from hpcfs.parallel.world import World
+from hpcfs.progress import progress
+from hpcfs.roughset.backward import rows_at_risk, without
+from hpcfs.roughset.finder import Finder
+from hpcfs.roughset.result import Explanation, Reduct
+
+
+def explain(reduct: Reduct, n_classes: int, world: World) -> Explanation:
+    """Measure the dependency by step, each column's significance and the approximations.
+
+    An updated reduct did not come from one search, so its steps are its own columns.
+    """
+    space, search = reduct.space, reduct.search
+    steps, sizes = search.forward, search.forward_positive
+    if not steps:
+        steps, sizes = search.kept, _positive_by_prefix(reduct, world)
+    return Explanation(
+        steps=reduct.in_dataset(steps),
+        dependency=np.array(sizes, float) / len(space.y),
+        significance=_rows_lost(reduct, world) / len(space.y),
+        lower=np.bincount(space.y[search.positive], minlength=n_classes),
+        upper=_upper_sizes(reduct, n_classes, world),
+    )
+
+
+def _positive_by_prefix(reduct: Reduct, world: World) -> tuple[int, ...]:
+    finder, kept = Finder(reduct.space, world), reduct.search.kept
+    positive, sizes = np.zeros(len(reduct.space.y), bool), []
+    for length in range(1, len(kept) + 1):
+        positive = finder.positive(kept[:length], positive)
+        finder.forget(positive)
+        sizes.append(int(positive.sum()))
+    return tuple(sizes)
+
+
+def _rows_lost(reduct: Reduct, world: World) -> Ints:
+    """Count the positive rows that have a foe without each column."""
+    finder, kept = Finder(reduct.space, world), list(reduct.search.kept)
+    suspects = rows_at_risk(finder, kept, kept, np.flatnonzero(reduct.search.positive))
+    lost = np.zeros(len(kept), np.int64)
+    with progress("Significance of columns", len(kept)) as advance:
+        for place, rows in enumerate(suspects):
+            lost[place] = len(finder.in_conflict(without(kept, [kept[place]]), rows))
+            advance(1)
+    return lost
+
+
+def _upper_sizes(reduct: Reduct, n_classes: int, world: World) -> Ints:
+    """Count each class's own rows and their foes, all of which are boundary rows."""
+    space, boundary = reduct.space, np.flatnonzero(~reduct.search.positive)
+    sizes, classes = np.bincount(space.y, minlength=n_classes), space.y[boundary]
+    for label in np.unique(classes):
+        finder = Finder(space, world, boundary[classes == label])
+        sizes[label] += len(finder.in_conflict(reduct.search.kept, boundary[classes != label]))
+    return sizes

@@ -1,0 +1,108 @@
+"""Neighbour queries against a set of rows, with the queries dealt over the ranks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hpcfs.arrays import Ints, Mask
+from hpcfs.parallel.world import World
+from hpcfs.roughset.space import WIDEST_GAP, Space
+from hpcfs.roughset.tree import LANES, Tree, arranged
+from hpcfs.roughset.walk import FOES, NO_COLUMN, Neighbours, walk
+
+NO_ROW = -1
+
+_QUERIES_TO_ARRANGE = 100
+_MORE_QUERIES_PER_COLUMN = 16
+
+
+def dealt(world: World) -> slice:
+    """Return this rank's share of any list. Dealing in turn evens out rows sorted by class."""
+    return slice(world.rank, None, world.size)
+
+
+def shuffled(rows: Ints) -> Ints:
+    """Return the rows in a fixed order that has nothing to do with their classes."""
+    return rows[np.argsort(rows.astype(np.uint32) * np.uint32(2654435761))]
+
+
+def no_neighbours(space: Space, n_queries: int, most: int) -> Neighbours:
+    """Return empty lists, with rooms as narrow as the budget allows."""
+    room_type = np.int32 if space.ruler.budget <= WIDEST_GAP and space.ruler.power < 2 else np.int64
+    return Neighbours(
+        np.empty((n_queries, most), np.int32),
+        np.empty((n_queries, most), room_type),
+        np.zeros(n_queries, np.int32),
+    )
+
+
+class Finder:
+    """Finds neighbours among `rows`, or among all. The tree decides the time, never the answer."""
+
+    def __init__(self, space: Space, world: World, rows: Ints | None = None) -> None:
+        self.space, self.world = space, world
+        self.rows = np.arange(len(space.y), dtype=np.int32) if rows is None else rows
+        self._tree: Tree | None = None
+        self._arranged_by: set[int] = set()
+        self._place: Ints | None = None
+
+    def forget(self, gone: Mask) -> None:
+        """Leave some rows, which are foes of no later query, out of later trees."""
+        self.rows = self.rows[~gone[self.rows]]
+        if self._tree and 2 * len(self.rows) < len(self._tree.rows):
+            self._tree, self._arranged_by = None, set()
+
+    def expect(self, columns: Sequence[int], n_queries: int) -> None:
+        """Arrange the rows by `columns`, if so many queries on all ranks repay it. Collective."""
+        worthwhile = n_queries >= _QUERIES_TO_ARRANGE + _MORE_QUERIES_PER_COLUMN * min(
+            len(columns), len(self._arranged_by)
+        )
+        if worthwhile and columns and set(columns) != self._arranged_by:
+            self._tree = None
+            self._tree = Tree(self.space, arranged(self.space, self.rows, columns, self.world))
+            self._arranged_by = set(columns)
+            self._place = np.zeros(len(self.space.y), np.int32)
+            self._place[self._tree.rows] = np.arange(len(self.rows)) // LANES
+
+    def collect(
+        self,
+        columns: Sequence[int],
+        queries: Ints,
+        most: int,
+        goal: int = FOES,
+        extra: Ints | None = None,
+    ) -> Neighbours:
+        """Return up to `most` neighbours of each of this rank's own queries."""
+        space = self.space
+        found = no_neighbours(space, len(queries), most)
+        if not len(queries):
+            return found
+        tree = self._tree = self._tree or Tree(space, self.rows.astype(np.int32))
+        tree.require(columns if extra is None else [*columns, *np.unique(extra).tolist()])
+        extra = np.full(len(queries), NO_COLUMN) if extra is None else extra.astype(np.int64)
+        by, queries = np.array(columns, np.int64), queries.astype(np.int64)
+        # Queries from one leaf visit the same blocks, which are then still in the cache.
+        turns = np.arange(len(queries)) if self._place is None else self._place[queries].argsort()
+        walk(tree.boxes, space.cells, space.y, space.ruler, by, queries, extra, turns, goal, found)
+        return found
+
+    def find(self, columns: Sequence[int], queries: Ints, goal: int = FOES) -> Ints:
+        """Return one neighbour of each query, or `NO_ROW`. Collective."""
+        partners = np.full(len(queries), NO_ROW, np.int32)
+        if not len(queries):
+            return partners
+        self.expect(columns, len(queries))
+        mine = dealt(self.world)
+        found = self.collect(columns, queries[mine], 1, goal)
+        partners[mine] = np.where(found.count > 0, found.rows[:, 0], NO_ROW)
+        return self.world.reduce(partners, "max")
+
+    def in_conflict(self, columns: Sequence[int], queries: Ints) -> Ints:
+        """Return the queries that have a foe. Collective."""
+        return queries[self.find(columns, queries) != NO_ROW]
+
+    def positive(self, columns: Sequence[int], known: Mask) -> Mask:
+        """Return the positive region, given some rows that are known to lie in it. Collective."""
+        region = np.ones(len(known), bool)
+        region[self.in_conflict(columns, np.flatnonzero(~known))] = False
+        return region

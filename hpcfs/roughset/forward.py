@@ -1,0 +1,80 @@
+"""The forward search: add the column that makes the most rows positive."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from hpcfs.arrays import Ints, Mask, evenly_spaced
+from hpcfs.parallel.world import World
+from hpcfs.roughset.conflicts import Conflicts
+from hpcfs.roughset.finder import Finder, shuffled
+from hpcfs.roughset.result import Search
+from hpcfs.roughset.space import Space
+
+PROBES = 256
+"""A tie is decided by the foes of at most this many rows."""
+
+_FIRST_BATCH_ROWS = 64
+
+
+def add_columns(space: Space, search: Search, classic: bool, world: World) -> Iterator[Search]:
+    """Yield the state after each column added, until the positive region is that of all."""
+    waiting = search.positive_all & ~search.positive
+    forced = [column for column in search.included if column not in search.kept]
+    if not forced and not waiting.any():
+        return
+    # A positive row is nobody's foe, now or with more columns.
+    finder = Finder(space, world, shuffled(np.flatnonzero(~search.positive)))
+    conflicts = Conflicts(finder, np.flatnonzero(waiting), search.kept)
+    unused = space.spreads() > 0
+    unused[list(search.kept)] = False
+
+    while forced or waiting.any():
+        candidates = np.array(forced[:1]) if forced else np.flatnonzero(unused)
+        best, gain = _best_columns(conflicts, finder, search.kept, candidates)
+        if classic and not gain and not forced:
+            return
+        column = int(best[0]) if classic else _break_tie(conflicts, best, waiting)
+
+        positive = search.positive.copy()
+        positive[conflicts.choose(column)] = True
+        finder.forget(positive)
+        waiting &= ~positive
+        unused[column], forced = False, forced[1:]
+        search = replace(
+            search,
+            positive=positive,
+            forward=(*search.forward, column),
+            forward_positive=(*search.forward_positive, int(positive.sum())),
+            kept=(*search.kept, column),
+        )
+        yield search
+
+
+def _best_columns(
+    conflicts: Conflicts, finder: Finder, chosen: tuple[int, ...], candidates: Ints
+) -> tuple[Ints, int]:
+    """Return the candidates with the largest gain, and that gain.
+
+    Only candidates whose bound reaches the best sure gain are verified, the highest first, in
+    batches that double so that a wide table takes few collectives.
+    """
+    sure, unknown = (counts[candidates] for counts in conflicts.bound_gains())
+    batch_rows = _FIRST_BATCH_ROWS
+    while len(pending := np.flatnonzero((unknown > 0) & (sure + unknown >= sure.max()))):
+        pending = pending[np.argsort(-(sure + unknown)[pending], kind="stable")]
+        batch = pending[: max(1, int((np.cumsum(unknown[pending]) <= batch_rows).sum()))]
+        finder.expect([*chosen, int(candidates[batch[0]])], int(unknown[batch[0]]))
+        sure[batch] += conflicts.verify(candidates[batch])
+        unknown[batch] = 0
+        batch_rows = min(2 * batch_rows, 1 << 12)
+    return candidates[sure == sure.max()], int(sure.max())
+
+
+def _break_tie(conflicts: Conflicts, tied: Ints, waiting: Mask) -> int:
+    """Return the first column that leaves a sample of the waiting rows the fewest foes."""
+    if len(tied) == 1:
+        return int(tied[0])
+    rows = np.flatnonzero(waiting)
+    return int(tied[conflicts.count_foes(rows[evenly_spaced(len(rows), PROBES)], tied).argmin()])

@@ -1,0 +1,87 @@
+"""From a dataset to a reduct: a minimal set of columns with the positive region of all."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hpcfs.arrays import Ints
+from hpcfs.data.dataset import Dataset
+from hpcfs.errors import InputError
+from hpcfs.options.reduction import Reducing
+from hpcfs.parallel.world import World
+from hpcfs.progress import progress
+from hpcfs.roughset.backward import delete_columns
+from hpcfs.roughset.finder import Finder
+from hpcfs.roughset.forward import add_columns
+from hpcfs.roughset.radius import automatic_delta
+from hpcfs.roughset.result import Reduct, Search
+from hpcfs.roughset.space import Space, fit_scale, quantise
+
+MOST_TERMS = 5_000
+"""The most terms of a text dataset that are reduced, since they are stored densely."""
+
+
+def find_reduct(
+    dataset: Dataset,
+    reducing: Reducing,
+    world: World,
+    columns: Ints | None = None,
+    include: Sequence[int] = (),
+    exclude: Sequence[int] = (),
+    start: Search | None = None,
+    guard: Callable[[Iterable[Search]], Iterable[Search]] = iter,
+) -> Reduct:
+    """Reduce `columns`, or all, of a dataset whose rows all have labels.
+
+    `include` are chosen first and kept; `exclude` take no part. The states after each round pass
+    through `guard`, and any of them can be the `start` of a later call, on any number of ranks.
+    """
+    space = build_space(
+        dataset, _columns_in_use(dataset, columns, include, exclude), reducing, world
+    )
+    if start is None:
+        nothing = np.zeros(len(space.y), bool)
+        positive_all = Finder(space, world).positive(space.all_columns, nothing)
+        included = np.searchsorted(space.scale.columns, include).tolist()
+        start = Search(nothing, positive_all, tuple(included))
+    search = start
+    with progress("Rounds of the reduction") as advance:
+        for search in guard(rounds(Finder(space, world), start, reducing.classic)):  # noqa: B007
+            advance(1)
+    return Reduct(space, search)
+
+
+def build_space(dataset: Dataset, columns: Ints, reducing: Reducing, world: World) -> Space:
+    """Give every rank all the rows of some ascending columns, and settle δ."""
+    scale = fit_scale(dataset, columns, world)
+    cells = world.replicate(quantise(dataset, scale))
+    space = Space(cells, world.concatenate(dataset.y), scale, reducing.metric, delta=0.0)
+    delta = automatic_delta(space, world) if reducing.delta == "auto" else reducing.delta
+    return replace(space, delta=float(delta))
+
+
+def rounds(finder: Finder, search: Search, classic: bool) -> Iterator[Search]:
+    """Yield the state after each column added, and then after each one examined for deletion."""
+    if not search.deleting:
+        for search in add_columns(finder.space, search, classic, finder.world):  # noqa: B020
+            yield search
+    yield from delete_columns(finder, search, {})
+
+
+def _columns_in_use(
+    dataset: Dataset, columns: Ints | None, include: Sequence[int], exclude: Sequence[int]
+) -> Ints:
+    if both := sorted(set(include) & set(exclude)):
+        name = dataset.preparation.names[both[0]]
+        raise InputError(f"{name!r} is named by both --include and --exclude")
+    offered = np.arange(dataset.n_features) if columns is None else columns
+    used = np.setdiff1d(np.union1d(offered, np.array(include, np.int64)), exclude)
+    if not len(used):
+        raise InputError("no column is left to reduce; name fewer with --exclude")
+    if dataset.kind == "text" and len(used) > MOST_TERMS:
+        raise InputError(
+            f"{len(used):,} terms are too many to reduce (the limit is {MOST_TERMS:,}); choose "
+            "some with `hpcfs select -k 500 -o terms.h5`, and give --features terms.h5"
+        )
+    return used.astype(np.int64)

@@ -1,0 +1,138 @@
+"""The table in fixed point, and the rule that makes two rows neighbours.
+
+Integers keep a distance of exactly δ a tie, whatever the order in which it is summed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hpcfs.arrays import Floats, Ints, Mask, Matrix
+from hpcfs.data.dataset import Dataset
+from hpcfs.errors import InputError
+from hpcfs.options.reduction import Metric
+from hpcfs.parallel.world import World
+
+UNIT = 1 << 26
+"""A column's range."""
+SLACK = 64
+"""Added to the radius, to cover the rounding of 63 columns."""
+LARGEST = (1 << 30) - 1
+"""Cells lie within ±LARGEST, so that every difference fits in 32 bits."""
+MISSING = -LARGEST - 1
+WIDEST_GAP = (1 << 31) - 1
+
+_POWERS = {"chebyshev": 0, "manhattan": 1, "euclidean": 2}
+_BLOCK_CELLS = 1 << 18
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The columns that a reduct is drawn from, each with its frozen range."""
+
+    columns: Ints
+    """Positions in the dataset, ascending."""
+    categorical: Mask
+    low: Floats
+    span: Floats
+
+
+class Ruler(NamedTuple):
+    """The neighborhood as kernels see it: a pair starts with `budget`, and columns use it up."""
+
+    budget: int
+    power: int
+    """A gap costs gap ** power; with 0, it costs nothing while within its tolerance."""
+    tolerance: Ints
+    """The largest gap between neighbours in each column; 0 marks a categorical one."""
+
+
+@dataclass(frozen=True)
+class Space:
+    """All the rows, equal on every rank. Columns are numbered as in the table, not the dataset."""
+
+    cells: Ints
+    """int32, rows by columns: scaled numbers, category codes, or `MISSING`."""
+    y: Ints
+    scale: Scale
+    metric: Metric
+    delta: float
+
+    def __post_init__(self) -> None:
+        # A table shared between ranks is read-only; if all are, each kernel compiles once.
+        for name in ("cells", "y"):
+            view = np.ascontiguousarray(getattr(self, name), np.int32).view()
+            view.flags.writeable = False
+            object.__setattr__(self, name, view)
+
+    @property
+    def all_columns(self) -> list[int]:
+        return list(range(self.cells.shape[1]))
+
+    @cached_property
+    def ruler(self) -> Ruler:
+        radius = round(min(self.delta, 2.0**35) * UNIT) + SLACK
+        power = _POWERS[self.metric]
+        budget = radius**2 if power == 2 else radius
+        if budget >= 1 << 63:
+            self._require_all_within(budget)
+            budget, power = WIDEST_GAP, 0
+        tolerance = np.where(self.scale.categorical, 0, min(radius, WIDEST_GAP))
+        return Ruler(budget, power, tolerance.astype(np.int32))
+
+    def spreads(self) -> Ints:
+        """Return the widest gap in each column."""
+        low = self.cells.min(axis=0, where=self.cells != MISSING, initial=LARGEST)
+        return np.maximum(self.cells.max(axis=0), low) - low
+
+    def _require_all_within(self, squared_radius: int) -> None:
+        spreads = self.spreads()[~self.scale.categorical].tolist()
+        if sum(spread**2 for spread in spreads) > squared_radius:
+            raise InputError(
+                f"--delta {self.delta:g} is too large for exact Euclidean distances over "
+                f"{len(spreads):,} columns; use at most 45, or --metric manhattan"
+            )
+
+
+def fit_scale(dataset: Dataset, columns: Ints, world: World) -> Scale:
+    """Find the ranges of some ascending columns over the rows of every rank."""
+    low, high = np.full(len(columns), np.inf), np.full(len(columns), -np.inf)
+    for _, values in _dense_blocks(dataset.X, columns):
+        low = np.fmin(low, np.fmin.reduce(values))
+        high = np.fmax(high, np.fmax.reduce(values))
+    low, high = world.reduce(low, "min"), world.reduce(high, "max")
+    categorical = np.isin(columns, list(dataset.preparation.categories))
+    # A category's code is its cell, which a span of UNIT leaves as it is.
+    span = np.where(categorical, UNIT, np.where(high > low, high - low, 1))
+    return Scale(columns, categorical, np.where(categorical | np.isinf(low), 0, low), span)
+
+
+def quantise(dataset: Dataset, scale: Scale) -> Ints:
+    """Return a block of rows as cells. Values outside the frozen range are never clipped."""
+    cells = np.empty((len(dataset.y), len(scale.columns)), np.int32)
+    for rows, values in _dense_blocks(dataset.X, scale.columns):
+        with np.errstate(over="ignore"):
+            units = np.rint((values - scale.low) / scale.span * UNIT)
+        too_large = np.abs(units) > LARGEST
+        if too_large.any():
+            row, column = np.argwhere(too_large)[0]
+            low, name = scale.low[column], dataset.preparation.names[scale.columns[column]]
+            raise InputError(
+                f"{values[row, column]:g} in column {name!r} is too far outside the reduct's "
+                f"range, {low:g} to {low + scale.span[column]:g}; reduce all the rows afresh"
+            )
+        cells[rows] = np.fmax(units, MISSING)
+    return cells
+
+
+def _dense_blocks(X: Matrix, columns: Ints) -> Iterator[tuple[slice, Floats]]:
+    step = _BLOCK_CELLS // max(len(columns), 1) + 1
+    for start in range(0, X.shape[0], step):
+        rows = slice(start, start + step)
+        if isinstance(X, np.ndarray):
+            yield rows, X[rows].take(columns, axis=1)
+        else:
+            yield rows, X[rows][:, columns].toarray()

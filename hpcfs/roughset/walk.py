@@ -1,0 +1,152 @@
+"""The one search of a tree: each query row's neighbours, nearest boxes first."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hpcfs.arrays import Ints
+from hpcfs.jit import kernel
+from hpcfs.roughset.gaps import gap, gap_to_box
+from hpcfs.roughset.space import MISSING, Ruler
+from hpcfs.roughset.tree import CLASS, LANES, ROW, Boxes
+
+FOES, EARLIEST_FOE, EARLIER_FRIEND = range(3)
+"""What to look for. A foe is a neighbour of another class, and a friend one of the same.
+
+`EARLIEST_FOE` settles for any foe that comes before the query, or else finds the lowest.
+"""
+NO_COLUMN = -1
+
+_BOX_COLUMNS = 24
+"""More columns than this seldom rule out another box."""
+_STACK = 8 * LANES
+
+
+class Neighbours(NamedTuple):
+    """For each query, some neighbours and the part of the budget that each pair has left."""
+
+    rows: Ints
+    rooms: Ints
+    count: Ints
+
+
+@kernel
+def walk(
+    boxes: Boxes,
+    cells: Ints,
+    y: Ints,
+    ruler: Ruler,
+    columns: Ints,
+    queries: Ints,
+    extra: Ints,
+    turns: Ints,
+    goal: int,
+    found: Neighbours,
+) -> None:
+    """Fill `found`, as far as it has space, under `columns` and each query's `extra` column."""
+    bounds, tags, high, first_child, size, centre = boxes
+    room = np.empty(LANES, found.rooms.dtype)
+    order = np.empty(len(columns) + 2, np.int64)
+    stack = np.empty(_STACK, np.int64)
+    for query in turns:
+        row = queries[query]
+        own, before = y[row], np.int32(row if goal == EARLIER_FRIEND else len(y))
+        n_columns = _order_columns(cells[row], centre, columns, extra[query], order)
+        count, depth = 0, 1
+        stack[0] = len(high) - 1
+        while depth:
+            depth -= 1
+            block = np.uint64(stack[depth])
+            top = np.uint64(high[block])
+            best = _open_lanes(room, tags, block, top, size[block], own, before, goal, ruler.budget)
+            for place in range(n_columns if top == block else min(n_columns, _BOX_COLUMNS)):
+                if best < 0:
+                    break
+                column = np.uint64(order[place])
+                cell, tolerance = cells[row, column], ruler.tolerance[column]
+                best = _spend(room, bounds, column, block, top, cell, tolerance, ruler.power)
+            if best < 0:
+                continue
+
+            if top != block:
+                nearest = depth
+                for lane in range(size[block]):
+                    stack[depth] = first_child[block] + lane
+                    nearest = depth if room[lane] == best else nearest
+                    depth += room[lane] >= 0
+                stack[nearest], stack[depth - 1] = stack[depth - 1], stack[nearest]
+                continue
+            for lane in range(size[block]):
+                other = tags[ROW, block, lane]
+                if room[lane] < 0 or other >= before:
+                    continue
+                if goal == EARLIEST_FOE:
+                    count, before = 0, other
+                found.rows[query, count], found.rooms[query, count] = other, room[lane]
+                count += 1
+                if other < row if goal == EARLIEST_FOE else count == found.rows.shape[1]:
+                    depth = 0
+                    break
+        found.count[query] = count
+
+
+@kernel
+def _order_columns(cells: Ints, centre: Ints, columns: Ints, extra: int, order: Ints) -> int:
+    """List the columns that a row has, first those in which it is unusual; return how many."""
+    order[0] = extra
+    count = np.int64(extra != NO_COLUMN and cells[extra] != MISSING)
+    ceiling = 0
+    for column in columns:
+        ceiling = max(ceiling, gap(cells[column], centre[column]))
+    for floor in (ceiling // 2, ceiling // 6, -1):
+        for column in columns:
+            apart = gap(cells[column], centre[column])
+            order[count] = column
+            count += (floor < apart) & (apart <= ceiling) & (cells[column] != MISSING)
+        ceiling = floor
+    return count
+
+
+@kernel(forceinline=True)
+def _open_lanes(
+    room: Ints, tags: Ints, block: int, top: int, size: int, own: int, before: int, goal: int,
+    budget: int,
+) -> int:  # fmt: skip
+    """Give the budget to each lane that may hold what is sought, and -1 to the others."""
+    cast = room.dtype.type
+    best = cast(-1)
+    for lane in range(len(room)):
+        low, high = tags[CLASS, block, lane], tags[CLASS, top, lane]
+        friendly, hostile = (low <= own) & (own <= high), (low != own) | (high != own)
+        wanted = friendly if goal == EARLIER_FRIEND else hostile
+        wanted &= (tags[ROW, block, lane] < before) & (np.int32(lane) < np.int32(size))
+        room[lane] = left = cast(budget) if wanted else cast(-1)
+        best = max(best, left)
+    return best
+
+
+@kernel(forceinline=True)
+def _spend(
+    room: Ints, bounds: Ints, column: int, block: int, top: int, cell: int, tolerance: int,
+    power: int,
+) -> int:  # fmt: skip
+    """Charge each lane for one column, leaving -1 where it is out; return the most room left."""
+    cast = room.dtype.type
+    best = out = cast(-1)
+    if power == 0 or tolerance == 0:
+        for lane in range(len(room)):
+            apart = gap_to_box(cell, bounds[column, block, lane], bounds[column, top, lane])
+            left = room[lane]
+            room[lane] = left = out if apart > tolerance else left
+            best = max(best, left)
+    elif power == 1:
+        for lane in range(len(room)):
+            apart = gap_to_box(cell, bounds[column, block, lane], bounds[column, top, lane])
+            room[lane] = left = max(cast(room[lane] - apart), out)
+            best = max(best, left)
+    else:
+        for lane in range(len(room)):
+            apart = gap_to_box(cell, bounds[column, block, lane], bounds[column, top, lane])
+            room[lane] = left = max(cast(room[lane] - apart * apart), out)
+            best = max(best, left)
+    return best
