@@ -1,5 +1,6 @@
 """The primitives of `World`, on MPI. Importing this module starts MPI."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -8,12 +9,16 @@ from mpi4py import MPI
 from mpi4py.util import pkl5
 
 from hpcfs.arrays import Array
+from hpcfs.parallel import shared
 from hpcfs.parallel.world import Reduction, World
 
 T = TypeVar("T")
 
 MESSAGE_ITEMS = 1 << 26
 """The longest buffer given to MPI at once; some libraries refuse counts above 2³¹."""
+
+SHARED_BYTES = 1 << 20
+"""The smallest replicated array that is worth sharing between the ranks of a node."""
 
 _OPERATIONS = {"sum": MPI.SUM, "min": MPI.MIN, "max": MPI.MAX}
 
@@ -69,7 +74,33 @@ class MpiWorld(World):
         return result
 
     def replicate(self, block: Array) -> Array:
-        return self.concatenate(block)
+        counts, types = zip(*self.allgather((len(block), block.dtype)), strict=True)
+        shape, dtype = (sum(counts), *block.shape[1:]), np.result_type(*set(types))
+        size = math.prod(shape) * dtype.itemsize
+        if size < SHARED_BYTES:
+            whole = self.concatenate(block)
+        else:
+            node = shared.node_of(self.comm)
+            memory = shared.shared_bytes(size, node)
+            whole = np.ndarray(shape, dtype, memory)
+            blocks = np.split(whole, np.cumsum(counts)[:-1])
+            blocks[self.rank][...] = block
+            self._fill(blocks, MPI.COMM_SELF if memory is None else node)
+            node.Free()
+        whole.flags.writeable = False
+        return whole
+
+    def _fill(self, blocks: list[Array], sharers: MPI.Intracomm) -> None:
+        """Complete each copy of the blocks, of which its sharers have written their own."""
+        fetchers = self.comm.Split(int(sharers.rank > 0))
+        holders = self.allgather(sharers.bcast(fetchers.rank))
+        sharers.Barrier()
+        if sharers.rank == 0:
+            for block, holder in zip(blocks, holders, strict=True):
+                for piece in _pieces(block):
+                    fetchers.Bcast(piece, holder)
+        sharers.Barrier()
+        fetchers.Free()
 
 
 def _pieces(array: Array) -> Iterator[Array]:
