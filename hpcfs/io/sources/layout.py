@@ -1,0 +1,199 @@
+"""Where a table lies in a grid of cells: below a title, with or without a header."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from hpcfs.errors import InputError
+from hpcfs.io.sources.numbers import is_missing, is_number
+from hpcfs.io.sources.request import USUAL_NAMES, Request, bare, key, shorten
+from hpcfs.io.sources.sheets import Sheet, frame_of, positions
+
+Row = Sequence[str]
+
+SAMPLE_ROWS = 200
+
+_MOST_TITLE_ROWS = 30
+_MOST_FOOTER_ROWS = 5
+_COLUMNS_TO_JUDGE = 300
+_ROWS_TO_JUDGE = 20
+"""With fewer rows than this, a value that occurs once is nothing unusual."""
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|合计|总计", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    start: int
+    """The first row of data."""
+    header: Row | None
+    notes: tuple[str, ...]
+
+
+def find_layout(rows: Sequence[Row], source: Path, request: Request) -> Layout:
+    """Find the title and the header among the first rows, whose cells are stripped."""
+    filled = [sum(map(bool, row)) for row in rows]
+    counts = sorted(filter(None, filled))
+    if not counts:
+        raise InputError(f"{source} holds no rows")
+    full = counts[len(counts) * 3 // 4]
+    top = next(at for at, count in enumerate(filled) if count)
+    for at in range(top, min(top + _MOST_TITLE_ROWS, len(rows))):
+        if filled[at] and not _is_title(rows[at], filled[at], full):
+            break
+    else:
+        at = top
+    body = [row for row in rows[at + 1 :] if any(row)]
+    header = request.given.header
+    if header is None:
+        header = _is_header(rows[at], body, source, request)
+    if not header:
+        # Without a header to end it, only prose or a comment is surely a title and not a row.
+        at = next(n for n in range(top, at + 1) if n == at or _may_be_data(rows[n], rows[at]))
+    notes = ()
+    if at > top:
+        notes = (f"Left out above the table: {shorten(next(filter(None, rows[top])))}.",)
+    return Layout(at + header, rows[at] if header else None, notes)
+
+
+def sheet_of(
+    layout: Layout, frame: pl.DataFrame, source: Path, where: Callable[[int], str], request: Request
+) -> Sheet:
+    """Name the columns of the rows from `layout.start` on, and drop the padding around them."""
+    columns = frame.get_columns()
+    if layout.header is None:
+        kept = _without_margins(columns, request)
+        names = positions(len(kept))
+    else:
+        header = [*layout.header, *[""] * len(columns)][: len(columns)]
+        kept = [
+            at for at, name in enumerate(header) if _has_letters(name) or _has_values(columns[at])
+        ]
+        names = [header[at] or f"Unnamed: {place}" for place, at in enumerate(kept)]
+    if not kept:
+        raise InputError(f"{source} holds no rows")
+    frame = frame if len(kept) == frame.width else frame_of([columns[at] for at in kept])
+    sheet = Sheet(source, names, frame, where, layout.header is not None, notes=layout.notes)
+    return _without_footer(_without_headers(sheet.without_rows(_blank_rows(frame))))
+
+
+def _is_title(row: Row, filled: int, full: int) -> bool:
+    is_comment = row[0].startswith("#") and filled != full
+    return is_comment or (filled == 1 < full) or (filled <= 3 and 2 * filled < full)
+
+
+def _may_be_data(row: Row, first_full_row: Row) -> bool:
+    if not any(row) or row[0].startswith("#") or len(row) != len(first_full_row):
+        return False
+    return sum(map(bool, row)) > 1 or any(map(is_number, row)) or not row[0]
+
+
+def _is_header(first: Row, body: Sequence[Row], source: Path, request: Request) -> bool:
+    cells = [cell for cell in first if cell]
+    if 2 * sum(key(cell) in request.expected for cell in cells) > len(cells):
+        return True
+    if len(cells) > 3 and cells == positions(len(cells)):
+        return True  # as pandas names columns
+    words, numbers, recurring, single = [], 0, 0, []
+    for place, cell in enumerate(first[:_COLUMNS_TO_JUDGE]):
+        below = [row[place] for row in body if place < len(row) and not is_missing(row[place])]
+        if is_missing(cell):
+            continue
+        if is_number(cell):
+            numbers += 1
+        elif 2 * sum(map(is_number, below[:_ROWS_TO_JUDGE])) > len(below[:_ROWS_TO_JUDGE]):
+            words.append(cell)
+        elif cell in below:
+            recurring += 1
+        elif len(below) >= _ROWS_TO_JUDGE and 4 * len(Counter(below)) <= len(below):
+            single.append(cell)
+    is_known = any(bare(cell) in USUAL_NAMES or key(cell) in request.expected for cell in first)
+    if len(words) > numbers:
+        return True
+    if recurring > len(single) and not words:
+        return False
+    if is_known:
+        return True
+    if not numbers:
+        return bool(single) or (bool(body) and all(map(_is_name, cells)))
+    if doubtful := words or ([] if recurring or request.like else single):
+        raise InputError(
+            f"{source}: the first row has numbers, like data, and {shorten(doubtful[0])}, like a "
+            "header; give --header or --no-header"
+        )
+    return False
+
+
+def _is_name(cell: str) -> bool:
+    return len(cell) <= 30 and len(cell.split()) <= 3
+
+
+def _has_letters(name: str) -> bool:
+    return bool(name.strip(",; "))
+
+
+def _has_values(column: pl.Series) -> bool:
+    if column.dtype == pl.String:
+        return bool(column.str.contains(r"[^,;\s]").any())
+    return column.null_count() < len(column)
+
+
+def _without_margins(columns: list[pl.Series], request: Request) -> list[int]:
+    """Return the columns from the first with a value to the last."""
+    start, stop = 0, len(columns)
+    # In a few rows for prediction, an empty column may be a feature that is missing.
+    fewest = request.training_width
+    while stop - start > fewest and not _has_values(columns[stop - 1]):
+        stop -= 1
+    while stop - start > fewest and not _has_values(columns[start]):
+        start += 1
+    return list(range(start, stop))
+
+
+def _is_blank(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return (column.str.strip_chars() == "").fill_null(True)
+    return column.is_null()
+
+
+def _blank_rows(frame: pl.DataFrame) -> pl.Series:
+    blank = pl.repeat(True, frame.height, eager=True)
+    for column in frame:
+        if not (blank := blank & _is_blank(column)).any():
+            break
+    return blank
+
+
+def _without_headers(sheet: Sheet) -> Sheet:
+    """Drop the repeats of the header that joining files with `cat` leaves."""
+    if not sheet.named or sheet.frame.width < 2 or set(sheet.frame.dtypes) != {pl.String}:
+        return sheet
+    repeats = pl.repeat(True, sheet.frame.height, eager=True)
+    for name, column in zip(sheet.names, sheet.frame, strict=True):
+        repeats &= (column.str.strip_chars(" \ufeff") == name).fill_null(name.startswith("Unnamed"))
+        if not repeats.any():
+            return sheet
+    notes = (*sheet.notes, f"Repeats of the header left out: {repeats.sum():,}.")
+    return replace(sheet.without_rows(repeats), notes=notes)
+
+
+def _without_footer(sheet: Sheet) -> Sheet:
+    """Drop last rows that are a total, or a remark in the first column."""
+    height, remarks = sheet.frame.height, []
+    while sheet.frame.width > 2 and height > 1 and len(remarks) < _MOST_FOOTER_ROWS:
+        first, *rest = sheet.frame.row(height - 1)
+        if not isinstance(first, str) or not first.strip() or is_number(first.strip()):
+            break
+        above = sheet.column(0).head(height - 1)
+        is_remark = " " in first.strip() and not any(cell and str(cell).strip() for cell in rest)
+        if not (is_remark or _TOTAL.fullmatch(first.strip())) or (above == first).any():
+            break
+        remarks.append(first)
+        height -= 1
+    if not remarks:
+        return sheet
+    notes = (*sheet.notes, f"Left out below the table: {shorten(remarks[-1])}.")
+    return replace(sheet, frame=sheet.frame.head(height), notes=notes)

@@ -1,0 +1,51 @@
+"""Sources that are not matrices: rank 0 looks at them, and then the ranks share the rows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from hpcfs.data.dataset import Dataset
+from hpcfs.io.sources.examples import read_example
+from hpcfs.io.sources.folders import are_loose_documents, folder_plan, loose_plan
+from hpcfs.io.sources.formats import format_of, read_sheet
+from hpcfs.io.sources.jsonl import jsonl_plan
+from hpcfs.io.sources.request import Request
+from hpcfs.io.sources.roles import assign_roles
+from hpcfs.io.sources.rounds import Plan, stream
+from hpcfs.io.sources.sheets import Sheet, join
+from hpcfs.io.sources.stream import DocumentStream
+from hpcfs.io.sources.tables import Table, scatter, table_of
+from hpcfs.io.sources.text_columns import column_plan
+from hpcfs.parallel.world import World
+
+
+def open_raw(
+    family: str, paths: Sequence[Path], request: Request, world: World
+) -> Dataset | DocumentStream:
+    """Return a table's block of rows, or a stream of documents. Collective."""
+    with world.together():
+        source = _examine(family, paths, request) if world.is_root else None
+    if world.broadcast(isinstance(source, Table)):
+        return scatter(source if isinstance(source, Table) else None, request.kind, world)
+    return stream(source if isinstance(source, Plan) else None, world)
+
+
+def _examine(family: str, paths: Sequence[Path], request: Request) -> Table | Plan:
+    if family == "folder":
+        return folder_plan(paths, request)
+    if family == "example":
+        return _from_sheets(read_example(paths[0]), paths, request)
+    if are_loose_documents(paths, request):
+        return loose_plan(paths, request)
+    if format_of(paths[0]) == "jsonl" and (plan := jsonl_plan(paths, request)):
+        return plan
+    return _from_sheets(read_sheet(paths[0], request), paths, request)
+
+
+def _from_sheets(first: Sheet, paths: Sequence[Path], request: Request) -> Table | Plan:
+    roles = assign_roles(first, request)
+    if roles.text is not None:
+        return column_plan(first, roles, paths, request)
+    if len(paths) > 1:
+        first = join([first, *(read_sheet(path, request, first) for path in paths[1:])])
+        roles = assign_roles(first, request)
+    return table_of(first, roles, request)

@@ -1,0 +1,156 @@
+"""What the user and the training data say about a source, and what usual names mean."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from hpcfs.data.dataset import Preparation
+from hpcfs.errors import InputError, suggestion
+from hpcfs.options.base import flag
+from hpcfs.options.reading import Kind, Reading
+
+LABEL_NAMES = ("label", "class", "target", "labels", "classlabel", "标签", "类别")
+LIKELY_LABEL_NAMES = ("category", "cat", "y", "outcome", "diagnosis", "species", "topic")
+LIKELY_LABEL_NAMES += ("sentiment", "classification", "分类")
+"""These are the names of features, too, now and then."""
+TEXT_NAMES = ("text", "document", "文本")
+LIKELY_TEXT_NAMES = ("content", "contents", "body", "review", "message", "abstract", "sentence")
+LIKELY_TEXT_NAMES += ("tweet", "内容", "正文")
+ID_NAMES = ("id", "docid", "rowid", "uuid", "rownames", "unnamed0", "indexlevel0", "编号", "序号")
+USUAL_NAMES = {*LABEL_NAMES, *LIKELY_LABEL_NAMES, *TEXT_NAMES, *LIKELY_TEXT_NAMES, *ID_NAMES}
+
+ROLES = ("label", "text", "id", "group")
+
+_LIKE_AN_ID = re.compile(r"(?i:(.*[\W_])?id|id[\W_]?(number|no\.?|code))|.*[a-z](Id|ID)")
+_MOST_NAMES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of this command, and the preparation that the source is to follow."""
+
+    given: Reading
+    like: Preparation | None = None
+    header_names: Sequence[str] = ()
+
+    @cached_property
+    def inherited(self) -> Reading:
+        """How the training data was read. A column that it names may be absent here."""
+        return self.like.reading if self.like else Reading()
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.given.kind or (self.like.kind if self.like else None)
+
+    @property
+    def wants_documents(self) -> bool:
+        vocabulary = self.like and self.like.vocabulary
+        return bool(self.given.text or (vocabulary and not vocabulary.weighting.tfidf))
+
+    @cached_property
+    def mentioned(self) -> set[str]:
+        """The keys of the columns that an option names, now or in training."""
+        names: list[str] = []
+        for reading in (self.given, self.inherited):
+            names += filter(None, (getattr(reading, role) for role in ROLES))
+            for entry in (*reading.ignore_column, *reading.categorical):
+                names += [entry, *entry.split(",")]
+        return set(map(key, names))
+
+    @cached_property
+    def training_layout(self) -> list[str]:
+        """The names of the training table's columns, in order, if they were positions."""
+        like, reading = self.like, self.inherited
+        if not like or not (reading.label or "").isdigit() or reading.header is not False:
+            return []
+        roles = filter(None, (getattr(reading, role) for role in ROLES))
+        features = [] if reading.text else like.names.tolist()
+        return sorted({*features, *roles, *reading.ignore_column}, key=int)
+
+    @property
+    def training_width(self) -> int:
+        """The most columns that a table without a header is expected to have."""
+        is_table = self.like and not self.like.vocabulary
+        return len(self.training_layout or (self.like.names if self.like and is_table else ()))
+
+    def following(self, names: Sequence[str] | None) -> Self:
+        """Return the request for a later file, given the header of the source's first."""
+        header = self.given.header if names else False
+        return replace(self, given=replace(self.given, header=header), header_names=names or ())
+
+    @cached_property
+    def expected(self) -> set[str]:
+        """The keys of the names that a header is likely to hold."""
+        like = self.like
+        features = like.names.tolist() if like and like.named and not like.vocabulary else []
+        named = {name for name in self.mentioned if not name.lstrip("-").isdigit()}
+        return named | set(map(key, [*features, *self.header_names]))
+
+    def resolved(self, **found: Any) -> Reading:
+        """Return the options to store with the data, given the columns that were found."""
+        encoding = self.given.encoding or self.inherited.encoding
+        return replace(self.given, encoding=encoding, **found)
+
+
+def key(name: str) -> str:
+    """Return what a name has in common with its spellings in other letter case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def bare(name: str) -> str:
+    """Return a name's letters and digits, to compare with the usual names."""
+    return "".join(filter(str.isalnum, key(name)))
+
+
+def lookup(wanted: str | None, names: Sequence[str]) -> int | None:
+    """Return the position of a name, in its own spelling or else in another."""
+    if wanted is None:
+        return None
+    if wanted in names:
+        return names.index(wanted)
+    wanted = key(wanted)
+    return next((place for place, name in enumerate(names) if key(name) == wanted), None)
+
+
+def find(wanted: str, names: Sequence[str], option: str, source: object) -> int:
+    """Return the column that an option gives by name or by position, or refuse the option."""
+    place = lookup(wanted, names)
+    if place is not None:
+        return place
+    if re.fullmatch(r"-?[0-9]{1,9}", wanted) and -len(names) <= int(wanted) < len(names):
+        return int(wanted) % len(names)
+    hint = suggestion(wanted, names) or f"; it has {listing(names)}"
+    raise InputError(f"{flag(option)}: {source} has no column {wanted!r}{hint}")
+
+
+def find_all(wanted: Iterable[str], names: Sequence[str], option: str, source: object) -> list[int]:
+    """Do as `find` for several entries, each of which may list several columns with commas."""
+    places = []
+    for entry in wanted:
+        parts = [entry] if lookup(entry, names) is not None else entry.split(",")
+        places += [find(part.strip(), names, option, source) for part in parts]
+    return places
+
+
+def usual(wanted: Sequence[str], names: Sequence[str], among: Iterable[int]) -> list[int]:
+    """Return the columns that have one of some usual names, in the order of those names."""
+    found = [(bare(names[place]), place) for place in among]
+    return [place for _, place in sorted((wanted.index(n), p) for n, p in found if n in wanted)]
+
+
+def is_named_like_an_id(name: str) -> bool:
+    return bare(name) in ID_NAMES or bool(_LIKE_AN_ID.fullmatch(name))
+
+
+def listing(names: Sequence[str]) -> str:
+    """Return a few names for a message, and how many more there are."""
+    shown = ", ".join(shorten(name) for name in names[:_MOST_NAMES_SHOWN])
+    more = len(names) - _MOST_NAMES_SHOWN
+    return f"{shown} and {more:,} more" if more > 0 else shown
+
+
+def shorten(value: str) -> str:
+    return repr(value if len(value) <= 40 else f"{value[:37]}...")

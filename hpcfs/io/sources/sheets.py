@@ -1,0 +1,115 @@
+"""The cells of a file, whatever its format, before any column has a meaning."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from hpcfs.errors import InputError
+from hpcfs.io.sources.request import key, listing
+
+MOST_CELLS = 1 << 31
+"""The largest table, which takes 16 GiB as numbers."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Columns of text or numbers, with null for an empty cell."""
+
+    source: Path
+    names: list[str]
+    frame: pl.DataFrame
+    """Its columns are known by position."""
+    where: Callable[[int], str]
+    """Names a row's file and line, for a message."""
+    named: bool = True
+    """False when there is no header, so that `names` are positions."""
+    nominal: frozenset[int] = field(default_factory=frozenset)
+    """The columns that the file itself declares to be categorical."""
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.frame.height:
+            raise InputError(f"{self.source} holds no rows")
+        names = [" ".join(name.replace("\0", "").split()) for name in self.names]
+        object.__setattr__(self, "names", names)
+        for name, count in Counter(names).items():
+            if count > 1:
+                raise InputError(f"{self.source} has {count} columns named {name!r}; rename them")
+
+    def column(self, place: int) -> pl.Series:
+        return self.frame.to_series(place)
+
+    def text(self, place: int, option: str) -> pl.Series:
+        """Return a column as text without surrounding space, and "" for an empty cell."""
+        column = self.column(place)
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+            row = column.is_not_null().arg_max() or 0
+            raise InputError(
+                f"{self.where(row)}: {self.names[place]!r} holds a list or an object, and must "
+                f"be one value; see {option}"
+            )
+        if column.dtype == pl.Duration:
+            column = column.dt.to_string()
+        if column.dtype.is_float():
+            column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return column.cast(pl.String).str.strip_chars().fill_null("")
+
+    def without_rows(self, dropped: pl.Series) -> Self:
+        if not dropped.any():
+            return self
+        kept, where = (~dropped).arg_true(), self.where
+        return replace(self, frame=self.frame[kept], where=lambda row: where(kept[row]))
+
+    def in_order_of(self, first: "Sheet") -> Self:
+        """Arrange the columns as in the first file of the same source."""
+        places = {key(name): place for place, name in enumerate(self.names)}
+        places |= {name: place for place, name in enumerate(self.names)}
+        order = [places.get(name, places.get(key(name), -1)) for name in first.names]
+        if sorted(order) != list(range(len(self.names))):
+            differing = listing(sorted(set(first.names) ^ set(self.names)))
+            raise InputError(
+                f"{first.source} and {self.source} differ in columns {differing}; "
+                "the files of one source must have the same ones"
+            )
+        return replace(self, names=first.names, frame=frame_of(list(map(self.column, order))))
+
+
+def frame_of(columns: Sequence[pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame({str(place): column for place, column in enumerate(columns)})
+
+
+def positions(width: int) -> list[str]:
+    """Return the names of columns that have none."""
+    return list(map(str, range(width)))
+
+
+def refuse_huge(rows: int, columns: int, source: Path) -> None:
+    if rows * columns > MOST_CELLS:
+        raise InputError(
+            f"{source} has {rows:,} rows of {columns:,} columns, and a table may have at most "
+            f"{MOST_CELLS:,} cells; save sparse data as svmlight or .h5ad"
+        )
+
+
+def join(sheets: Sequence[Sheet]) -> Sheet:
+    """Stack the sheets of several files, whose columns are in one order."""
+    starts = np.cumsum([0, *(sheet.frame.height for sheet in sheets)])
+    wheres = [sheet.where for sheet in sheets]
+
+    def where(row: int) -> str:
+        part = int(np.searchsorted(starts, row, "right")) - 1
+        return wheres[part](row - int(starts[part]))
+
+    columns = []
+    for place in range(len(sheets[0].names)):
+        parts = [sheet.column(place) for sheet in sheets]
+        if len({part.dtype for part in parts}) > 1:
+            parts = [sheet.text(place, "--ignore-column") for sheet in sheets]
+        columns.append(pl.concat(parts))
+    notes = tuple(dict.fromkeys(note for sheet in sheets for note in sheet.notes))
+    return replace(sheets[0], frame=frame_of(columns), where=where, notes=notes)

@@ -1,0 +1,193 @@
+"""From a file, compressed or not and in any encoding, to UTF-8."""
+
+import bz2
+import codecs
+import io
+import lzma
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from charset_normalizer import from_bytes
+from isal import igzip, isal_zlib
+
+from hpcfs.errors import InputError
+from hpcfs.io.sources.request import Request
+
+LARGEST_DOCUMENT = 1 << 26
+"""In bytes. It also bounds one line of any file."""
+SAMPLE_BYTES = 1 << 18
+UTF8 = "utf-8"
+
+_ENCODINGS = ["utf_8", "gb18030", "cp1252"]
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """Yield a file's decompressed bytes, and refuse it by name if they cannot be read."""
+    try:
+        with path.open("rb") as file:
+            opener = _lookup(_OPENERS, file.peek(8))
+            yield opener(file) if opener else file
+    except (OSError, EOFError, isal_zlib.error, lzma.LZMAError) as error:
+        if cause := getattr(error, "strerror", None):
+            raise InputError(f"cannot read {path}: {cause}") from None
+        raise InputError(f"{path} is cut short or damaged ({error}); copy it again") from None
+
+
+def is_compressed(path: Path) -> bool:
+    with opened(path) as file:
+        return not isinstance(file, io.BufferedReader)
+
+
+def head_of(path: Path, size: int = SAMPLE_BYTES) -> bytes:
+    """Return about the first `size` bytes, ending with a whole line if there is one."""
+    with opened(path) as file:
+        head = file.read(size)
+    return head if len(head) < size else head[: head.rfind(b"\n") + 1 or size]
+
+
+def marked_encoding(data: bytes) -> str | None:
+    """Return the encoding that a byte-order mark declares."""
+    return _lookup(_MARKS, data)
+
+
+def choose_encoding(contents: Iterable[bytes], source: object, request: Request) -> str:
+    """Return the encoding of a source's files, for those that have no byte-order mark."""
+    if request.given.encoding:
+        return _codec_name(request.given.encoding)
+    lines = _telling_lines(contents)
+    if not lines:
+        return UTF8
+    trained = request.inherited.encoding
+    candidates = ["utf_8", _codec_name(trained)] if trained else _ENCODINGS
+    sample = b"\n".join(lines)
+    matches = from_bytes(sample, cp_isolation=candidates, threshold=9, preemptive_behaviour=False)
+    best = matches.best()
+    # Other encodings are almost never valid UTF-8 by chance. If most lines are, then the
+    # rest are damaged, and strict decoding will name the first of them.
+    mostly_utf8 = 2 * sum(line.decode(errors="ignore").encode() == line for line in lines)
+    if mostly_utf8 > len(lines):
+        return UTF8
+    if best is None:
+        raise InputError(f"{source} is not text in a usual encoding; name it with --encoding")
+    return _codec_name(best.encoding)
+
+
+def encoding_notes(encoding: str, request: Request) -> tuple[str, ...]:
+    if encoding == UTF8 or request.given.encoding:
+        return ()
+    return (f"Encoding: {encoding}, judged from the bytes; --encoding overrides it.",)
+
+
+def decode(data: bytes, encoding: str, path: object) -> str:
+    """Decode a whole file, strictly."""
+    encoding = marked_encoding(data) or encoding
+    try:
+        return data.decode(encoding)
+    except UnicodeError as error:
+        raise _undecodable(error, encoding, path, 1) from None
+
+
+def read_utf8(path: Path, request: Request) -> tuple[bytes, tuple[str, ...]]:
+    """Return a whole file as UTF-8, and what there is to say about its encoding."""
+    with opened(path) as file:
+        data = file.read()
+    encoding = choose_encoding([data], path, request)
+    if not (encoding == UTF8 and data.isascii()):
+        data = decode(data, encoding, path).encode(errors="replace")
+    if b"\0" in data:
+        if data.count(b"\0") > len(data) / 4:
+            raise InputError(
+                f"{path} is not text in a usual encoding; for UTF-16 without a byte-order mark, "
+                "give --encoding utf-16-le"
+            )
+        data = data.replace(b"\0", b"\xef\xbf\xbd")
+    return data, encoding_notes(encoding, request)
+
+
+def line_runs(path: Path, encoding: str, size: int) -> Iterator[tuple[int, bytes]]:
+    """Yield about `size` bytes of whole lines at a time, each with its first line's number.
+
+    A file in UTF-8 is passed on unchecked, for its parser to validate.
+    """
+    line, held, held_bytes = 1, [], 0
+    with opened(path) as file:
+        chunk = file.read(max(size, 4))
+        encoding = marked_encoding(chunk) or encoding
+        decoder = None if encoding == UTF8 else codecs.getincrementaldecoder(encoding)()
+        while chunk:
+            following = file.read(size)
+            if decoder:
+                try:
+                    chunk = decoder.decode(chunk, not following).encode(errors="replace")
+                except UnicodeError as error:
+                    raise _undecodable(error, encoding, path, line) from None
+            end = chunk.rfind(b"\n") + 1 if following else len(chunk)
+            if held_bytes + (end or len(chunk)) > LARGEST_DOCUMENT + size:
+                raise too_large(f"{path}, line {line}")
+            if end or not following:
+                run = b"".join([*held, chunk[:end]])
+                yield line, run
+                line, held, held_bytes = line + run.count(b"\n"), [], 0
+            held.append(chunk[end:])
+            held_bytes += len(chunk) - end
+            chunk = following
+
+
+def too_large(where: object) -> InputError:
+    limit = LARGEST_DOCUMENT >> 20
+    return InputError(f"{where}: one document or row may have at most {limit} MiB; split it")
+
+
+def not_in(encoding: str, where: str) -> InputError:
+    return InputError(
+        f"{where}: the bytes are not {encoding.removesuffix('-sig')} text; "
+        "repair the file, or name its encoding with --encoding"
+    )
+
+
+def _undecodable(error: UnicodeError, encoding: str, path: object, first_line: int) -> InputError:
+    before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+    line = first_line + before.decode(encoding, "replace").count("\n")
+    return not_in(encoding, f"{path}, line {line}")
+
+
+def _telling_lines(contents: Iterable[bytes]) -> list[bytes]:
+    """Pool the lines that tell encodings apart, which are those that are not ASCII."""
+    lines: list[bytes] = []
+    room = SAMPLE_BYTES
+    for data in contents:
+        if data.isascii() or marked_encoding(data):
+            continue
+        start = 0
+        while start < len(data) and room > 0:
+            end = data.find(b"\n", start + 4096) + 1 or len(data)
+            if not (run := data[start:end]).isascii():
+                telling = [line for line in run.splitlines() if not line.isascii()]
+                lines += telling
+                room -= sum(map(len, telling))
+            start = end
+        if room <= 0:
+            break
+    return lines
+
+
+def _codec_name(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError, TypeError):
+        raise InputError(f"--encoding {name}: no such encoding; try utf-8, gbk or cp1252") from None
+    return codecs.lookup(name).name
+
+
+def _lookup(by_prefix: dict[bytes, Any], data: bytes) -> Any:
+    return next((value for prefix, value in by_prefix.items() if data.startswith(prefix)), None)

@@ -1,0 +1,152 @@
+"""Formats whose cells have types: Parquet, workbooks and ARFF."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from hpcfs.errors import InputError
+from hpcfs.io.sources import text
+from hpcfs.io.sources.layout import SAMPLE_ROWS, find_layout, sheet_of
+from hpcfs.io.sources.request import Request, find, listing
+from hpcfs.io.sources.sheets import Sheet, frame_of, refuse_huge
+
+MOST_WORKBOOK_CELLS = 50_000_000
+"""The reader sets memory aside for every cell up to the last, filled or not."""
+
+_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{1,9})"')
+_ARFF_DATA = re.compile(r"^[ \t]*@data", re.IGNORECASE | re.MULTILINE)
+_ARFF_TYPE = re.compile(
+    r"""^([ \t]*@attribute)\s+('[^'\n]*'|"[^"\n]*"|[^\s{]+)\s*(?:(integer)\b|(date)\b.*)?""",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def read_parquet(path: Path, request: Request) -> Sheet:
+    with text.opened(path) as file:
+        data = file.read()
+    with _refusing(path, "Parquet"):
+        scan = pl.scan_parquet(io.BytesIO(data))
+        refuse_huge(scan.select(pl.len()).collect().item(), len(scan.collect_schema()), path)
+        frame = scan.collect()
+    columns = frame.get_columns()
+    nominal = frozenset(at for at, c in enumerate(columns) if c.dtype in (pl.Categorical, pl.Enum))
+    names = [name or f"Unnamed: {place}" for place, name in enumerate(frame.columns)]
+    return Sheet(
+        path, names, frame_of(columns), lambda row: f"{path}, row {row + 1}", nominal=nominal
+    )
+
+
+def read_workbook(path: Path, request: Request) -> Sheet:
+    """Read one sheet of an Excel or OpenDocument workbook."""
+    from python_calamine import CalamineWorkbook
+
+    with text.opened(path) as file:
+        data = file.read()
+    with _refusing(path, "an Excel workbook"):
+        _refuse_far_cells(data, path)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        names = wanted = book.sheet_names
+        if request.given.sheet:
+            wanted = [names[find(request.given.sheet, names, "sheet", path)]]
+        grids = ((n, book.get_sheet_by_name(n).to_python(skip_empty_area=False)) for n in wanted)
+        name, rows = next(((name, rows) for name, rows in grids if rows), ("", []))
+    top = next((at for at, row in enumerate(rows) if any(cell != "" for cell in row)), 0)
+    sample = [[_spelt(cell).strip() for cell in row] for row in rows[top : top + SAMPLE_ROWS]]
+    layout = find_layout(sample, path, request)
+    if len(names) > 1 and not request.given.sheet:
+        note = f"Sheet: {name!r}, of {listing(names)}; --sheet chooses another."
+        layout = replace(layout, notes=(note, *layout.notes))
+    start = top + layout.start
+    frame = frame_of([_column(cells) for cells in zip(*rows[start:], strict=True)])
+    return sheet_of(layout, frame, path, lambda row: f"{path}, row {start + row + 1}", request)
+
+
+def read_arff(path: Path, request: Request) -> Sheet:
+    import arff
+
+    data, notes = text.read_utf8(path, request)
+    content = data.decode()
+    split = found.start() if (found := _ARFF_DATA.search(content)) else 0
+    content = _ARFF_TYPE.sub(_supported_type, content[:split]) + content[split:]
+    with _refusing(path, "ARFF"):
+        refuse_huge(content.count("\n", split), len(_ARFF_TYPE.findall(content, 0, split)), path)
+        parsed = arff.loads(content)
+    names = [name for name, _ in parsed["attributes"]]
+    kinds = [kind for _, kind in parsed["attributes"]]
+    columns = [
+        pl.Series(cells, dtype=pl.Float64 if kind in ("NUMERIC", "REAL") else pl.String)
+        for kind, cells in zip(kinds, zip(*parsed["data"], strict=True), strict=False)
+    ]
+    nominal = frozenset(place for place, kind in enumerate(kinds) if isinstance(kind, list))
+
+    def where(row: int) -> str:
+        return f"{path}, data row {row + 1}"
+
+    return Sheet(path, names, frame_of(columns), where, nominal=nominal, notes=notes)
+
+
+@contextmanager
+def _refusing(path: Path, kind: str) -> Iterator[None]:
+    """Refuse the file if its library fails on it, as each does in many ways on damaged ones."""
+    try:
+        yield
+    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in Rust is not an Exception
+        try:
+            cause = str(error).partition("\n")[0][:200].rstrip(".")
+        except (TypeError, ValueError):  # liac-arff formats its messages with the bad line in them
+            cause = f"at line {getattr(error, 'line', '?')}"
+        raise InputError(f"{path} cannot be read as {kind} ({cause}); save it again") from None
+
+
+def _refuse_far_cells(data: bytes, path: Path) -> None:
+    if not data.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = archive.namelist()
+        if not any(name.startswith(("xl/", "content.xml")) for name in members):
+            raise InputError(f"{path} is an archive and not a workbook; unpack it first")
+        for name in (name for name in members if name.startswith("xl/worksheets/")):
+            with archive.open(name) as member:
+                found = _DIMENSION.search(member.read(4096))
+            letters, rows = (found[1], int(found[2])) if found else (b"", 0)
+            width = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
+            if rows * width > MOST_WORKBOOK_CELLS:
+                raise InputError(
+                    f"{path} reaches cell {letters.decode()}{rows}, and a sheet may span at most "
+                    f"{MOST_WORKBOOK_CELLS:,} cells; save the table as CSV"
+                )
+
+
+def _column(cells: Sequence[Any]) -> pl.Series:
+    """Return a workbook's column as numbers if it holds nothing else, and otherwise as text."""
+    kinds = set(map(type, cells))
+    if kinds <= {float, int}:
+        return pl.Series(cells, dtype=pl.Float64, strict=False)
+    if kinds <= {float, int, str} and not any(cell for cell in cells if type(cell) is str):
+        return _column_with_gaps(cells)
+    return pl.Series(list(map(_spelt, cells)), dtype=pl.String)
+
+
+def _column_with_gaps(cells: Sequence[Any]) -> pl.Series:
+    return pl.Series([None if cell == "" else float(cell) for cell in cells], dtype=pl.Float64)
+
+
+def _spelt(cell: Any) -> str:
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _supported_type(declaration: re.Match[str]) -> str:
+    """Declare integers as real, which liac-arff would truncate, and dates as strings."""
+    keyword, name, integer, date = declaration.groups()
+    return f"{keyword} {name} {'real' if integer else 'string' if date else ''}"
