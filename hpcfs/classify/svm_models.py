@@ -80,7 +80,10 @@ class CascadeModel:
     """False if the solver of a final SVM gave up."""
 
     def predict(self, X: Matrix) -> Prediction:
-        """Score each class by the pairs that it wins, plus less than ⅓ for its margins."""
+        """Score each class by the pairs that it wins, plus less than ⅓ for its margins.
+
+        Two classes are scored by their signed margin alone.
+        """
         scores = np.empty((X.shape[0], len(self.bias)))
         step = max(_BLOCK_CELLS // max(len(self.coefficients), self.bias.size), 1)
         vectors: Any = self.support_vectors
@@ -117,6 +120,8 @@ class CascadeModel:
         support = np.stack([values @ weights for values, weights in by_class], axis=1)
         margins = support - support.swapaxes(1, 2) + self.bias
         total = margins.sum(axis=2)
+        if len(self.bias) == 2:
+            return total
         return (margins > 0).sum(axis=2) + total / (3 * (np.abs(total) + 1))
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
 
 from hpcfs.arrays import Array, Floats
 from hpcfs.classify.prediction import Prediction
@@ -28,17 +29,19 @@ class MarginClassifier(ClassifierMixin, Estimator):
         scores = self._prediction(X).scores
         return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
 
-    def _fit(self, X: Any, y: Any, fit: Callable[..., Any], kind: Kind | None) -> None:
+    def _fit(self, X: Any, y: Any, fit: Callable[..., Any]) -> None:
         training = Training.of(self)
+        # Nothing is scaled here, so the kind only keeps the rows stored as they came.
+        kind: Kind = "text" if sparse.issparse(X) else "table"
         dataset, self.classes_, world = self._training_block(X, y, kind)
-        self._kind = dataset.kind
+        self._kind = kind
         self.model_ = fit(dataset.X, dataset.y, len(self.classes_), training, world)
         if not self.model_.converged:
             warnings.warn(" ".join(self.model_.describe()), ConvergenceWarning, stacklevel=3)
 
     def _prediction(self, X: Any) -> Prediction:
-        X = self._test_block(X, getattr(self, "_kind", "table"))
-        return self.model_.predict(X)
+        check_is_fitted(self)
+        return self.model_.predict(self._test_block(X, self._kind))
 
 
 class LinearSVM(MarginClassifier):
@@ -84,7 +87,7 @@ class LinearSVM(MarginClassifier):
         """Train on a dense or sparse matrix, and its labels."""
         from hpcfs.classify.svm import fit_svm
 
-        self._fit(X, y, fit_svm, "text" if sparse.issparse(X) else "table")
+        self._fit(X, y, fit_svm)
         self.coef_, self.intercept_ = self.model_.weights.T, self.model_.bias
         self.n_iter_ = int(self.model_.iterations.max())
         return self
