@@ -40,6 +40,8 @@ class Preparation:
     vocabulary: Vocabulary | None = None
     reading: Reading = field(default_factory=Reading)
     """How the source was read, which is the default for data that is prepared like it."""
+    first_index: int | None = None
+    """The index that an svmlight source gave to its first column: 0 or 1."""
 
     def find(self, wanted: Sequence[str], option: str) -> list[int]:
         """Return the columns of named features. One entry may list several, with commas."""

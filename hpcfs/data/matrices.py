@@ -14,12 +14,18 @@ TEXT_DENSITY = 0.1
 """A matrix with no negative value and at most this share of non-zeros is text."""
 LARGEST_VALUE = 1e150
 """Squares of larger values overflow."""
+FREE_CELLS = 1 << 26
+MOST_CELLS_PER_VALUE = 200
+"""A sparse matrix of more than `FREE_CELLS` cells becomes a table only if it is this full."""
 
 
-def canonical(block: Any, kind: Kind | None, world: World) -> tuple[Matrix, Kind]:
+def canonical(
+    block: Any, kind: Kind | None, world: World, first_row: int = 0
+) -> tuple[Matrix, Kind]:
     """Check this rank's rows and store them as `Dataset` does, finding the kind if not given.
 
     The caller's matrix is never changed, and is not copied if it is already in that form.
+    Messages number the rows from `first_row`.
     """
     X: Any = (
         _clean_csr(block) if sparse.issparse(block) else np.asarray(block, np.float64, order="C")
@@ -29,12 +35,23 @@ def canonical(block: Any, kind: Kind | None, world: World) -> tuple[Matrix, Kind
         counts = [np.count_nonzero(values), X.shape[0] * X.shape[1], (values < 0).sum()]
         nonzero, cells, negative = world.reduce(np.array(counts, np.float64))
         kind = "text" if not negative and nonzero <= TEXT_DENSITY * cells else "table"
-    first = world.offset(X.shape[0])
+    first = first_row + world.offset(X.shape[0])
     with world.together():
         _refuse_bad_values(X, first, nan_is_missing=kind == "table" and not sparse.issparse(X))
     if kind == "text":
         return (X if sparse.issparse(X) else sparse.csr_array(X)), kind
+    _refuse_hollow_table(X, world)
     return (X.toarray() if sparse.issparse(X) else X), kind
+
+
+def _refuse_hollow_table(X: Matrix, world: World) -> None:
+    """Refuse to spell out a sparse matrix that would take far more memory than it does."""
+    rows, stored = world.total(X.shape[0]), world.total(X.size)
+    if rows * X.shape[1] > max(FREE_CELLS, MOST_CELLS_PER_VALUE * stored):
+        raise InputError(
+            f"as a table, {stored:,} values in {rows:,} rows and {X.shape[1]:,} columns would "
+            f"take {rows * X.shape[1] / 2**27:,.1f} GiB; keep them sparse with --kind text"
+        )
 
 
 def _clean_csr(block: Any) -> sparse.csr_array:
