@@ -8,35 +8,75 @@ from typing import Any, TypeAlias
 import h5py
 import numpy as np
 
-from hpcfs.errors import InputError
+from hpcfs.errors import InputError, JobError
 from hpcfs.io.atomic import replacing
+from hpcfs.io.isolation import isolated
+from hpcfs.io.seals import is_sealed, seal
+from hpcfs.io.trial import is_hollow, try_reading
+from hpcfs.parallel.world import World
 
 Tree: TypeAlias = dict[str, Any]
 """Names to subtrees, arrays, strings and numbers."""
 
 _ENCODING_VERSIONS = {"anndata": "0.1.0", "dict": "0.1.0", "csr_matrix": "0.1.0"}
+_SIGNS_OF_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[h5py.File]:
-    """Open a file, and report whatever HDF5 cannot read in it as bad input."""
-    if not path.is_file():
+    """Vet a file and open it, on this rank alone."""
+    vet(path, World())
+    with opened(path) as file:
+        yield file
+
+
+def vet(path: Path, world: World) -> bool:
+    """Refuse a file that is unsafe to open, and tell whether it is exactly as hpcfs wrote it."""
+
+    def try_apart() -> None:
+        with _blaming(path):
+            isolated(lambda: try_reading(path))
+
+    if not world.on_root(path.is_file):
         raise InputError(f"{path}: no such file")
+    if not (sealed := is_sealed(path, world)):
+        world.on_root(try_apart)
+    return sealed
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[h5py.File]:
+    """Open a file that has been vetted, and report whatever is wrong in it as bad input."""
+    # Lustre and NFS refuse locks, and no file is ever changed in place.
+    with _blaming(path), h5py.File(path, "r", locking=False) as file:
+        yield file
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
     try:
-        # Lustre and NFS refuse locks, and no file is ever changed in place.
-        with h5py.File(path, "r", locking=False) as file:
-            yield file
-    except InputError:
+        yield
+    except (InputError, JobError):
         raise
-    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise InputError(f"{path} is damaged or is not HDF5: {error}") from None
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[h5py.File]:
     """Create a file that takes the place of `path` only once it is complete."""
-    with replacing(path) as partial, h5py.File(partial, "w", locking=False) as file:
-        yield file
+    with replacing(path) as partial:
+        with h5py.File(partial, "w", locking=False) as file:
+            yield file
+        seal(partial)
 
 
 def set_encoding(node: h5py.HLObject, encoding: str) -> None:
@@ -64,11 +104,20 @@ def read_tree(group: h5py.Group) -> Tree:
     return {name: _read_node(group[name]) for name in group}
 
 
+def backed(node: h5py.Dataset) -> h5py.Dataset:
+    """Return a dataset, or refuse it if its values are not in the file."""
+    if node.external or node.is_virtual:
+        raise InputError(
+            f"{node.file.filename}: {node.name} is kept in other files; copy it into one"
+        )
+    if is_hollow(node):
+        raise ValueError(f"{node.name} declares a shape of {node.shape}, far more than it holds")
+    return node
+
+
 def _read_node(node: h5py.Group | h5py.Dataset) -> Any:
     if isinstance(node, h5py.Group):
         return read_tree(node)
-    if node.size > node.id.get_storage_size():
-        raise ValueError(f"{node.name} declares more values than it holds")
-    if h5py.check_string_dtype(node.dtype):
+    if h5py.check_string_dtype(backed(node).dtype):
         return node.astype("T")[()] if node.ndim else node.asstr()[()]
     return node[()] if node.ndim else node[()].item()
