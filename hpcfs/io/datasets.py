@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import h5py
 import numpy as np
@@ -15,6 +16,7 @@ from hpcfs.io import hdf5
 from hpcfs.io.header import Header, read_header, write_header
 from hpcfs.io.records import from_tree, to_tree
 from hpcfs.io.results import read_result
+from hpcfs.options.reading import Kind
 from hpcfs.parallel.world import World
 
 PIECE_ITEMS = 1 << 21
@@ -57,14 +59,23 @@ def read_preparation(path: Path) -> Preparation:
     kind = read_header(path, "dataset", "model", "reduct").kind
     if kind != "dataset":
         return read_result(path, _Prepared, kind).preparation
-    with hdf5.reading(path) as file:
+    with hdf5.opened(path) as file:
         return preparation_of(file)
 
 
 def preparation_of(file: h5py.File) -> Preparation:
     """Return the preparation of an open dataset file."""
-    tree = hdf5.read_tree(file[ABOUT]) | {"names": hdf5.read_tree(file["var"])[_INDEX]}
-    return from_tree(tree, Preparation)
+    names = hdf5.backed(file["var"][_INDEX]).astype("T")[()]
+    preparation = from_tree(hdf5.read_tree(file[ABOUT]) | {"names": names}, Preparation)
+    terms = preparation.vocabulary
+    lists = (terms.idf, terms.document_frequency, terms.term_frequency) if terms else ()
+    if (
+        preparation.kind not in get_args(Kind)
+        or any(array.shape != names.shape for array in lists if array.size)
+        or not all(0 <= column < len(names) for column in preparation.categories)
+    ):
+        raise ValueError(f"{ABOUT} does not describe its columns")
+    return preparation
 
 
 def _row_arrays(dataset: Dataset, first_row: int, first_value: int, root: bool) -> dict[str, Array]:

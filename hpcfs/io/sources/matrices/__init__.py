@@ -1,55 +1,87 @@
-"""Sources that hold a matrix of numbers, dataset files among them."""
+"""Sources that hold a matrix of numbers, dataset files among them.
+
+Each format's reader lists what a file holds as `Contents`; `choose` picks the matrix and its
+labels out of that; and `Joined` reads ranges of the chosen rows.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import h5py
-from scipy.sparse import csr_array
-
 from hpcfs.data.dataset import Dataset, Preparation
 from hpcfs.data.documents import Place
-from hpcfs.io import hdf5
-from hpcfs.io.datasets import ABOUT, preparation_of
-from hpcfs.io.header import read_header
+from hpcfs.errors import InputError
+from hpcfs.io.sources.matrices.choosing import choose
+from hpcfs.io.sources.matrices.contents import Contents
+from hpcfs.io.sources.matrices.formats import Format, format_of, is_gzipped
+from hpcfs.io.sources.matrices.hdf5_contents import hdf5_contents
+from hpcfs.io.sources.matrices.joined import Joined
+from hpcfs.io.sources.matrices.whole_files import whole_contents
 from hpcfs.options.reading import Reading
 from hpcfs.parallel.world import World
+
+BATCH_VALUES = 1 << 22
+"""About how many stored values a rank gets in one batch."""
+BATCH_ROWS = 1 << 16
 
 
 def is_matrix(path: Path) -> bool:
     """Tell by its first bytes whether a file holds a matrix."""
-    return path.is_file() and h5py.is_hdf5(path)
+    return path.is_file() and format_of(path) is not None
 
 
 def read_matrix(
     paths: Sequence[Path], reading: Reading, world: World, like: Preparation | None = None
 ) -> Dataset:
-    """Return this rank's contiguous block of the files' rows. Collective."""
-    with world.together():
-        read_header(paths[0], "dataset")
-        with hdf5.reading(paths[0]) as file:
-            preparation, obs, X = preparation_of(file), file["obs"], file["X"]
-            rows = world.block(len(obs["_index"]))
-            if isinstance(X, h5py.Group):
-                indptr = X["indptr"][rows.start : rows.stop + 1]
-                span = slice(indptr[0], indptr[-1])
-                parts = X["data"][span], X["indices"][span], indptr - indptr[0]
-                block = csr_array(parts, shape=(len(indptr) - 1, len(preparation.names)))
-            else:
-                block = X[rows]
-            dataset = Dataset(
-                block,
-                obs["label/codes"][rows],
-                obs["label/categories"].astype("T")[()],
-                obs["_index"].astype("T")[rows] if file[ABOUT]["named_rows"][()] else None,
-                preparation,
-                obs["group"].astype("T")[rows] if "group" in obs else None,
-                bool(file[ABOUT]["counts"][()]),
-            )
-    return dataset
+    """Return this rank's contiguous block of the files' rows. Collective.
+
+    With `like`, labels are optional, and the files are read as the training data was.
+    """
+    rows = _open(paths, reading, world, like)
+    return rows.read(0, rows.n_rows)
 
 
 def matrix_batches(
     paths: Sequence[Path], reading: Reading, world: World, like: Preparation | None
 ) -> Iterator[tuple[Place, Dataset]]:
     """Yield the same rows in bounded batches, as many on every rank. Collective."""
-    yield (0, world.rank), read_matrix(paths, reading, world, like)
+    rows = _open(paths, reading, world, like)
+    step = rows.n_rows
+    # Without `like`, it takes all the rows to tell their kind.
+    if like and rows.in_ranges:
+        fitting = BATCH_VALUES * rows.n_rows // max(rows.n_values, 1)
+        step = world.size * min(max(fitting, 1), BATCH_ROWS)
+    for start in range(0, rows.n_rows, step):
+        yield (start, world.rank), rows.read(start, min(start + step, rows.n_rows))
+
+
+def _open(
+    paths: Sequence[Path], reading: Reading, world: World, like: Preparation | None
+) -> Joined:
+    form = world.on_root(lambda: _common_format(paths))
+    if reading.text:
+        raise InputError(f"--text: {paths[0]} holds a matrix of numbers, and no documents")
+    if reading.labels and len(paths) > 1:
+        raise InputError("--labels goes with one matrix; prepare each file with its own labels")
+    files: list[Contents]
+    if form == "svmlight":
+        from hpcfs.io.sources.matrices.svmlight import svmlight_contents
+
+        files = svmlight_contents(paths, world, like)
+    elif form == "HDF5":
+        files = [hdf5_contents(path, world) for path in paths]
+    else:
+        files = [whole_contents(path, form, world) for path in paths]
+    return Joined([choose(file, reading, world, like) for file in files], world, like)
+
+
+def _common_format(paths: Sequence[Path]) -> Format:
+    forms = [format_of(path) for path in paths]
+    for path, form in zip(paths, forms, strict=True):
+        if form is None:
+            raise InputError(f"{path} is damaged, or is not a matrix in a known format")
+        if form != forms[0]:
+            raise InputError(f"{paths[0]} is {forms[0]} and {path} is {form}; give one format")
+        if form not in ("svmlight", "Matrix Market") and is_gzipped(path):
+            raise InputError(f"{path} is a gzipped {form} file; gunzip it first")
+    assert forms[0]
+    return forms[0]

@@ -1,0 +1,138 @@
+"""What a matrix's columns are called, which are left out, and which hold categories."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hpcfs.arrays import Floats, Ints, Strings, strings
+from hpcfs.data.dataset import Preparation
+from hpcfs.errors import InputError, suggestion
+from hpcfs.io.sources.matrices.choosing import Source
+from hpcfs.io.sources.matrices.contents import spelt
+from hpcfs.options.reading import Kind
+from hpcfs.parallel.world import World
+
+_MOST_NAMES_TO_SEARCH = 200_000
+
+
+@dataclass(frozen=True)
+class Columns:
+    """How the file's columns become a dataset's."""
+
+    preparation: Preparation
+    """Its kind, and the categories of `to_encode`, are yet to be found."""
+    kind: Kind | None
+    kept: Ints | None
+    """None for all."""
+    to_encode: tuple[int, ...]
+    """The kept columns whose numbers are categories."""
+    notes: tuple[str, ...]
+
+
+def plan_columns(source: Source, like: Preparation | None) -> Columns:
+    """Follow `--kind`, `--ignore-column` and `--categorical`, or else the training data."""
+    own, reading = source.contents.preparation, source.reading
+    named = own.named if own else source.names is not None
+    names = own.names if own else source.names
+    if names is None:
+        names = strings(np.arange(source.matrix.shape[1]))
+    ignored = _find(reading.ignore_column, names, named, "--ignore-column")
+    categorical = _find(reading.categorical, names, named, "--categorical")
+    if like and not own and like.named == named:
+        if not ignored and len(names) != len(like.names):
+            ignored = np.flatnonzero(np.isin(names, strings(like.reading.ignore_column))).tolist()
+        categorical += np.flatnonzero(np.isin(names, strings(like.reading.categorical))).tolist()
+    categorical = sorted(set(categorical) - set(ignored) - set(own.categories if own else ()))
+
+    kind = reading.kind or (own.kind if own else like.kind if like else None)
+    if own and own.vocabulary and (ignored or kind != "text" or categorical):
+        raise InputError(
+            f"{source.contents.path} holds weighted terms, so --kind, --categorical and "
+            "--ignore-column do not apply; leave terms out with --exclude"
+        )
+    if categorical or (own and own.categories):
+        if kind == "text":
+            raise InputError("categorical columns are for tables, and the data's kind is text")
+        kind = "table"
+
+    done = own.reading if own else replace(reading, ignore_column=(), categorical=())
+    resolved = replace(
+        done,
+        ignore_column=(*done.ignore_column, *names[ignored].tolist()),
+        categorical=(*done.categorical, *names[categorical].tolist()),
+    )
+    preparation = replace(
+        own or Preparation("table", names, named, first_index=source.contents.first_index),
+        reading=resolved,
+    )
+    notes = tuple(
+        f"{what}: {', '.join(names[columns].tolist())}."
+        for what, columns in (("Columns left out", ignored), ("Categorical columns", categorical))
+        if columns
+    )
+    columns = Columns(preparation, kind, None, tuple(categorical), notes)
+    columns = _without(columns, ignored) if ignored else columns
+    if source.names is not None:
+        _refuse_repeats(columns.preparation.names, source)
+    return columns
+
+
+def encode_categories(X: Floats, columns: Sequence[int], world: World) -> dict[int, Strings]:
+    """Replace the numbers in some columns by positions in their sorted values, and return those."""
+    categories = {}
+    for column in columns:
+        present = ~np.isnan(X[:, column])
+        values = np.unique(world.concatenate(np.unique(X[present, column])))
+        X[present, column] = np.searchsorted(values, X[present, column])
+        categories[column] = spelt(values)
+    return categories
+
+
+def _find(wanted: Sequence[str], names: Strings, named: bool, option: str) -> list[int]:
+    """Return the columns given by name or by position. One entry may list several, with commas."""
+    columns: list[int] = []
+    for name in wanted:
+        if found := np.flatnonzero(names == name).tolist():
+            columns += found
+        elif named and name.isdecimal() and int(name) < len(names):
+            columns.append(int(name))
+        elif "," in name:
+            columns += _find([part.strip() for part in name.split(",")], names, named, option)
+        else:
+            hint = (
+                suggestion(name, names[:_MOST_NAMES_TO_SEARCH])
+                if named
+                else f"; they are numbered from 0 to {names[-1]}"
+            )
+            raise InputError(f"{option}: the matrix has no column {name!r}{hint}")
+    return sorted(set(columns))
+
+
+def _without(columns: Columns, ignored: list[int]) -> Columns:
+    whole = columns.preparation
+    kept = np.delete(np.arange(len(whole.names)), ignored)
+    if not len(kept):
+        raise InputError("--ignore-column leaves no column")
+
+    def moved(column: int) -> int:
+        return int(np.searchsorted(kept, column))
+
+    categories = {moved(j): values for j, values in whole.categories.items() if j not in ignored}
+    return replace(
+        columns,
+        preparation=replace(whole, names=whole.names[kept], categories=categories),
+        kept=kept,
+        to_encode=tuple(map(moved, columns.to_encode)),
+    )
+
+
+def _refuse_repeats(names: Strings, source: Source) -> None:
+    seen = set()
+    for name in names.tolist():
+        if name in seen:
+            raise InputError(
+                f"{source.contents.path} has two columns named {name!r}; give each its own "
+                "name, as AnnData's var_names_make_unique() does"
+            )
+        seen.add(name)

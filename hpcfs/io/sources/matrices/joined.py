@@ -1,0 +1,165 @@
+"""The rows of one or more matrix files, read in ranges as datasets."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hpcfs.arrays import Array, Ints, Matrix, Strings, strings
+from hpcfs.data.dataset import UNLABELLED, Dataset, Preparation
+from hpcfs.data.labels import encode_labels
+from hpcfs.data.matrices import canonical
+from hpcfs.errors import InputError
+from hpcfs.io.fingerprints import fingerprint
+from hpcfs.io.sources.matrices.choosing import Source
+from hpcfs.io.sources.matrices.columns import encode_categories, plan_columns
+from hpcfs.io.sources.matrices.contents import Coded, Vector, stacked
+from hpcfs.options.reading import Kind, Reading
+from hpcfs.parallel.world import World
+
+_MOST_FILES_NOTED = 3
+
+
+class Joined:
+    """Files with the same columns, one after another."""
+
+    def __init__(self, sources: Sequence[Source], world: World, like: Preparation | None) -> None:
+        self._sources, self._world = sources, world
+        self._columns = plan_columns(sources[0], like)
+        for other in sources[1:]:
+            _check_joinable(sources[0], other)
+        self._starts: list[int] = np.cumsum([0, *(s.matrix.shape[0] for s in sources)]).tolist()
+        self.n_rows = self._starts[-1]
+        self.n_values = sum(source.matrix.n_values for source in sources)
+        self.in_ranges = all(source.matrix.in_ranges for source in sources)
+
+    def read(self, start: int, stop: int) -> Dataset:
+        """Return this rank's share of a range of rows. Collective."""
+        world, columns = self._world, self._columns
+        share = world.block(stop - start)
+        parts = self._parts(start + share.start, start + share.stop)
+        X, kind = self._matrix(stacked([source.matrix.rows(rows) for source, rows in parts]), start)
+        preparation = replace(columns.preparation, kind=kind)
+        if columns.to_encode:
+            X = np.array(X)
+            found = encode_categories(X, columns.to_encode, world)
+            preparation = replace(preparation, categories=preparation.categories | found)
+
+        with world.together():
+            labels = [_labels(source.labels, rows) for source, rows in parts]
+            ids = self._texts([source.ids for source in self._sources], parts)
+            groups = self._texts([source.groups for source in self._sources], parts)
+        classes, y = _classes(labels, world)
+        counts = self._sources[0].contents.counts
+        return Dataset(X, y, classes, ids, preparation, groups, counts, self._notes(kind))
+
+    def _parts(self, start: int, stop: int) -> list[tuple[Source, slice]]:
+        """Split a range of all the rows into a range, often empty, of each file's."""
+        return [
+            (source, slice(*(np.clip([start, stop], first, end) - first).tolist()))
+            for source, first, end in zip(
+                self._sources, self._starts, self._starts[1:], strict=False
+            )
+        ]
+
+    def _matrix(self, block: Any, first_row: int) -> tuple[Matrix, Kind]:
+        columns, own = self._columns, self._sources[0].contents.preparation
+        if columns.kept is not None:
+            kept = columns.kept
+            block = block[:, kept] if sparse.issparse(block) else np.take(block, kept, axis=1)
+        if own and own.kind == columns.kind and all(s.contents.sealed for s in self._sources):
+            return block, own.kind
+        try:
+            X, kind = canonical(block, columns.kind, self._world, first_row)
+            with self._world.together():
+                _check_codes(X, columns.preparation.categories)
+        except InputError as error:
+            more = " and the files after it" if len(self._sources) > 1 else ""
+            raise InputError(f"{self._sources[0].contents.path}{more}: {error}") from None
+        return X, kind
+
+    def _texts(
+        self, vectors: list[Vector | None], parts: list[tuple[Source, slice]]
+    ) -> Strings | None:
+        """Join the files' ids or groups. Where a file has none, each row goes by its position."""
+        if not any(vectors):
+            return None
+        return _join(
+            [
+                vector.read(rows).texts()
+                if vector
+                else strings(first + np.arange(rows.start, rows.stop))
+                for vector, (_, rows), first in zip(vectors, parts, self._starts, strict=False)
+            ]
+        )
+
+    def _notes(self, kind: Kind) -> tuple[str, ...]:
+        foreign = [source for source in self._sources if not source.contents.preparation]
+        notes = [
+            note
+            for source in foreign[:_MOST_FILES_NOTED]
+            for note in (source.note, *source.contents.notes)
+        ]
+        if len(self._sources) > 1:
+            notes.append(f"Joined {len(self._sources):,} files, with {self.n_rows:,} rows in all.")
+        if self._columns.kind is None:
+            notes.append(
+                "Treated as text, being nearly all zeros with nothing negative; "
+                "--kind table overrides that."
+                if kind == "text"
+                else "Treated as a table, being dense or negative in places; "
+                "--kind text overrides that."
+            )
+        return (*dict.fromkeys(notes), *self._columns.notes)
+
+
+def _check_joinable(first: Source, other: Source) -> None:
+    def meaning(source: Source) -> str:
+        own = source.contents.preparation
+        return fingerprint(
+            source.names, own and replace(own, reading=Reading()), source.contents.counts
+        )
+
+    both = f"{first.contents.path} and {other.contents.path}"
+    widths = first.matrix.shape[1], other.matrix.shape[1]
+    if first.contents.preparation and meaning(first) != meaning(other):
+        raise InputError(
+            f"{both} were not prepared alike; prepare their sources in one command, or one "
+            "--like the other"
+        )
+    if widths[0] != widths[1]:
+        raise InputError(
+            f"{both} cannot be joined: they have {widths[0]:,} and {widths[1]:,} columns"
+        )
+    if meaning(first) != meaning(other):
+        raise InputError(f"{both} cannot be joined: their columns differ in name or in order")
+
+
+def _check_codes(X: Matrix, categories: dict[int, Strings]) -> None:
+    """Refuse a dataset file that another program has left with a code outside its categories."""
+    for column, values in categories.items():
+        cells = X[:, column]
+        if not (np.isnan(cells) | np.isin(cells, np.arange(len(values)))).all():
+            raise InputError(f"column {column} holds a code that has no category")
+
+
+def _labels(vector: Vector | None, rows: slice) -> Coded:
+    unlabelled = Coded(strings([]), np.full(rows.stop - rows.start, UNLABELLED))
+    return vector.read(rows) if vector else unlabelled
+
+
+def _classes(labels: list[Coded], world: World) -> tuple[Strings, Ints]:
+    """Number each spelling once, and the rows through their codes."""
+    classes, numbers = encode_labels(_join([part.spellings for part in labels]), world)
+    ends = np.cumsum([len(part.spellings) for part in labels])
+    y = [
+        own if part.codes is None else np.append(own, np.int32(UNLABELLED))[part.codes]
+        for part, own in zip(labels, np.split(numbers, ends[:-1]), strict=True)
+    ]
+    return classes, _join(y)
+
+
+def _join(arrays: list[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
