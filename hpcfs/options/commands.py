@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from hpcfs.options.base import COMMA_SEPARATED, Count, NonNegative, Options, Share
+from hpcfs.options.durations import limit_seconds
 from hpcfs.options.reading import Reading
 from hpcfs.options.reduction import Metric, Reducing
 from hpcfs.options.selection import Criterion, Naming, Scoring
@@ -62,6 +63,10 @@ class Stopping(Options):
     checkpoint_every: NonNegative = 300.0
     """Seconds between checkpoints."""
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        limit_seconds(self.time_limit)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Learning(Splitting, Weighting, Reading, Step):
@@ -115,6 +120,10 @@ class Update(Reading, Step):
     """Ids of rows to remove, separated by commas, or a file with one to a line."""
     add_columns: Path | None = None
     """A table of new columns for the same rows."""
+    allow_repeat: bool = False
+    """Add a batch even if the reduct already holds one just like it."""
+    explain: bool = False
+    """Measure dependency, significance and the approximations again, which searches all rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
