@@ -6,11 +6,12 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
-from hpcfs.cli.parser import parse
 from hpcfs.errors import InputError, JobError, Stopped
 from hpcfs.parallel.launch import launched_rank, needs_mpi, share_cores, usable_cores
+from hpcfs.parallel.stopping import stop
 from hpcfs.progress import log
 
 if TYPE_CHECKING:
@@ -21,7 +22,8 @@ EXIT_STATUS = {InputError: 2, Stopped: 75, JobError: 1}
 
 def main() -> NoReturn:
     """Run the process's command line, and exit with its status."""
-    sys.exit(run(sys.argv[1:]))
+    with stop.listening(_end_now):
+        sys.exit(run(sys.argv[1:]))
 
 
 def run(words: Sequence[str]) -> int:
@@ -29,6 +31,7 @@ def run(words: Sequence[str]) -> int:
     job = None
     try:
         job = _start_mpi() if needs_mpi(os.environ) else None
+        stop.leads, stop.end = job is None or job.is_root, partial(_end_now, job=job)
         _run_command(words, job)
     except (Exception, KeyboardInterrupt) as error:
         message, status = _explain(error)
@@ -53,6 +56,9 @@ def _start_mpi() -> "JobWorld":
 
 
 def _run_command(words: Sequence[str], job: "JobWorld | None") -> None:
+    # Not imported earlier, so that signals are caught as soon as the process starts.
+    from hpcfs.cli.parser import parse
+
     speaks = job is None or job.is_root
     options = parse(words, speaks)
     if options is None:
@@ -68,6 +74,15 @@ def _run_command(words: Sequence[str], job: "JobWorld | None") -> None:
     summary = execute(Context(options, job or World()))
     if speaks:
         print(json.dumps(summary.values) if options.json else summary.text, flush=True)
+
+
+def _end_now(error: Exception, job: "JobWorld | None" = None) -> None:
+    """End the job from the thread that watches for requests to stop."""
+    message, status = _explain(error)
+    if job:
+        job.abort(message, status)
+    print(message, file=sys.stderr, flush=True)
+    os._exit(status)
 
 
 def _start_log(speaks: bool) -> None:

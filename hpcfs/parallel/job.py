@@ -35,7 +35,11 @@ class JobWorld(MpiWorld):
         if _completes(self._failures.irecv()):
             time.sleep(4 * GRACE_SECONDS)
         MPI.Request.Testall(notices)
-        print(f"{message} (on rank {self.rank})", file=sys.stderr, flush=True)
+        self.abort(f"{message} (on rank {self.rank})", status)
+
+    def abort(self, message: str, status: int) -> None:
+        """End every rank, whatever it is doing. Any thread may call this."""
+        print(message, file=sys.stderr, flush=True)
         time.sleep(0.1)  # for the launcher to pass the message on
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
         MPI.COMM_WORLD.Abort(status)

@@ -6,8 +6,10 @@ from hpcfs.errors import InputError
 from hpcfs.io.header import Header, read_header
 from hpcfs.io.paths import expand
 from hpcfs.options.commands import Run, Step
+from hpcfs.parallel.stopping import stop
 from hpcfs.progress import log
 from hpcfs.steps import execute
+from hpcfs.steps.checkpoint import stop_between_steps
 from hpcfs.steps.context import Context
 from hpcfs.steps.plan import plan
 from hpcfs.steps.summary import Summary
@@ -17,12 +19,16 @@ def run(options: Run, context: Context) -> Summary:
     world = context.world
     steps = world.on_root(lambda: _checked(plan(options), options.job))
     values, lines = [], []
+    stop.forced = options.force
     for number, step in enumerate(steps, 1):
         own = Context(step, world)
         finished = None if options.force else _finished(step, own)
+        if not finished:
+            stop_between_steps(step.command(), world)
         state = ", up to date" if finished else ""
         log.info("step %d of %d: %s%s", number, len(steps), step.command(), state)
         summary = Summary(finished.values, [finished.summary]) if finished else execute(own)
+        stop.saved |= not finished
         context.absorb(own)
         about = {"command": step.command(), "output": str(step.output), "skipped": bool(finished)}
         values.append(summary.values | about)
