@@ -6,6 +6,7 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
@@ -73,7 +74,8 @@ def _run_command(words: Sequence[str], job: "JobWorld | None") -> None:
         log.info("%d ranks on %s", job.size, job.vendor)
     summary = execute(Context(options, job or World()))
     if speaks:
-        print(json.dumps(summary.values) if options.json else summary.text, flush=True)
+        with suppress(BrokenPipeError):  # as under `| head`
+            print(json.dumps(summary.values) if options.json else summary.text, flush=True)
 
 
 def _end_now(error: Exception, job: "JobWorld | None" = None) -> None:

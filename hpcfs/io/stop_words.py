@@ -4,6 +4,7 @@ from pathlib import Path
 
 from hpcfs.arrays import Strings, strings
 from hpcfs.errors import InputError
+from hpcfs.options.reading import Reading
 
 
 def read_stop_words(choice: str | None) -> Strings:
@@ -16,4 +17,8 @@ def read_stop_words(choice: str | None) -> Strings:
         return strings(sorted(ENGLISH_STOP_WORDS))
     if not Path(choice).is_file():
         raise InputError(f'--stop-words takes "english" or a file, and {choice} is neither')
-    return strings(sorted(set(Path(choice).read_text().split())))
+    from hpcfs.io.sources.request import Request
+    from hpcfs.io.sources.text import read_utf8
+
+    utf8, _ = read_utf8(Path(choice), Request(Reading()))
+    return strings(sorted(set(utf8.decode().split())))
