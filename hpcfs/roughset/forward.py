@@ -18,7 +18,7 @@ PROBES = 256
 _FIRST_BATCH_ROWS = 64
 
 
-def add_columns(space: Space, search: Search, classic: bool, world: World) -> Iterator[Search]:
+def search_forward(space: Space, search: Search, classic: bool, world: World) -> Iterator[Search]:
     """Yield the state after each column added, until the positive region is that of all."""
     waiting = search.positive_all & ~search.positive
     forced = [column for column in search.included if column not in search.kept]

@@ -13,7 +13,7 @@ from hpcfs.parallel.world import World
 from hpcfs.progress import progress
 from hpcfs.roughset.backward import delete_columns
 from hpcfs.roughset.finder import Finder
-from hpcfs.roughset.forward import add_columns
+from hpcfs.roughset.forward import search_forward
 from hpcfs.roughset.radius import automatic_delta
 from hpcfs.roughset.result import Reduct, Search
 from hpcfs.roughset.space import Space, fit_scale, quantise
@@ -64,7 +64,7 @@ def build_space(dataset: Dataset, columns: Ints, reducing: Reducing, world: Worl
 def rounds(finder: Finder, search: Search, classic: bool) -> Iterator[Search]:
     """Yield the state after each column added, and then after each one examined for deletion."""
     if not search.deleting:
-        for search in add_columns(finder.space, search, classic, finder.world):  # noqa: B020
+        for search in search_forward(finder.space, search, classic, finder.world):  # noqa: B020
             yield search
     yield from delete_columns(finder, search, {})
 

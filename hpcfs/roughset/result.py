@@ -31,6 +31,11 @@ class Search:
     deleting: bool = False
     """True once the forward search has ended."""
 
+    @property
+    def rounds(self) -> int:
+        """How many columns have been added, and how many examined for deletion."""
+        return 2 * len(self.forward) - len(self.kept) + len(self.witnesses)
+
 
 @dataclass(frozen=True)
 class Reduct:

@@ -34,7 +34,7 @@ class Scale:
     """The columns that a reduct is drawn from, each with its frozen range."""
 
     columns: Ints
-    """Positions in the dataset, ascending."""
+    """Positions in the dataset."""
     categorical: Mask
     low: Floats
     span: Floats
@@ -98,7 +98,7 @@ class Space:
 
 
 def fit_scale(dataset: Dataset, columns: Ints, world: World) -> Scale:
-    """Find the ranges of some ascending columns over the rows of every rank."""
+    """Find the ranges of some columns over the rows of every rank."""
     low, high = np.full(len(columns), np.inf), np.full(len(columns), -np.inf)
     for _, values in _dense_blocks(dataset.X, columns):
         low = np.fmin(low, np.fmin.reduce(values))

@@ -1,0 +1,170 @@
+"""Neighborhood-rough-set reduction, for scikit-learn."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from hpcfs.arrays import Array, Floats, Ints, Mask, strings
+from hpcfs.data.dataset import Dataset, Preparation
+from hpcfs.data.matrices import canonical
+from hpcfs.errors import InputError
+from hpcfs.estimators.base import Estimator
+from hpcfs.options.reduction import Metric, Reducing
+from hpcfs.parallel.world import World, world_of
+from hpcfs.roughset.reduce import find_reduct
+from hpcfs.roughset.result import Reduct
+from hpcfs.roughset.space import quantise
+from hpcfs.roughset.update import add_rows, repair
+
+
+class NeighborhoodReducer(SelectorMixin, Estimator):
+    """Keep a minimal set of columns that tells the classes apart as well as all of them do.
+
+    Two rows are neighbours when they agree on the categorical columns and lie within `delta`
+    over the numeric ones, each scaled to the range 0 to 1. NaN tells no two rows apart. A row is
+    positive when all its neighbours share its class, and a reduct keeps every positive row so.
+
+    Parameters
+    ----------
+    delta : float or "auto", default="auto"
+        The radius. "auto" is a quarter of the median distance to the nearest row of another class.
+    metric : {"manhattan", "euclidean", "chebyshev"}, default="manhattan"
+    classic : bool, default=False
+        Follow Li and Xie's search, which stops at the first round without gain.
+    categorical : sequence of int or str, default=()
+        Positions or names of the columns whose numbers stand for categories.
+    comm : mpi4py communicator or None, default=None
+        With one, `fit` and `partial_fit` are collective, and each rank passes its own block of
+        rows. Afterwards every rank has all the rows.
+
+    Attributes
+    ----------
+    reduct_ : ndarray of int
+        The columns, in order of choice. `transform` keeps them in their original order.
+    delta_ : float
+    positive_ : ndarray of bool
+        For each row seen so far, whether it is in the reduct's positive region.
+    cases_ : ndarray of str
+        The paper's case for each row of the last `partial_fit`; empty after `fit`.
+
+    Examples
+    --------
+    >>> from hpcfs import NeighborhoodReducer
+    >>> reducer = NeighborhoodReducer(delta=0.2).fit([[0, 0], [5, 1], [9, 9]], ["a", "b", "b"])
+    >>> reducer.reduct_.tolist()
+    [0]
+    >>> reducer.partial_fit([[9, 0]], ["a"]).reduct_.tolist()
+    [0, 1]
+    """
+
+    def __init__(
+        self,
+        delta: float | Literal["auto"] = "auto",
+        *,
+        metric: Metric = "manhattan",
+        classic: bool = False,
+        categorical: Sequence[int | str] = (),
+        comm: Any = None,
+    ) -> None:
+        self.delta = delta
+        self.metric = metric
+        self.classic = classic
+        self.categorical = categorical
+        self.comm = comm
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Find the reduct of a dense or sparse matrix, and freeze δ and the columns' ranges."""
+        reducing = Reducing.of(self)
+        kind: Any = "text" if sparse.issparse(X) and not len(self.categorical) else "table"
+        dataset, labels, world = self._training_block(X, y, kind)
+        nothing = {column: np.empty(0) for column in self._categorical_columns(dataset.preparation)}
+        dataset, values = _with_codes(dataset, nothing, world)
+        reduct = find_reduct(dataset, reducing, world)
+        return self._keep(reduct, dataset.preparation, labels, values, strings([]))
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Add rows, which may bring new classes and categories. The first call is a `fit`.
+
+        The result is a true reduct of all the rows so far, and the old one if that still is.
+        """
+        if not hasattr(self, "reduct_"):
+            return self.fit(X, y)
+        world = world_of(self.comm)
+        X, y = self._checked_block(X, y, world, reset=False)
+        X, _ = canonical(X, self._preparation.kind, world)
+        every_y = np.concatenate([block for block in world.allgather(y) if len(block)])
+        labels, codes = _extended(self._labels, every_y)
+        block = Dataset(X, y, strings([]), None, self._preparation)
+        block, values = _with_codes(block, self._values, world)
+        with world.together():
+            cells = quantise(block, self._reduct.space.scale)
+        reduct, cases = add_rows(self._reduct, world.concatenate(cells), codes, world)
+        return self._keep(repair(reduct, world), block.preparation, labels, values, cases)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.reduct_)
+
+    def _categorical_columns(self, preparation: Preparation) -> list[int]:
+        names = [self.categorical] if isinstance(self.categorical, str) else list(self.categorical)
+        for place, column in enumerate(names):
+            if isinstance(column, Integral):
+                if isinstance(column, bool) or not 0 <= column < len(preparation.names):
+                    raise InputError(f"categorical: there is no column {column}")
+                names[place] = preparation.names[column]
+        return preparation.find(list(map(str, names)), "categorical")
+
+    def _keep(
+        self,
+        reduct: Reduct,
+        preparation: Preparation,
+        labels: Array,
+        values: dict[int, Floats],
+        cases: Array,
+    ) -> Self:
+        """Store a result all at once, so that refused rows leave the reducer as it was."""
+        self._reduct: Reduct = reduct
+        self._preparation: Preparation = preparation
+        self._labels: Array = labels
+        self._values: dict[int, Floats] = values
+        self.reduct_, self.delta_ = reduct.columns, reduct.delta
+        self.positive_, self.cases_ = reduct.search.positive.copy(), cases
+        return self
+
+
+def _with_codes(
+    block: Dataset, known: dict[int, Floats], world: World
+) -> tuple[Dataset, dict[int, Floats]]:
+    """Replace each categorical number by its position among those `known`, which may grow."""
+    if not known:
+        return block, known
+    X, values = np.array(block.X), {}
+    for column, old in known.items():
+        present = ~np.isnan(X[:, column])
+        seen = np.unique(world.concatenate(np.unique(X[present, column])))
+        values[column], codes = _extended(old, seen)
+        X[present, column] = codes[np.searchsorted(seen, X[present, column])]
+    categories = {column: strings(numbers) for column, numbers in values.items()}
+    return replace(
+        block, X=X, preparation=replace(block.preparation, categories=categories)
+    ), values
+
+
+def _extended(known: Array, items: Array) -> tuple[Array, Ints]:
+    """Append the items never seen to `known`, and return each item's position in the result."""
+    position = {item: place for place, item in enumerate(known.tolist())}
+    codes = [position.setdefault(item, len(position)) for item in items.tolist()]
+    return np.array(list(position), object), np.array(codes, np.int32)

@@ -1,0 +1,137 @@
+"""Changing a reduct's table, and making the reduct true again.
+
+`add_rows`, `remove_rows` and `add_columns` bring the positive regions and witnesses up to date
+and leave the columns alone. After any number of them, `repair` settles the columns once, so a
+reduct that suits the final table is never changed on the way.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from itertools import chain
+
+import numpy as np
+
+from hpcfs.arrays import Ints, Mask, Strings
+from hpcfs.parallel.world import World
+from hpcfs.roughset.backward import delete_columns, without
+from hpcfs.roughset.cases import Surroundings, name_cases
+from hpcfs.roughset.finder import NO_ROW, Finder, dealt
+from hpcfs.roughset.forward import search_forward
+from hpcfs.roughset.result import UNPROVEN, Reduct, Search
+from hpcfs.roughset.space import Scale
+from hpcfs.roughset.walk import EARLIER_FRIEND, EARLIEST_FOE
+
+_FOES_LISTED = 32
+
+
+def add_rows(reduct: Reduct, cells: Ints, y: Ints, world: World) -> tuple[Reduct, Strings]:
+    """Append rows, which every rank has in full. Also return the case that each one meets."""
+    space, search, n_old = reduct.space, reduct.search, len(reduct.space.y)
+    space = replace(space, cells=np.concatenate([space.cells, cells]), y=np.append(space.y, y))
+    finder, unknown = Finder(space, world), np.ones(len(y), bool)
+    positive = np.append(search.positive, unknown)
+    positive_all = np.append(search.positive_all, unknown)
+
+    # A foe under all columns is a foe under the reduct, so no other row's standing can change.
+    touched = _touched(finder, search.kept, n_old)
+    foe = _earliest_foes(finder, search.kept, touched[positive[touched]])
+    foe_all = _earliest_foes(finder, space.all_columns, touched[positive_all[touched]])
+    positive &= foe == NO_ROW
+    positive_all &= foe_all == NO_ROW
+
+    # A row is positive until its earliest foe arrives, and is counted by that foe alone.
+    ousted = touched[foe[touched] > touched]
+    ousted_all = ousted[foe_all[ousted] == foe[ousted]]
+    cases = name_cases(
+        _surroundings(finder, search.kept, foe, ousted, n_old),
+        _surroundings(finder, space.all_columns, foe_all, ousted_all, n_old),
+    )
+    witnesses = tuple(
+        row if row != UNPROVEN and positive_all[row] else UNPROVEN for row in search.witnesses
+    )
+    search = replace(search, positive=positive, positive_all=positive_all, witnesses=witnesses)
+    return Reduct(space, search), cases
+
+
+def remove_rows(reduct: Reduct, gone: Mask, world: World) -> Reduct:
+    """Remove some rows, which can only make others positive."""
+    space, search, left = reduct.space, reduct.search, ~gone
+    space = replace(space, cells=space.cells[left], y=space.y[left])
+    positive, positive_all = search.positive[left], search.positive_all[left]
+    among_boundary = Finder(space, world, np.flatnonzero(~positive))
+    positive = among_boundary.positive(search.kept, positive)
+    positive_all = among_boundary.positive(space.all_columns, positive | positive_all)
+
+    renumbered = np.append(np.where(gone, UNPROVEN, np.cumsum(left) - 1), UNPROVEN)
+    witnesses = renumbered[list(search.witnesses)].tolist()
+    witnesses = _still_good(Finder(space, world), search.kept, witnesses)
+    search = replace(search, positive=positive, positive_all=positive_all, witnesses=witnesses)
+    return Reduct(space, search)
+
+
+def add_columns(reduct: Reduct, cells: Ints, scale: Scale, world: World) -> Reduct:
+    """Append columns, which every rank has in full, with their own scale."""
+    space, search = reduct.space, reduct.search
+    parts = (np.append(getattr(space.scale, f.name), getattr(scale, f.name)) for f in fields(Scale))
+    space = replace(space, cells=np.hstack([space.cells, cells]), scale=Scale(*parts))
+    among_boundary = Finder(space, world, np.flatnonzero(~search.positive_all))
+    positive_all = among_boundary.positive(space.all_columns, search.positive_all)
+    return Reduct(space, replace(search, positive_all=positive_all))
+
+
+def repair(reduct: Reduct, world: World) -> Reduct:
+    """Go on searching from the old columns if they fall short, and delete any that are spare."""
+    space, old = reduct.space, reduct.search
+    search = _last(old, search_forward(space, old, False, world))
+    finder, witnesses = Finder(space, world), old.witnesses
+    if search.kept != old.kept:
+        witnesses = _still_good(finder, search.kept, witnesses)
+    proofs = {c: row for c, row in zip(old.kept, witnesses, strict=True) if row != UNPROVEN}
+    search = replace(search, forward=(), forward_positive=(), witnesses=())
+    return Reduct(space, _last(search, delete_columns(finder, search, proofs)))
+
+
+def _last(start: Search, states: Iterable[Search]) -> Search:
+    return deque(chain([start], states), maxlen=1)[0]
+
+
+def _touched(finder: Finder, columns: Sequence[int], n_old: int) -> Ints:
+    """Return rows that include every new row that has a foe, and all those foes."""
+    world, n_rows = finder.world, len(finder.space.y)
+    new = np.arange(n_old, n_rows)
+    finder.expect(columns, len(new))
+    mine, most = new[dealt(world)], max(_FOES_LISTED, n_rows // max(len(new), 1))
+    foes = finder.collect(columns, mine, most)
+    if world.total(int((foes.count == most).sum())):
+        return np.arange(n_rows)
+    longest = foes.count.max(initial=0)
+    listed = foes.rows[:, :longest][np.arange(longest) < foes.count[:, np.newaxis]]
+    return np.unique(world.concatenate(np.append(listed, mine[foes.count > 0])))
+
+
+def _earliest_foes(finder: Finder, columns: Sequence[int], rows: Ints) -> Ints:
+    """Return, for all rows, what `EARLIEST_FOE` finds for `rows`, and `NO_ROW` for the others."""
+    foes = np.full(len(finder.space.y), NO_ROW, np.int32)
+    foes[rows] = finder.find(columns, rows, EARLIEST_FOE)
+    return foes
+
+
+def _surroundings(
+    finder: Finder, columns: Sequence[int], foe: Ints, ousted: Ints, n_old: int
+) -> Surroundings:
+    new = np.arange(n_old, len(foe))
+    has_foe = (foe[n_old:] != NO_ROW) & (foe[n_old:] < new)
+    has_friend = has_foe.copy()
+    has_friend[has_foe] = finder.find(columns, new[has_foe], EARLIER_FRIEND) != NO_ROW
+    return Surroundings(has_foe, has_friend, np.bincount(foe[ousted] - n_old, minlength=len(new)))
+
+
+def _still_good(finder: Finder, kept: Sequence[int], witnesses: Sequence[int]) -> tuple[int, ...]:
+    """Keep the witnesses, of the first columns, that still have a foe without their column."""
+    good = np.full(len(witnesses), UNPROVEN)
+    for place in range(len(witnesses))[dealt(finder.world)]:
+        row, others = witnesses[place], without(kept, [kept[place]])
+        if row != UNPROVEN and finder.collect(others, np.array([row]), 1).count[0]:
+            good[place] = row
+    return tuple(finder.world.reduce(good, "max").tolist())
