@@ -51,15 +51,18 @@ class Context:
     @cached_property
     def input_fingerprint(self) -> str:
         """A digest of all that decides the result: program, options and the inputs' contents."""
-        files, names = self._inputs
+        return self.fingerprint_with()
+
+    def fingerprint_with(self, **changed: Any) -> str:
+        """Return the `input_fingerprint` that this step would have with some options changed."""
         deciding = {
             name: repr(value)
-            for name, value in self.options.as_dict().items()
+            for name, value in (self.options.as_dict() | changed).items()
             if name not in _NO_BEARING_ON_RESULT and name not in self._input_paths
         }
         # One built-in example is SciPy's own text.
         versions = __version__, scipy.__version__
-        return fingerprint(versions, deciding, names, fingerprint_files(files, self.world))
+        return fingerprint(versions, deciding, self._inputs[1], self._contents)
 
     def check_output(self) -> None:
         """Refuse, before any long work, an output that can't be written or that is an input."""
@@ -110,6 +113,10 @@ class Context:
         self._seconds[previous] += now - self._since
         self._phase, self._since = phase, now
         return previous
+
+    @cached_property
+    def _contents(self) -> str:
+        return fingerprint_files(self._inputs[0], self.world)
 
     @cached_property
     def _inputs(self) -> tuple[list[Path], tuple[str, ...]]:
