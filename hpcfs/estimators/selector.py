@@ -1,0 +1,119 @@
+"""`FeatureSelector`: feature selection as a scikit-learn transformer."""
+
+import warnings
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from hpcfs.arrays import Mask
+from hpcfs.estimators.base import Estimator
+from hpcfs.options.reading import Kind, Reading
+from hpcfs.options.selection import Choosing, Criterion, Scoring
+from hpcfs.selection.select import select_features
+
+
+class FeatureSelector(SelectorMixin, Estimator):
+    """Choose the features that carry the most information about the label.
+
+    Parameters
+    ----------
+    k : int, default=200
+        How many features to choose. If fewer columns are usable, all are kept, with a warning.
+        A constant column is not usable, nor is a copy of an earlier one.
+    criterion : str, default="renyi"
+        One of "renyi", "df", "tf", "chi2", "anova", "ig", "pmi", "mrmr", "jmi" and "cmim".
+    subsets : int or "auto", default="auto"
+        How many subsets of the rows vote in each round of Rényi selection: by default one
+        for each 50,000 rows, from 1 to 16.
+    pooling : float, default=None
+        From 0 to 1, how far each class's covariance is drawn to the pooled one.
+        None is 1, or 0 with `classic`.
+    smoothing : float, default=None
+        The strength of the ridge on each variance. None is 30, or 0.001 with `classic`.
+    classic : bool, default=False
+        Follow the patent as written, with 4 subsets unless given.
+    bins : int, default=5
+        How many equal-width bins the counting criteria cut a table's numbers into.
+    kind : {"text", "table"}, default=None
+        Whether the columns share a unit, or each has its own. By default a matrix is text
+        when it has no negative value and at least 90% zeros. In a dense table, NaN is a
+        missing value.
+    comm : mpi4py communicator, default=None
+        With one, every rank calls `fit` with its own block of rows.
+
+    Attributes
+    ----------
+    order_ : ndarray of int
+        The chosen columns, in order of choice. `transform` keeps them in their original order.
+    scores_ : ndarray of float
+        For "renyi", the information in nats after each round; else each feature's own score.
+    points_to_ : ndarray
+        For each chosen column, the class in which its mean is highest.
+    selection_ : Selection
+        The whole result, with each round's votes and the reason for stopping.
+    classes_ : ndarray
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only when X has column names.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from hpcfs import FeatureSelector
+    >>> X, y = load_wine(return_X_y=True)
+    >>> selector = FeatureSelector(k=5).fit(X, y)
+    >>> selector.order_.tolist()
+    [6, 12, 9, 0, 11]
+    >>> selector.transform(X).shape
+    (178, 5)
+    """
+
+    def __init__(
+        self,
+        k: int = 200,
+        *,
+        criterion: Criterion = "renyi",
+        subsets: int | Literal["auto"] = "auto",
+        pooling: float | None = None,
+        smoothing: float | None = None,
+        classic: bool = False,
+        bins: int = 5,
+        kind: Kind | None = None,
+        comm: Any = None,
+    ) -> None:
+        self.k = k
+        self.criterion = criterion
+        self.subsets = subsets
+        self.pooling = pooling
+        self.smoothing = smoothing
+        self.classic = classic
+        self.bins = bins
+        self.kind = kind
+        self.comm = comm
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Choose features from the rows X, whose labels are y."""
+        choosing, scoring = Choosing.of(self), Scoring.of(self)
+        dataset, self.classes_, world = self._training_block(X, y, Reading.of(self).kind)
+        selection = select_features(dataset, choosing.criterion, choosing.k, scoring, world)
+        if selection.stop_reason == "exhausted":
+            found = len(selection.columns)
+            warnings.warn(f"k is {self.k}, but only {found} columns are usable", stacklevel=2)
+        label_of = dict(zip(dataset.classes.tolist(), self.classes_, strict=True))
+        self.selection_, self.order_, self.scores_ = selection, selection.columns, selection.scores
+        self.points_to_ = np.array([label_of[name] for name in selection.points_to.tolist()])
+        return self
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.order_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.positive_only = self.criterion == "chi2"
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

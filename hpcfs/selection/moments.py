@@ -1,0 +1,105 @@
+"""Each column's count, sum and sum of squares in each class, kept sparse."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hpcfs.arrays import Floats, Ints
+from hpcfs.jit import kernel
+from hpcfs.parallel.exchange import Rows
+
+
+class Cells(NamedTuple):
+    """The pairs of class and column that hold a non-zero, class by class."""
+
+    indptr: Ints
+    column: Ints
+    nonzeros: Floats
+    total: Floats
+    squares: Floats
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The statistics of some rows. Every sum runs down a column, in the order of the rows."""
+
+    cells: Cells
+    sizes: Ints
+    """The rows in each class."""
+    width: int
+
+    @cached_property
+    def cell_class(self) -> Ints:
+        return np.repeat(np.arange(len(self.sizes)), np.diff(self.cells.indptr))
+
+    @cached_property
+    def cell_size(self) -> Floats:
+        """The rows in each cell's class."""
+        return np.repeat(self.sizes.astype(float), np.diff(self.cells.indptr))
+
+    @cached_property
+    def cell_mean(self) -> Floats:
+        return self.cells.total / self.cell_size
+
+    @cached_property
+    def total(self) -> Floats:
+        return self.by_column(self.cells.total)
+
+    def by_column(self, values: Floats) -> Floats:
+        """Add up one value per cell over the classes."""
+        return np.bincount(self.cells.column, values, self.width).astype(float, copy=False)
+
+    def within(self) -> Floats:
+        """Return each cell's sum of squares about its class's mean."""
+        return np.maximum(self.cells.squares - self.cells.total * self.cell_mean, 0)
+
+    def between(self) -> Floats:
+        """Return each column's sum of squares between the classes."""
+        rows = self.sizes.sum()
+        mean = self.total / rows
+        present = self.by_column(self.cell_size * (self.cell_mean - mean[self.cells.column]) ** 2)
+        return present + (rows - self.by_column(self.cell_size)) * mean**2
+
+    def means_of(self, columns: Ints) -> Floats:
+        """Return the class means of a few distinct columns, as columns × classes."""
+        place = np.full(self.width, -1)
+        place[columns] = np.arange(len(columns))
+        cells = np.flatnonzero((place >= 0)[self.cells.column])
+        means = np.zeros((len(columns), len(self.sizes)))
+        classes = np.searchsorted(self.cells.indptr, cells, "right") - 1
+        means[place[self.cells.column[cells]], classes] = self.cell_mean[cells]
+        return means
+
+
+def class_moments(rows: Rows, width: int, y: Ints, n_classes: int) -> Moments:
+    """Summarise rows whose classes are `y`, in time and memory that follow their non-zeros."""
+    sizes = np.bincount(y, minlength=n_classes)
+    most = min(len(rows.data), n_classes * width) + 1
+    cells = Cells(np.zeros(n_classes + 1, np.int64), np.empty(most, np.int64), *np.empty((3, most)))
+    _sum_by_class(rows, np.argsort(y, kind="stable"), sizes, np.zeros((width, 3)), cells)
+    return Moments(Cells(cells.indptr, *(a[: cells.indptr[-1]] for a in cells[1:])), sizes, width)
+
+
+@kernel
+def _sum_by_class(rows: Rows, by_class: Ints, sizes: Ints, sums: Floats, cells: Cells) -> None:
+    """Fill `cells`, with `sums` as zeroed scratch for one class at a time."""
+    first = found = 0
+    for c, size in enumerate(sizes):
+        for i in by_class[first : first + size]:
+            for p in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
+                j, value = np.uint32(rows.indices[p]), rows.data[p]
+                # Written always and kept only if new, since a branch here is unpredictable.
+                cells.column[np.uint64(found)] = j
+                found += sums[j, 0] == 0
+                sums[j, 0] += 1
+                sums[j, 1] += value
+                sums[j, 2] += value * value
+        for cell in range(cells.indptr[c], found):
+            j = cells.column[cell]
+            cells.nonzeros[cell], cells.total[cell] = sums[j, 0], sums[j, 1]
+            cells.squares[cell] = sums[j, 2]
+            sums[j, 0] = sums[j, 1] = sums[j, 2] = 0
+        cells.indptr[c + 1] = found
+        first += size

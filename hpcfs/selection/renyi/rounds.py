@@ -1,0 +1,213 @@
+"""The rounds of Rényi selection, many to each pass over the data.
+
+A round needs one pass to condition every candidate on the last winner, and a pass can serve
+`LANES` rounds for little more than the cost of one. So rank 0 guesses the next winners from a
+shortlist, a sweep conditions all candidates on the guesses, and the subsets vote on every round
+as if the guesses before it were right. Rounds are kept up to the first wrong guess, where the
+vote has the true winner. Guesses decide the speed, and never the result.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hpcfs.arrays import Floats, Ints
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.labels import class_sizes
+from hpcfs.errors import InputError
+from hpcfs.parallel.exchange import Piece, Rows, deliver
+from hpcfs.parallel.sums import column_sums
+from hpcfs.parallel.world import World
+from hpcfs.selection.candidates import Candidates, numeric_columns
+from hpcfs.selection.moments import class_moments
+from hpcfs.selection.renyi.gaussians import Gaussians
+from hpcfs.selection.renyi.kernels import sum_squares
+from hpcfs.selection.renyi.lanes import LANES
+from hpcfs.selection.renyi.regression import Regression, Shortlist
+from hpcfs.selection.renyi.rehearsal import Brief, rehearse
+from hpcfs.selection.renyi.shard import NO_COLUMN, Shard
+from hpcfs.selection.result import NOBODY, Round
+from hpcfs.selection.task import TIE, Task
+from hpcfs.selection.vote import deal_rows, lowest_best, winning_subset
+
+MOST_ROUNDS = 20_000
+"""Each subset keeps at least two k × k factors, 6 GiB at this k."""
+SHORTLIST = 40
+"""Leaders taken from a single subset; several subsets share twice as many."""
+
+_LEAST_RIDGE = 1e-10
+"""A smaller ridge, against a variance of 1, is lost in rounding."""
+
+
+class Election(NamedTuple):
+    winner: int
+    score: float
+    nominees: Ints
+
+
+def rounds(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
+    """Deliver the subsets, and return the rounds to come."""
+    rows, candidates = numeric_columns(dataset, task, world, standardise=True)
+    k = min(task.k, candidates.count_features())
+    if k > MOST_ROUNDS:
+        raise InputError(
+            f"Rényi selection chooses at most {MOST_ROUNDS:,} features; "
+            "lower -k, or rank them with --criterion anova"
+        )
+    if not k:
+        return iter(())
+    sizes = class_sizes(dataset.y, len(dataset.classes), world)
+    unit = _mean_square(rows, world) if dataset.kind == "text" else 1.0
+    strength = task.scoring.smoothing_in_force * (np.sqrt(task.subsets) / sizes.sum())
+    ridge = float(np.clip(max(strength, _LEAST_RIDGE) * unit, 1e-300, 1e300))
+    spare = k + len(candidates.feature) - dataset.n_features
+
+    def shard(piece: Piece, part: Rows, y: Ints) -> Shard:
+        moments = class_moments(part, piece.stop - piece.start, y, len(sizes))
+        gaussians = Gaussians.of(moments.sizes, task.scoring.pooling_in_force, ridge)
+        return Shard(piece, part, moments, Regression(gaussians, y, k), candidates, spare)
+
+    plan = candidates.plan(task.subsets, world)
+    subset_of = deal_rows(dataset.y, task.subsets, world)
+    shards = [shard(*delivered) for delivered in deliver(rows, dataset.y, subset_of, plan, world)]
+    return _Search(task, k, candidates, sizes, ridge, plan, shards, world).rounds()
+
+
+def _mean_square(rows: Rows, world: World) -> float:
+    """Return the mean square of all ranks' non-zeros."""
+    squares = np.zeros(rows.n_rows)
+    sum_squares(rows, squares)
+    return column_sums(squares[:, np.newaxis] / world.total(len(rows.data)), world)[0]
+
+
+@dataclass(frozen=True)
+class _Search:
+    """One rank's part in the rounds. Every method is collective."""
+
+    task: Task
+    k: int
+    candidates: Candidates
+    sizes: Ints
+    ridge: float
+    plan: list[Piece]
+    shards: list[Shard]
+    world: World
+
+    def rounds(self) -> Iterator[Round]:
+        feature, category = self.candidates.feature, self.candidates.category
+        settled = self._settled_columns()
+        coming, done = self._elect(settled[:1])[0], 0
+        while done < self.k:
+            given = settled[done : done + LANES] or [coming.winner]
+            shortlist = self._shortlist(given)
+            picks, factors, points_to = self._guess(shortlist, given, min(LANES, self.k - done))
+            guesses = shortlist[picks]
+            closing = np.searchsorted(feature, feature[guesses, np.newaxis] + [0, 1])
+            for shard in self.shards:
+                shard.sweep(picks, factors[shard.piece.subset], closing)
+
+            elections = [coming, *self._elect(settled[done + 1 : done + 1 + LANES])]
+            kept = 0
+            while kept < len(guesses) and guesses[kept] == elections[kept].winner:
+                winner, score, nominees = elections[kept]
+                named = feature[nominees] if done + kept >= len(settled) else NOBODY
+                yield Round(feature[winner], category[winner], score, points_to[kept], named)
+                kept += 1
+            for shard in self.shards:
+                shard.accept(kept)
+            coming, done = elections[kept], done + kept
+
+    def _settled_columns(self) -> list[int]:
+        """Return the scored column of each settled round; an included feature takes its best."""
+        start, columns = self.task.start, []
+        for place, feature in enumerate(self.task.settled):
+            span = self.candidates.of_feature(feature)
+            if start is not None and place < len(start.columns):
+                columns.append(span.start + max(start.categories[place], 0))
+            else:
+                values = np.arange(span.start, span.stop)
+                scores = self._information(values, np.zeros_like(values))
+                columns.append(values[lowest_best(scores.sum(axis=0))])
+        return columns
+
+    def _shortlist(self, given: list[int]) -> Ints:
+        """Return the given columns and the leaders of every subset, ascending."""
+        if len(given) == LANES:
+            return np.sort(given)
+        each = max(min(SHORTLIST, 2 * SHORTLIST // self.task.subsets), 1)
+        found = defaultdict(list)
+        mine = [(shard.piece.subset, shard.leaders(each)) for shard in self.shards]
+        for theirs in self.world.allgather(mine):
+            for subset, leaders in theirs:
+                found[subset].append(leaders)
+        shortlist = [np.array(given)]
+        for subset in range(min(self.task.subsets, 2 * SHORTLIST)):
+            columns, ratios = map(np.concatenate, zip(*found[subset], strict=True))
+            shortlist.append(columns[np.lexsort((columns, -ratios))[:each]])
+        return np.unique(np.concatenate(shortlist))
+
+    def _guess(self, shortlist: Ints, given: list[int], count: int) -> tuple[Ints, Floats, Ints]:
+        """Have rank 0 guess winners; return their places, factors and the classes they point to."""
+        briefs = []
+        for shard, described in zip(self.shards, self._share(shortlist), strict=True):
+            regression = shard.regression
+            regression.consider(described)
+            if shard.piece.start == 0:
+                covariance = regression.conditional_covariance()
+                log_determinants = regression.log_determinants[regression.lane]
+                log_prior = regression.gaussians.log_prior
+                briefs.append(Brief(covariance, log_determinants, log_prior, described.class_sums))
+        gathered = [brief for theirs in self.world.gather(briefs) for brief in theirs]
+        if not self.world.is_root:
+            return self.world.broadcast(None)  # type: ignore[arg-type]
+        brief = Brief(*map(np.array, zip(*gathered, strict=True)))
+        feature, first = self.candidates.feature[shortlist], np.searchsorted(shortlist, given)
+        picks, factors = rehearse(
+            brief, feature, first, count, self.ridge, self.task.scoring.classic
+        )
+        points_to = (brief.class_sums[:, picks].sum(axis=0) / self.sizes).argmax(axis=1)
+        return self.world.broadcast((picks, factors, points_to))
+
+    def _share(self, shortlist: Ints) -> list[Shortlist]:
+        """Give each shard the whole shortlist on its subset's rows, from all the slices."""
+        mine = {shard.piece.subset: shard.describe(shortlist) for shard in self.shards}
+        if len(self.plan) == self.task.subsets:
+            return list(mine.values())
+        parcels: list[dict[int, Shortlist]] = [{} for _ in range(self.world.size)]
+        for piece in self.plan:
+            if piece.subset in mine:
+                parcels[piece.rank][piece.subset] = mine[piece.subset]
+        arrived = self.world.alltoall(parcels)
+        return [Shortlist.joined([got[s] for got in arrived if s in got]) for s in mine]
+
+    def _elect(self, settled: list[int]) -> list[Election]:
+        """Hold the vote of every lane. The first lanes' winners may be settled already."""
+        best = np.zeros((self.task.subsets, LANES))
+        for shard in self.shards:
+            best[shard.piece.subset] = shard.best_ratios()
+        tied = self.world.reduce(best, "max") * np.exp(-2 * TIE)
+
+        nominees = np.full((LANES, self.task.subsets), NO_COLUMN)
+        mine = [(s.piece.subset, s.first_reaching(tied[s.piece.subset])) for s in self.shards]
+        for theirs in self.world.allgather(mine):
+            for subset, columns in theirs:
+                np.minimum(nominees[:, subset], columns, out=nominees[:, subset])
+        nominees[: len(settled)] = np.array(settled)[:, np.newaxis]
+
+        information = self._information(nominees, np.arange(LANES)[:, np.newaxis])
+        means = information.mean(axis=0)
+        elections = []
+        for lane, named in enumerate(nominees):
+            subset = winning_subset(named, information[:, lane], self.task.scoring.classic)
+            elections.append(Election(named[subset], means[lane, subset], named))
+        return elections
+
+    def _information(self, columns: Ints, lanes: Ints) -> Floats:
+        """Return every subset's score of columns in their lanes, along a new first axis."""
+        scores = np.zeros((self.task.subsets, *columns.shape))
+        for shard in self.shards:
+            scores[shard.piece.subset] = shard.information(columns, lanes)
+        return self.world.reduce(scores)

@@ -1,0 +1,67 @@
+"""What a selection found."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
+
+from hpcfs.arrays import Floats, Ints, Strings
+from hpcfs.options.selection import Criterion
+
+NOBODY = -1
+"""Every subset's nominee in a round that `include` decided."""
+
+StopReason = Literal["k", "exhausted", "unfinished"]
+
+
+class Round(NamedTuple):
+    """One choice of a criterion. The fields are those of `Selection`."""
+
+    column: int
+    category: int
+    score: float
+    points_to: int
+    nominees: Ints | int
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The chosen features, with one entry per round in each array. Equal on every rank."""
+
+    features: Strings
+    """Names, in order of choice."""
+    columns: Ints
+    """Their positions in the dataset."""
+    categories: Ints
+    """For a categorical column, the position of the value that it was chosen for; else -1."""
+    scores: Floats
+    """For "renyi", the information of all features so far; else the feature's own score."""
+    points_to: Strings
+    """The class in which the feature's mean is highest."""
+    votes: Ints
+    """How many subsets nominated the feature."""
+    nominees: Ints
+    """Rounds × subsets: the column that each subset nominated, or `NOBODY`."""
+    n_features: int
+    """The dataset's width."""
+    criterion: Criterion
+    stop_reason: StopReason
+    """"k" were chosen, the candidates were "exhausted", or the selection is "unfinished"."""
+
+    @property
+    def subsets(self) -> int:
+        return self.nominees.shape[1]
+
+    def first(self, k: int, stop_reason: StopReason = "k") -> Self:
+        """Return what asking for `k` features would have given, for a k up to this one's."""
+        if k > len(self.columns):
+            return self
+        return replace(
+            self,
+            features=self.features[:k],
+            columns=self.columns[:k],
+            categories=self.categories[:k],
+            scores=self.scores[:k],
+            points_to=self.points_to[:k],
+            votes=self.votes[:k],
+            nominees=self.nominees[:k],
+            stop_reason=stop_reason,
+        )

@@ -1,0 +1,107 @@
+"""The greedy loop that every criterion runs in."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from itertools import islice
+
+import numpy as np
+
+from hpcfs.arrays import Strings, strings
+from hpcfs.data.dataset import Dataset
+from hpcfs.errors import InputError
+from hpcfs.options.selection import Criterion, Scoring
+from hpcfs.parallel.world import World
+from hpcfs.progress import progress
+from hpcfs.selection.result import Round, Selection
+from hpcfs.selection.task import Task
+
+# Each module has `rounds(dataset, task, world)`, and is loaded only if its kernels are needed.
+_MODULES = {
+    "renyi": "renyi.rounds",
+    **dict.fromkeys(("df", "tf", "chi2", "anova"), "univariate"),
+    **dict.fromkeys(("ig", "pmi", "mrmr", "jmi", "cmim"), "counting"),
+}
+
+
+def select_features(
+    dataset: Dataset,
+    criterion: Criterion,
+    k: int,
+    scoring: Scoring,
+    world: World,
+    *,
+    include: Sequence[int] = (),
+    exclude: Sequence[int] = (),
+) -> Selection:
+    """Choose `k` features of a dataset that has been through `for_learning`."""
+    states = selection_states(
+        dataset, criterion, k, scoring, world, include=include, exclude=exclude
+    )
+    return deque(states, maxlen=1)[0]
+
+
+def selection_states(
+    dataset: Dataset,
+    criterion: Criterion,
+    k: int,
+    scoring: Scoring,
+    world: World,
+    *,
+    include: Sequence[int] = (),
+    exclude: Sequence[int] = (),
+    start: Selection | None = None,
+) -> Iterator[Selection]:
+    """Deliver the data to the ranks, and return the states after each round that `start` lacks.
+
+    The last state is the result. The iterator keeps no hold on the dataset's matrix, so a
+    caller that is short of memory can drop it.
+    """
+    names = dataset.preparation.names
+    if both := sorted(set(include) & set(exclude)):
+        raise InputError(f"{names[both[0]]!r} is named by both --include and --exclude")
+    if len(include) > k:
+        raise InputError(f"--include names {len(include)} features, more than -k {k}; raise -k")
+    if start is not None and len(start.columns) >= k:
+        return iter([start.first(k)])
+    subsets = scoring.subset_count(world.total(len(dataset.y))) if criterion == "renyi" else 1
+    task = Task(criterion, k, scoring, subsets, tuple(include), tuple(exclude), start)
+    rounds = import_module(f"hpcfs.selection.{_MODULES[criterion]}").rounds(dataset, task, world)
+    return _states(rounds, task, names, dataset.classes)
+
+
+def _states(
+    rounds: Iterator[Round], task: Task, names: Strings, classes: Strings
+) -> Iterator[Selection]:
+    most = min(task.k, len(names))
+    log = Selection(
+        features=strings([""] * most),
+        columns=np.zeros(most, np.int64),
+        categories=np.zeros(most, np.int64),
+        scores=np.zeros(most),
+        points_to=strings([""] * most),
+        votes=np.zeros(most, np.int64),
+        nominees=np.zeros((most, task.subsets), np.int64),
+        n_features=len(names),
+        criterion=task.criterion,
+        stop_reason="unfinished",
+    )
+    earlier = 0 if task.start is None else len(task.start.columns)
+    for name, array in vars(task.start).items() if earlier else ():
+        if isinstance(array, np.ndarray):
+            getattr(log, name)[:earlier] = array
+
+    done = 0
+    with progress("selecting", most) as advance:
+        for done, chosen in enumerate(islice(rounds, most), start=1):
+            advance(1)
+            if done <= earlier:
+                continue
+            last = done - 1
+            log.features[last], log.columns[last] = names[chosen.column], chosen.column
+            log.categories[last], log.scores[last] = chosen.category, chosen.score
+            log.points_to[last], log.nominees[last] = classes[chosen.points_to], chosen.nominees
+            log.votes[last] = np.count_nonzero(log.nominees[last] == chosen.column)
+            if done < task.k:
+                yield log.first(done, "unfinished")
+    yield log.first(done, "k" if done == task.k else "exhausted")

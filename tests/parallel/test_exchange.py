@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from hpcfs.parallel.exchange import Rows, deliver, plan_pieces
+from hpcfs.selection.vote import deal_rows
+
+
+@given(st.lists(st.integers(1, 50), min_size=1, max_size=30), st.integers(1, 9), st.integers(1, 12))
+def test_a_plan_covers_every_subset_once_in_equal_shares(work, subsets, ranks):
+    plan = plan_pieces(np.array(work), subsets, ranks)
+    covered = [(piece.subset, j) for piece in plan for j in range(piece.start, piece.stop)]
+    assert covered == [(subset, j) for subset in range(subsets) for j in range(len(work))]
+    for rank in range(ranks):
+        load = sum(sum(work[piece.start : piece.stop]) for piece in plan if piece.rank == rank)
+        assert abs(load - sum(work) * subsets / ranks) <= max(work)
+
+
+@pytest.mark.mpi
+@pytest.mark.parametrize("subsets", [1, 2, 5])
+def test_each_piece_arrives_whole_in_order_and_stratified(world, subsets):
+    X = sparse.random_array((40, 17), density=0.3, format="csr", rng=0)
+    y = np.repeat(np.arange(2, dtype=np.int32), [30, 10])
+    mine, plan = world.block(40), plan_pieces(np.ones(17, int), subsets, world.size)
+    subset_of = deal_rows(y[mine], subsets, world)
+    arrived = list(deliver(Rows.of(X[mine]), y[mine], subset_of, plan, world))
+    assert [piece for piece, _, _ in arrived] == [p for p in plan if p.rank == world.rank]
+    for piece, rows, classes in arrived:
+        expected = X[piece.subset :: subsets, piece.start : piece.stop]
+        found = sparse.csr_array((rows.data, rows.indices, rows.indptr), shape=expected.shape)
+        assert np.array_equal(found.toarray(), expected.toarray())
+        assert np.bincount(classes).tolist() == [30 // subsets, 10 // subsets]

@@ -1,0 +1,67 @@
+"""Small random inputs for the tests of selection."""
+
+from typing import get_args
+
+import numpy as np
+from scipy import sparse
+
+from hpcfs.arrays import strings
+from hpcfs.options.selection import Criterion, Scoring
+from hpcfs.parallel.world import World
+from hpcfs.selection.select import select_features
+from tests.support import dataset_of
+
+CRITERIA = get_args(Criterion)
+
+
+def labels(rng, rows, classes):
+    return rng.permutation(np.arange(rows) % classes)
+
+
+def text(seed=0, rows=60, columns=14, classes=3, density=0.3):
+    rng = np.random.default_rng(seed)
+    y = labels(rng, rows, classes)
+    chance = density * 2 * rng.random((classes, columns))[y]
+    X = rng.random((rows, columns)) * (rng.random((rows, columns)) < chance)
+    return dataset_of(sparse.csr_array(X), y)
+
+
+def table(seed=0, rows=60, columns=9, classes=3):
+    rng = np.random.default_rng(seed)
+    y = labels(rng, rows, classes)
+    X = rng.normal(size=(rows, columns)) + rng.normal(size=(classes, columns))[y]
+    X += X @ rng.normal(size=(columns, columns)) / 3
+    return dataset_of(np.abs(X) * 10.0 ** rng.integers(-3, 4, columns), y)
+
+
+def mixed(seed=0, rows=60):
+    """A table whose columns 1 and 4 are categorical, with a tenth of its cells missing."""
+    rng, plain = np.random.default_rng(seed), table(seed, rows, columns=6)
+    X = plain.X.copy()
+    X[:, 1] = np.where(rng.random(rows) < 0.5, plain.y, rng.integers(0, 4, rows))
+    X[:, 4] = rng.integers(0, 2, rows)
+    X[rng.random(X.shape) < 0.1] = np.nan
+    return dataset_of(X, plain.y, {1: strings("abcd"), 4: strings("ny")})
+
+
+def dense(dataset):
+    return dataset.X.toarray() if dataset.kind == "text" else dataset.X
+
+
+def select(dataset, k, criterion="renyi", *, world=None, include=(), exclude=(), **scoring):
+    return select_features(
+        dataset,
+        criterion,
+        k,
+        Scoring(**scoring),
+        world or World(),
+        include=include,
+        exclude=exclude,
+    )
+
+
+def assert_same(found, expected):
+    for name in ("columns", "features", "categories", "points_to", "votes", "nominees"):
+        assert getattr(found, name).tolist() == getattr(expected, name).tolist(), name
+    np.testing.assert_allclose(found.scores, expected.scores, rtol=0, atol=1e-9)
+    assert found.stop_reason == expected.stop_reason
