@@ -4,14 +4,15 @@ import json
 import logging
 import os
 import sys
+import time
 import traceback
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 from hpcfs.errors import InputError, JobError, Stopped
-from hpcfs.parallel.launch import launched_rank, needs_mpi, share_cores, usable_cores
+from hpcfs.parallel.launch import GET_MPI, launched_rank, needs_mpi, share_cores, usable_cores
 from hpcfs.parallel.stopping import stop
 from hpcfs.progress import log
 
@@ -31,39 +32,47 @@ def run(words: Sequence[str]) -> int:
     """Run one command on all the ranks that were launched, and return its exit status."""
     job = None
     try:
-        job = _start_mpi() if needs_mpi(os.environ) else None
-        stop.leads, stop.end = job is None or job.is_root, partial(_end_now, job=job)
-        _run_command(words, job)
+        stop.leads = not needs_mpi(os.environ) or launched_rank(os.environ) == 0
+        # `doctor` carries on without MPI, to say why there is none.
+        with suppress(InputError, JobError) if "doctor" in words[:1] else nullcontext():
+            job = _start_mpi() if needs_mpi(os.environ) else None
+        if job:
+            stop.leads, stop.end = job.is_root, partial(_end_now, job=job)
+        elif not stop.leads:
+            return 0
+        return _run_command(words, job)
     except (Exception, KeyboardInterrupt) as error:
         message, status = _explain(error)
         if job:
             job.fail(message, status)
-        elif not needs_mpi(os.environ) or launched_rank(os.environ) == 0:
+        elif stop.leads:
             print(message, file=sys.stderr)
+        else:
+            # A launcher may end the first copy, which speaks for all, as soon as another fails.
+            time.sleep(2)
         return status
-    return 0
 
 
 def _start_mpi() -> "JobWorld":
     share_cores(os.environ, usable_cores())
+    # JobWorld starts MPI itself, once it has checked the launcher.
+    os.environ.update(MPI4PY_RC_INITIALIZE="0", MPI4PY_RC_FINALIZE="1")
     try:
         from hpcfs.parallel.job import JobWorld
     except (ImportError, RuntimeError) as error:
         cause = str(error).splitlines()[0]
-        raise JobError(
-            f"MPI did not load ({cause}); load your site's MPI module, or `pip install mpich`"
-        ) from None
+        raise JobError(f"MPI did not load ({cause}); {GET_MPI}") from None
     return JobWorld()
 
 
-def _run_command(words: Sequence[str], job: "JobWorld | None") -> None:
+def _run_command(words: Sequence[str], job: "JobWorld | None") -> int:
     # Not imported earlier, so that signals are caught as soon as the process starts.
     from hpcfs.cli.parser import parse
 
     speaks = job is None or job.is_root
     options = parse(words, speaks)
     if options is None:
-        return
+        return 0
 
     from hpcfs.parallel.world import World
     from hpcfs.steps import execute
@@ -76,6 +85,7 @@ def _run_command(words: Sequence[str], job: "JobWorld | None") -> None:
     if speaks:
         with suppress(BrokenPipeError):  # as under `| head`
             print(json.dumps(summary.values) if options.json else summary.text, flush=True)
+    return 1 if summary.values.get("problems") else 0
 
 
 def _end_now(error: Exception, job: "JobWorld | None" = None) -> None:

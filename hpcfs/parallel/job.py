@@ -3,10 +3,11 @@
 import os
 import sys
 import time
+import warnings
 
 from mpi4py import MPI
 
-from hpcfs.parallel.launch import check_launcher
+from hpcfs.parallel.launch import check_launcher, is_foreign
 from hpcfs.parallel.mpi import MpiWorld
 
 GRACE_SECONDS = 1.5
@@ -17,9 +18,15 @@ class JobWorld(MpiWorld):
     """All the ranks that the launcher started."""
 
     def __init__(self) -> None:
-        super().__init__()
         name, version = MPI.get_vendor()
         self.vendor = f"{name} {'.'.join(map(str, version))}"
+        if is_foreign(os.environ, MPI.Get_library_version()):
+            check_launcher(os.environ, 1, self.vendor)
+        if not MPI.Is_initialized():
+            # mpi4py would warn of a wrong launcher on every rank.
+            with warnings.catch_warnings(action="ignore"):
+                MPI.Init_thread()
+        super().__init__()
         check_launcher(os.environ, self.size, self.vendor)
         # Failures travel apart from the work, which may be in the middle of a collective.
         self._failures = MPI.COMM_WORLD.Dup()

@@ -16,6 +16,7 @@ THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
     "POLARS_MAX_THREADS",
 )
+GET_MPI = "load your site's MPI module, or `pip install mpich`"
 
 
 def launched_size(environment: Mapping[str, str]) -> int | None:
@@ -43,16 +44,30 @@ def check_launcher(environment: Mapping[str, str], world_size: int, vendor: str)
     started = launched_size(environment) or 1
     if started > 1 and world_size == 1:
         raise InputError(
-            f"the launcher started {started} processes, but {vendor} sees each one alone; use "
+            f"the launcher started {started} processes, but {vendor} cannot join them; use "
             "that MPI's own mpiexec, or srun with --mpi=pmi2 (MPICH) or --mpi=pmix (Open MPI)"
         )
 
 
+def is_foreign(environment: Mapping[str, str], library: str) -> bool:
+    """Tell whether an MPI, by its own description, would abort on starting under this launcher."""
+    if environment.get("HPCFS_MPI") == "1" or "PMI_RANK" in environment:
+        return False
+    if "PMIX_RANK" in environment:
+        return library.startswith("MPICH") and "pmix" not in library.lower()
+    return library.startswith("Open MPI") and "OMPI_COMM_WORLD_RANK" not in environment
+
+
+def core_ids() -> set[int]:
+    """Return the cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
+
+
 def usable_cores() -> int:
     """Count the cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return len(core_ids())
 
 
 def share_cores(environment: MutableMapping[str, str], cores: int) -> None:

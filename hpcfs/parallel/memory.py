@@ -1,0 +1,110 @@
+"""How much memory a job may use, and the refusal of work that cannot fit in it."""
+
+import os
+import resource
+import socket
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hpcfs.errors import InputError
+from hpcfs.parallel.world import World
+
+PROC, CGROUPS = Path("/proc/self"), Path("/sys/fs/cgroup")
+OVERRIDE = "HPCFS_MEMORY_GIB"
+GIB = 1 << 30
+
+
+@dataclass(frozen=True)
+class Limit:
+    """One bound on memory. Ranks that have equal limits draw on the same bytes."""
+
+    size: int
+    source: str
+    remedy: str
+    pool: tuple[object, ...]
+    counts: str = "RssAnon"
+    """The entry of /proc/self/status that counts towards it."""
+
+
+def limits() -> list[Limit]:
+    """Return every bound that this process is under."""
+    # One host can be several of Slurm's nodes.
+    node = socket.gethostname(), os.environ.get("SLURMD_NODENAME")
+    if given := os.environ.get(OVERRIDE):
+        try:
+            return [Limit(int(float(given) * GIB), OVERRIDE, "raise it", node)]
+        except (ValueError, OverflowError):
+            raise InputError(f"{OVERRIDE} must be a number, not {given!r}") from None
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    found = [Limit(installed, "the machine", "use a larger one", node)]
+    if allocated := _slurm_mebibytes():
+        found.append(Limit(allocated << 20, "Slurm", "raise --mem or --mem-per-cpu", node))
+    for folder, size in _cgroup_limits():
+        remedy = "raise the job's or the container's memory"
+        found.append(Limit(size, "the cgroup", remedy, (*node, folder)))
+    if (size := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        found.append(Limit(size, "ulimit -v", "raise it", (*node, os.getpid()), "VmSize"))
+    return found
+
+
+def require(task: str, world: World, own: float = 0, shared: float = 0, remedy: str = "") -> None:
+    """Refuse a task that cannot fit beside what the ranks hold already. Collective.
+
+    It is about to take `own` more bytes on this rank, and `shared` once on each node. Both must
+    be lower bounds, so that nothing that fits is refused.
+    """
+    with world.together():
+        mine = [(limit, _held(limit.counts) + own) for limit in limits()]
+    needs: dict[Limit, list[float]] = {}
+    for claims in world.gather(mine):
+        for limit, size in claims:
+            needs.setdefault(limit, []).append(size)
+
+    def judge() -> None:
+        limit = max(needs, key=lambda limit: (sum(needs[limit]) + shared) / max(limit.size, 1))
+        if (need := sum(needs[limit]) + shared) > limit.size:
+            ranks = len(needs[limit])
+            where = f"for the {ranks} ranks on {limit.pool[0]}" if ranks > 1 else "for one rank"
+            raise InputError(
+                f"{task} needs at least {amount(need)} of memory {where}, and {limit.source} "
+                f"allows {amount(limit.size)}; {limit.remedy}{remedy and ', or '}{remedy}"
+            )
+
+    world.on_root(judge)
+
+
+def amount(size: float) -> str:
+    """Return a number of bytes for people to read."""
+    return f"{size / GIB:,.2f} GiB" if size >= GIB else f"{size / (1 << 20):,.0f} MiB"
+
+
+def _held(entry: str) -> int:
+    with suppress(OSError):
+        for line in (PROC / "status").read_text().splitlines():
+            if line.startswith(f"{entry}:"):
+                return int(line.split()[1]) << 10
+    return 0
+
+
+def _slurm_mebibytes() -> int:
+    """Return this node's allocation, or 0 if there is none or it is the whole node."""
+    per_node, per_cpu, cpus = (
+        int(value) if (value := os.environ.get(f"SLURM_{name}", "")).isdecimal() else 0
+        for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
+    )
+    return max(per_node, per_cpu * cpus)
+
+
+def _cgroup_limits() -> Iterator[tuple[Path, int]]:
+    """Yield the limit of this process's cgroup and of each above it, in version 1 or 2."""
+    with suppress(OSError):
+        for line in (PROC / "cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if controllers in ("", "memory"):
+                name = "memory.limit_in_bytes" if controllers else "memory.max"
+                for group in (Path(path), *Path(path).parents):
+                    folder = CGROUPS / controllers / group.relative_to("/")
+                    with suppress(OSError, ValueError):
+                        yield folder, int((folder / name).read_text())
