@@ -1,0 +1,166 @@
+"""The shipped scripts, through a real `sbatch` on a private cluster of two nodes."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from hpcfs.io.header import read_header
+from tests.support import CROWDED, ROOT, corpus, write_jsonl
+
+JOB = """
+report = false
+[data]
+train = "train.jsonl"
+[select]
+k = 200
+subsets = 3
+"""
+
+
+class Slurm:
+    """Runs commands as on the cluster's login node."""
+
+    def __init__(self, folder, namespace):
+        self._enter = ["nsenter", f"--net={namespace}"]
+        self._settings = CROWDED | {
+            "SLURM_CONF": f"{folder}/slurm.conf",
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            # Open MPI names its shared memory after the host, which both nodes are.
+            "OMPI_MCA_btl": "self,tcp",
+        }
+
+    def __call__(self, *words):
+        return subprocess.run(
+            [*self._enter, *map(str, words)],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            env=os.environ | self._settings,
+        )
+
+    def submit(self, *words):
+        done = self("sbatch", "--parsable", *words)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def field(self, job, name):
+        return re.search(rf"\b{name}=(\S*)", self("scontrol", "show", "job", job).stdout)[1]
+
+    def drain(self):
+        wait_for(lambda: not self("squeue", "--noheader").stdout)
+
+
+def wait_for(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, logs()
+        time.sleep(0.1)
+
+
+def logs():
+    return "".join(log.read_text() for log in sorted(Path().glob("*.log")))
+
+
+def values(path):
+    assert Path(path).exists(), logs()
+    return read_header(Path(path)).values
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    search = f"{os.environ['PATH']}:/usr/sbin:/sbin"
+    needed = ("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare", "nsenter")
+    if missing := [name for name in needed if not shutil.which(name, path=search)]:
+        pytest.skip(f"needs Slurm (Debian: slurm-wlm munge iproute2); missing {', '.join(missing)}")
+    isolated = ["unshare", "-npf", "--kill-child", "--mount-proc"]
+    if os.geteuid() or subprocess.run([*isolated, "true"]).returncode:
+        pytest.skip("needs root, to start Slurm in network and process namespaces of its own")
+
+    # Munge wants its socket on a path that everyone can follow.
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        command = [*isolated, "bash", Path(__file__).with_name("slurm.sh"), folder]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as daemons:
+            assert daemons.stdout.readline() == b"ready\n"
+            yield Slurm(folder, f"/proc/{daemons.pid}/ns/net")
+
+
+@pytest.fixture
+def slurm(cluster, cli):
+    """The cluster, from a folder with a job and the scripts, their account and partition set."""
+    shutil.copytree(ROOT / "slurm", "slurm")
+    for script in Path("slurm").iterdir():
+        script.write_text(re.sub("YOUR_[A-Z]+", "test", script.read_text()))
+    records = corpus(600)
+    for row, record in enumerate(records):
+        record["text"] += f" rare{row % 293} scarce{row % 101}"
+    write_jsonl("train.jsonl", records)
+    Path("job.toml").write_text(JOB)
+    yield cluster
+    cluster("scancel", "--me")
+
+
+def local_features(cli):
+    return cli.json("run", "job.toml", "-o", "local")["steps"][1]["features"]
+
+
+def test_signalled_job_is_requeued_and_equals_a_local_run(slurm, cli):
+    expected = local_features(cli)
+    # Saving after every round makes the first run slow enough to be signalled.
+    Path("job.toml").write_text(JOB + "checkpoint_every = 0")
+    job = slurm.submit("slurm/job.sbatch", "run", "job.toml")
+    wait_for(Path("results/selection.h5.checkpoint").exists)
+    slurm("scancel", "--batch", "--signal=USR1", job)
+    Path("job.toml").write_text(JOB)
+
+    wait_for(lambda: slurm.field(job, "JobState") not in ("RUNNING", "COMPLETING"))
+    assert slurm.field(job, "Restarts") == "1", logs()
+    slurm("scontrol", "update", f"job={job}", "StartTime=now")
+    slurm.drain()
+    assert (slurm.field(job, "JobState"), slurm.field(job, "NumNodes")) == ("COMPLETED", "2")
+    found = values("results/selection.h5")
+    assert found["features"] == expected
+    assert found["ranks"] == 4 and 0 < found["resumed_from"] < 200
+    header = read_header(Path("results/selection.h5"))
+    assert header.slurm_job_id == job and header.options["time_limit"]
+
+
+def test_sweep_writes_one_folder_for_each_setting(slurm, cli):
+    expected = local_features(cli)
+    slurm.submit("--array=0-2%1", "slurm/sweep.sbatch", "job.toml")
+    slurm.drain()
+    for k in (50, 100, 200):
+        assert values(f"results/sweep/select.k={k}/selection.h5")["features"] == expected[:k]
+
+
+def test_chain_ends_in_the_same_update_as_local_commands(slurm, cli):
+    cli.json("select", "example:breast-cancer", "-o", "s.h5")
+    cli.json("reduce", "example:breast-cancer", "--features", "s.h5", "-o", "r.h5")
+    expected = cli.json("update", "r.h5", "--remove", "0,1,2", "-o", "u.h5")
+    assert slurm("slurm/chain.sh").stdout.count(": job ") == 4
+    slurm.drain()
+    found = values("results/chain/updated.h5")
+    assert (found["features"], found["n_rows"]) == (expected["features"], 566)
+
+
+def test_failed_job_is_not_requeued(slurm, cli):
+    cli.json("init", "train.jsonl", "-o", "it's $HOME")
+    Path("train.jsonl").unlink()
+    job = slurm.submit("--partition=test", "it's $HOME/job.sbatch")
+    slurm.drain()
+    assert (slurm.field(job, "ExitCode"), slurm.field(job, "Restarts")) == ("2:0", "0")
+    assert logs().count("train.jsonl: no such file") == 1
+
+
+def test_srun_without_the_right_plugin_is_refused_with_the_remedy(slurm):
+    done = slurm("srun", "--partition=test", "--nodes=2", "hpcfs", "run", "job.toml")
+    assert done.returncode == 2 and done.stderr.count("--mpi=pmi2") == 1
+    assert not Path("results").exists()
