@@ -11,6 +11,7 @@ import numpy as np
 from hpcfs.errors import InputError, JobError
 from hpcfs.io.atomic import replacing
 from hpcfs.io.isolation import isolated
+from hpcfs.io.patient_file import PatientFile
 from hpcfs.io.seals import is_sealed, seal
 from hpcfs.io.trial import is_hollow, try_reading
 from hpcfs.parallel.world import World
@@ -74,8 +75,16 @@ def _blaming(path: Path) -> Iterator[None]:
 def writing(path: Path) -> Iterator[h5py.File]:
     """Create a file that takes the place of `path` only once it is complete."""
     with replacing(path) as partial:
-        with h5py.File(partial, "w", locking=False) as file:
-            yield file
+        try:
+            with PatientFile(partial) as stream, h5py.File(stream, "w") as file:
+                yield file
+        except ValueError as error:
+            if "embedded NULL" not in str(error):
+                raise
+            raise InputError(
+                f"cannot write {path}: an id, label or name holds a NUL character, which HDF5 "
+                "cannot store; remove it from the source"
+            ) from None
         seal(partial)
 
 
