@@ -32,7 +32,9 @@ def canonical(
     )
     values = X.data if sparse.issparse(X) else X
     if kind is None:
-        counts = [np.count_nonzero(values), X.shape[0] * X.shape[1], (values < 0).sum()]
+        any_negative = np.fmin.reduce(values, axis=None, initial=0) < 0
+        stored = values.size if any_negative or sparse.issparse(X) else np.count_nonzero(values)
+        counts = [stored, X.shape[0] * X.shape[1], any_negative]
         nonzero, cells, negative = world.reduce(np.array(counts, np.float64))
         kind = "text" if not negative and nonzero <= TEXT_DENSITY * cells else "table"
     first = first_row + world.offset(X.shape[0])

@@ -51,9 +51,10 @@ def _try_values(node: h5py.Dataset) -> None:
     if node.chunks:
         _check_chunks(node, len(filters))
     if node.dtype.hasobject and node.ndim:
+        values = node.astype("T") if h5py.check_string_dtype(node.dtype) else node
         for start in range(0, len(node), _STRINGS_AT_ONCE):
             expect(node.nbytes // len(node) * min(len(node), _STRINGS_AT_ONCE))
-            node[start : start + _STRINGS_AT_ONCE]
+            values[start : start + _STRINGS_AT_ONCE]
     else:
         node[tuple(slice(side) for side in node.chunks or (1,) * node.ndim)]
 

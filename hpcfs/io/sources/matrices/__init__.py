@@ -12,10 +12,9 @@ from hpcfs.data.documents import Place
 from hpcfs.errors import InputError
 from hpcfs.io.sources.matrices.choosing import choose
 from hpcfs.io.sources.matrices.contents import Contents
-from hpcfs.io.sources.matrices.formats import Format, format_of, is_gzipped
+from hpcfs.io.sources.matrices.formats import Format, format_of, needs_unpacking
 from hpcfs.io.sources.matrices.hdf5_contents import hdf5_contents
 from hpcfs.io.sources.matrices.joined import Joined
-from hpcfs.io.sources.matrices.whole_files import whole_contents
 from hpcfs.options.reading import Reading
 from hpcfs.parallel.world import World
 
@@ -70,6 +69,8 @@ def _open(
     elif form == "HDF5":
         files = [hdf5_contents(path, world) for path in paths]
     else:
+        from hpcfs.io.sources.matrices.whole_files import whole_contents
+
         files = [whole_contents(path, form, world) for path in paths]
     return Joined([choose(file, reading, world, like) for file in files], world, like)
 
@@ -81,7 +82,7 @@ def _common_format(paths: Sequence[Path]) -> Format:
             raise InputError(f"{path} is damaged, or is not a matrix in a known format")
         if form != forms[0]:
             raise InputError(f"{paths[0]} is {forms[0]} and {path} is {form}; give one format")
-        if form not in ("svmlight", "Matrix Market") and is_gzipped(path):
-            raise InputError(f"{path} is a gzipped {form} file; gunzip it first")
+        if needs_unpacking(path, form):
+            raise InputError(f"{path} is a compressed {form} file; unpack it first")
     assert forms[0]
     return forms[0]

@@ -11,12 +11,12 @@ from hpcfs.data.dataset import Preparation
 from hpcfs.errors import InputError, suggestion
 from hpcfs.io import datasets
 from hpcfs.io.sources.matrices.contents import Contents, Stored, Vector, check_shape
-from hpcfs.io.sources.matrices.label_files import read_labels
+from hpcfs.io.sources.request import LABEL_NAMES, LIKELY_LABEL_NAMES, lookup
 from hpcfs.options.reading import Reading
 from hpcfs.parallel.world import World
 
 USUAL_MATRICES = ("x", "data", "matrix", "features", "fea")
-USUAL_LABELS = ("label", "labels", "class", "classes", "target", "y", "category", "gnd")
+USUAL_LABELS = (*LABEL_NAMES, "y", "gnd", *LIKELY_LABEL_NAMES)
 
 _MOST_LISTED = 12
 
@@ -52,9 +52,9 @@ def choose(contents: Contents, reading: Reading, world: World, like: Preparation
     label: str | None = None
     labels: Vector | None
     if labels_file := reading.labels:
-        read = world.on_root(
-            lambda: read_labels(labels_file, reading.encoding, matrix.shape, USUAL_LABELS)
-        )
+        from hpcfs.io.sources.matrices.label_files import read_labels
+
+        read = world.on_root(lambda: read_labels(labels_file, reading, matrix.shape, USUAL_LABELS))
         labels, origin = Vector.of(read), str(labels_file)
     else:
         label = _label_name(contents, name, columns, reading, defaults)
@@ -174,10 +174,8 @@ def _named(contents: Contents, columns: list[str], wanted: str | None, option: s
 
 def _among(columns: list[str], names: Iterable[str | None]) -> str | None:
     """Return the column with the first of `names` that any has, in any letter case."""
-    exact = {_short(column): column for column in columns}
-    loose = {name.lower(): column for name, column in exact.items()}
-    found = (exact.get(name) or loose.get(name.lower()) for name in names if name)
-    return next(filter(None, found), None)
+    places = (lookup(name, [_short(column) for column in columns]) for name in names)
+    return next((columns[place] for place in places if place is not None), None)
 
 
 def _no_labels(contents: Contents, matrix: str, columns: list[str]) -> InputError:

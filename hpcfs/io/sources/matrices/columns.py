@@ -1,5 +1,6 @@
 """What a matrix's columns are called, which are left out, and which hold categories."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -7,13 +8,12 @@ import numpy as np
 
 from hpcfs.arrays import Floats, Ints, Strings, strings
 from hpcfs.data.dataset import Preparation
-from hpcfs.errors import InputError, suggestion
+from hpcfs.errors import InputError
 from hpcfs.io.sources.matrices.choosing import Source
 from hpcfs.io.sources.matrices.contents import spelt
+from hpcfs.io.sources.request import find_all
 from hpcfs.options.reading import Kind
 from hpcfs.parallel.world import World
-
-_MOST_NAMES_TO_SEARCH = 200_000
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ def plan_columns(source: Source, like: Preparation | None) -> Columns:
     names = own.names if own else source.names
     if names is None:
         names = strings(np.arange(source.matrix.shape[1]))
-    ignored = _find(reading.ignore_column, names, named, "--ignore-column")
-    categorical = _find(reading.categorical, names, named, "--categorical")
+    ignored = _find(source, "ignore_column", names)
+    categorical = _find(source, "categorical", names)
     if like and not own and like.named == named:
         if not ignored and len(names) != len(like.names):
             ignored = np.flatnonzero(np.isin(names, strings(like.reading.ignore_column))).tolist()
@@ -89,24 +89,11 @@ def encode_categories(X: Floats, columns: Sequence[int], world: World) -> dict[i
     return categories
 
 
-def _find(wanted: Sequence[str], names: Strings, named: bool, option: str) -> list[int]:
-    """Return the columns given by name or by position. One entry may list several, with commas."""
-    columns: list[int] = []
-    for name in wanted:
-        if found := np.flatnonzero(names == name).tolist():
-            columns += found
-        elif named and name.isdecimal() and int(name) < len(names):
-            columns.append(int(name))
-        elif "," in name:
-            columns += _find([part.strip() for part in name.split(",")], names, named, option)
-        else:
-            hint = (
-                suggestion(name, names[:_MOST_NAMES_TO_SEARCH])
-                if named
-                else f"; they are numbered from 0 to {names[-1]}"
-            )
-            raise InputError(f"{option}: the matrix has no column {name!r}{hint}")
-    return sorted(set(columns))
+def _find(source: Source, option: str, names: Strings) -> list[int]:
+    """Return the columns that an option gives by name or by position."""
+    wanted = getattr(source.reading, option)
+    found = find_all(wanted, names.tolist(), option, source.contents.path) if wanted else []
+    return sorted(set(found))
 
 
 def _without(columns: Columns, ignored: list[int]) -> Columns:
@@ -128,11 +115,9 @@ def _without(columns: Columns, ignored: list[int]) -> Columns:
 
 
 def _refuse_repeats(names: Strings, source: Source) -> None:
-    seen = set()
-    for name in names.tolist():
-        if name in seen:
-            raise InputError(
-                f"{source.contents.path} has two columns named {name!r}; give each its own "
-                "name, as AnnData's var_names_make_unique() does"
-            )
-        seen.add(name)
+    listed = names.tolist()
+    if len(set(listed)) < len(listed):
+        raise InputError(
+            f"{source.contents.path} has two columns named {Counter(listed).most_common(1)[0][0]!r}; "
+            "give each its own name, as AnnData's var_names_make_unique() does"
+        )

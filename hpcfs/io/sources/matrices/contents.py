@@ -163,8 +163,8 @@ def check_shape(path: Path, shape: tuple[int, int], n_values: int) -> None:
         raise InputError(f"{path}: the matrix is empty, with {size}")
     if max(shape) > min(max(LONGEST_EMPTY_SIDE, n_values), LONGEST_SIDE):
         raise InputError(
-            f"{path} declares {size} for {n_values:,} values; the limit for either is "
-            f"{LONGEST_EMPTY_SIDE:,} or the number of values, up to {LONGEST_SIDE:,}"
+            f"{path} declares {size}, and stores {n_values:,} of the cells; the limit for either "
+            f"side is {LONGEST_EMPTY_SIDE:,} or the number stored, up to {LONGEST_SIDE:,}"
         )
 
 

@@ -1,13 +1,9 @@
 """Telling a matrix file's format from its first bytes."""
 
 import codecs
-import gzip
 import re
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from hpcfs.errors import InputError
 from hpcfs.io.seals import HDF5_SIGNATURE
@@ -25,12 +21,27 @@ _EMPTY_ROW = re.compile(_NUMBER)
 
 
 def format_of(path: Path) -> Format | None:
-    """Return the format of a matrix file, gzipped or not, and None for anything else."""
+    """Return the format of a matrix file, compressed or not, and None for anything else."""
     try:
-        with reading_bytes(path) as stream:
-            head = stream.read(_HEAD_BYTES)
-    except InputError:
+        with path.open("rb") as stream:
+            if form := _format_of(stream.read(_HEAD_BYTES)):
+                return form
+        from hpcfs.io.sources.text import opened
+
+        with opened(path) as contents:
+            return _format_of(contents.read(_HEAD_BYTES))
+    except (OSError, InputError):
         return None
+
+
+def needs_unpacking(path: Path, form: Format) -> bool:
+    """Tell whether a file is compressed, in a format that can't be read from start to end."""
+    with path.open("rb") as stream:
+        is_plain = _format_of(stream.read(_HEAD_BYTES)) is not None
+    return not is_plain and form not in ("svmlight", "Matrix Market")
+
+
+def _format_of(head: bytes) -> Format | None:
     if any(head.startswith(HDF5_SIGNATURE, offset) for offset in _HDF5_OFFSETS):
         return "HDF5"
     if head.startswith(b"MATLAB ") and b"MAT-file" in head[:30]:
@@ -40,24 +51,6 @@ def format_of(path: Path) -> Format | None:
     if head.startswith(b"%%MatrixMarket"):
         return "Matrix Market"
     return "svmlight" if _is_svmlight(head) else None
-
-
-def is_gzipped(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.read(2) == b"\x1f\x8b"
-
-
-@contextmanager
-def reading_bytes(path: Path) -> Iterator[Any]:
-    """Open a file's contents, gzipped or not, and report a failure to read them as bad input."""
-    try:
-        with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
-            yield stream
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None)
-        raise InputError(
-            f"cannot read {path}: {cause}" if cause else f"{path} is damaged: {error}"
-        ) from None
 
 
 def _first_zip_member(head: bytes) -> bytes:

@@ -66,10 +66,12 @@ def _decode(node: Any, rows: slice, sealed: bool) -> Coded:
         return _categorical(node.file[categories], _part(node, rows), sealed)
     if h5py.check_ref_dtype(node.dtype):
         return Coded(strings(_matlab_cell(node.file[cell]) for cell in _part(node, rows)))
-    if sealed and h5py.check_string_dtype(node.dtype):
-        # This is the quicker way, but it does not check the encoding.
-        return Coded(node.astype("T")[rows])
-    return Coded.of(_part(node, rows))
+    if not h5py.check_string_dtype(node.dtype) or node.ndim == 2:
+        return Coded.of(_part(node, rows))
+    texts = hdf5.backed(node).astype("T")[rows]
+    if not sealed:
+        texts.tolist()  # h5py has not checked the encoding
+    return Coded(texts)
 
 
 def _part(node: h5py.Dataset, rows: slice) -> Array:

@@ -1,18 +1,20 @@
 """The file of labels that goes with a bare matrix."""
 
-import codecs
 from collections.abc import Container
 from pathlib import Path
 
 from hpcfs.arrays import strings
 from hpcfs.errors import InputError
 from hpcfs.io.sources.matrices.contents import Coded
-from hpcfs.io.sources.matrices.formats import format_of, reading_bytes
+from hpcfs.io.sources.matrices.formats import format_of
 from hpcfs.io.sources.matrices.whole_files import load_arrays
+from hpcfs.io.sources.request import Request, bare
+from hpcfs.io.sources.text import read_utf8
+from hpcfs.options.reading import Reading
 
 
 def read_labels(
-    path: Path, encoding: str | None, shape: tuple[int, int], headers: Container[str]
+    path: Path, reading: Reading, shape: tuple[int, int], headers: Container[str]
 ) -> Coded:
     """Return a file's lines, or its one NumPy array. An empty line is a row with no label."""
     if format_of(path) == "NumPy":
@@ -21,23 +23,13 @@ def read_labels(
             raise InputError(f"--labels: {path} must hold one array, of one dimension")
         return vectors[0]
 
-    text = _text_of(path, encoding).replace("\r\n", "\n").replace("\r", "\n")
-    lines = [_unquoted(line.strip()) for line in text.removesuffix("\n").split("\n")]
-    if len(lines) not in shape and lines[0].lower() in headers:
+    text = read_utf8(path, Request(reading))[0]
+    lines = [_unquoted(line.decode().strip()) for line in text.splitlines()]
+    if lines and len(lines) not in shape and bare(lines[0]) in headers:
         del lines[0]
     while lines and not lines[-1] and len(lines) not in shape:
         lines.pop()
     return Coded(strings(lines))
-
-
-def _text_of(path: Path, encoding: str | None) -> str:
-    with reading_bytes(path) as stream:
-        raw = stream.read()
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return raw.decode(encoding or ("utf-16" if wide else "utf-8")).removeprefix("\ufeff")
-    except (LookupError, UnicodeError) as error:
-        raise InputError(f"--labels: cannot decode {path} ({error}); give --encoding") from None
 
 
 def _unquoted(label: str) -> str:

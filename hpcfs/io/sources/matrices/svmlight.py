@@ -24,11 +24,10 @@ from hpcfs.io.sources.matrices.contents import (
     Vector,
     stacked,
 )
-from hpcfs.io.sources.matrices.formats import reading_bytes
+from hpcfs.io.sources.text import LARGEST_DOCUMENT, opened, too_large
 from hpcfs.parallel.world import World
 
 BLOCK_BYTES = 1 << 20
-LONGEST_LINE = 1 << 26
 
 _DECLARED_BASE = re.compile(rb"^# *Column indices are (zero|one)-based", re.MULTILINE)
 _HOW_TO_DECLARE = "a first line `# Column indices are zero-based`, or `one-based`"
@@ -88,7 +87,7 @@ def _declared_base(paths: Sequence[Path]) -> int | None:
     """Return the base that a comment states, as scikit-learn can write it."""
     stated = set()
     for path in paths:
-        with reading_bytes(path) as stream:
+        with opened(path) as stream:
             stated.update(_DECLARED_BASE.findall(stream.read(1 << 12)))
     if len(stated) > 1:
         raise InputError("some of the svmlight files count from 0 and some from 1; use one base")
@@ -129,12 +128,12 @@ def _from_all_ranks(texts: list[str], world: World) -> Coded:
 
 def _parse_share(path: Path, world: World) -> _Share:
     def measure() -> int:
-        with reading_bytes(path) as stream:
+        with opened(path) as stream:
             return stream.seek(0, os.SEEK_END)
 
     span = world.block(world.on_root(measure))
     blocks = [_parse([])]
-    with world.together(), reading_bytes(path) as stream:
+    with world.together(), opened(path) as stream:
         for start, lines in _blocks(stream, span, path):
             try:
                 blocks.append(_parse(lines))
@@ -151,9 +150,9 @@ def _blocks(stream: Any, span: slice, path: Path) -> Iterator[tuple[int, list[by
     """Yield the lines that start in a span of bytes, in blocks, each with its offset."""
 
     def rest_of_line() -> bytes:
-        rest = stream.readline(LONGEST_LINE)
-        if len(rest) == LONGEST_LINE:
-            raise InputError(f"{path} has a line of more than {LONGEST_LINE:,} bytes")
+        rest = stream.readline(LARGEST_DOCUMENT)
+        if len(rest) == LARGEST_DOCUMENT:
+            raise too_large(path)
         return rest
 
     if span.start:
@@ -196,7 +195,7 @@ def _explain(path: Path, start: int, lines: list[bytes]) -> InputError:
         return None
 
     at = bisect_left(range(len(lines)), True, key=lambda last: fault(last) is not None)
-    with reading_bytes(path) as stream:
+    with opened(path) as stream:
         earlier = sum(len(block) for _, block in _blocks(stream, slice(0, start), path))
     cause = fault(at)
     if not isinstance(cause, InputError):

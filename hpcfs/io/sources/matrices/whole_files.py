@@ -2,11 +2,12 @@
 
 import warnings
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import io, sparse
 
 from hpcfs.arrays import Array, strings
 from hpcfs.errors import InputError, JobError
@@ -22,7 +23,8 @@ from hpcfs.io.sources.matrices.contents import (
     check_indptr,
     check_shape,
 )
-from hpcfs.io.sources.matrices.formats import Format, is_gzipped, reading_bytes
+from hpcfs.io.sources.matrices.formats import Format
+from hpcfs.io.sources.text import head_of, is_compressed, opened
 from hpcfs.parallel.world import World
 
 _GZIP_RATIO = 1032
@@ -50,10 +52,8 @@ def load_arrays(path: Path, form: Format) -> tuple[dict[str, Any], dict[str, Cod
             with warnings.catch_warnings(action="error"):
                 return _sorted_out(_load_numpy(path))
         # SciPy's parsers for these are compiled, and some damaged files crash them.
-        from scipy import io
-
         load = _load_matlab if form == "MATLAB" else _load_market
-        return isolated(lambda: _sorted_out(load(io, path)))
+        return isolated(lambda: _sorted_out(load(path)))
     except (InputError, JobError):
         raise
     except MemoryError:
@@ -81,7 +81,7 @@ def _load_numpy(path: Path) -> Iterator[tuple[str, Any]]:
         ) from None
 
 
-def _load_matlab(io: Any, path: Path) -> Iterator[tuple[str, Any]]:
+def _load_matlab(path: Path) -> Iterator[tuple[str, Any]]:
     # Its variables may be compressed, and inflating is quicker than parsing.
     expect(10 * path.stat().st_size)
     # SciPy only warns of a variable that it cannot read.
@@ -95,16 +95,14 @@ def _load_matlab(io: Any, path: Path) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
-def _load_market(io: Any, path: Path) -> Iterator[tuple[str, Any]]:
-    size = path.stat().st_size
-    gzipped = is_gzipped(path)
-    expect(10 * size if gzipped else size)
-    with reading_bytes(path) as stream:
-        n_rows, n_columns, n_values, *_ = io.mminfo(stream)
-        if n_values > size * (_GZIP_RATIO if gzipped else 2):
-            raise ValueError(f"it declares {n_values:,} values in {size:,} bytes")
-        check_shape(path, (n_rows, n_columns), n_values)
-        stream.seek(0)
+def _load_market(path: Path) -> Iterator[tuple[str, Any]]:
+    size, compressed = path.stat().st_size, is_compressed(path)
+    expect(10 * size if compressed else size)
+    n_rows, n_columns, n_values, *_ = io.mminfo(BytesIO(head_of(path)))
+    if n_values > size * (_GZIP_RATIO if compressed else 2):
+        raise ValueError(f"it declares {n_values:,} values in {size:,} bytes")
+    check_shape(path, (n_rows, n_columns), n_values)
+    with opened(path) as stream:
         yield "X", io.mmread(stream, spmatrix=False)
 
 
