@@ -26,15 +26,15 @@ MOST_SOLVER_STEPS = 10_000_000
 
 
 def fit_cascade(
-    X: Matrix, y: Ints, n_classes: int, training: Training, world: World
+    X: Matrix, y: Ints, n_classes: int, training: Training, world: World, scale: Floats | float = 1
 ) -> CascadeModel:
-    """Train on every rank's block of rows, and give each rank the model."""
+    """Train on every rank's block, and give each the model. `scale` multiplies C, by class."""
+    costs = scale * class_costs(y, n_classes, training, world)
     gamma = _scale_gamma(X, world) if training.gamma == "scale" else training.gamma
-    solver = _Solver(
-        X, y, training.kernel, gamma, class_costs(y, n_classes, training, world), world
-    )
+    solver = _Solver(X, y, training.kernel, gamma, costs, world)
     leaves = stratified_leaves(solver.y, training.leaves)
-    support, passes, stable = np.empty(0, np.int64), 0, False
+    support: Ints = np.empty(0, np.int64)
+    passes, stable = 0, False
     with progress("cascade passes", training.passes) as advance:
         while passes < training.passes and not stable:
             root = _climb([np.union1d(leaf, support) for leaf in leaves], solver)

@@ -22,12 +22,17 @@ MOST_CG_STEPS = 300
 MOST_LINE_STEPS = 50
 CG_TOLERANCE = 0.1
 """Conjugate gradients stop when the preconditioned residual has shrunk to this share."""
-LINE_TOLERANCE = 0.01
+LINE_TOLERANCE = 1e-3
+"""The line search stops when it would change the step by less than this share."""
+
+_dot = np.vecdot
 
 
-def fit_svm(X: Matrix, y: Ints, n_classes: int, training: Training, world: World) -> LinearModel:
-    """Train on every rank's block of rows, and give each rank the model."""
-    rows, costs = Block.of(X, y), class_costs(y, n_classes, training, world)
+def fit_svm(
+    X: Matrix, y: Ints, n_classes: int, training: Training, world: World, scale: Floats | float = 1
+) -> LinearModel:
+    """Train on every rank's block, and give each the model. `scale` multiplies C, by class."""
+    rows, costs = Block.of(X, y), scale * class_costs(y, n_classes, training, world)
     planes = np.arange(n_classes) if n_classes > 2 else np.array([1])
     weights, bias = np.empty((X.shape[1], len(planes))), np.empty(len(planes))
     iterations, gap = np.empty(len(planes), np.int64), np.empty(len(planes))
@@ -79,8 +84,10 @@ def _preconditioner(terms: Terms) -> Callable[[Floats], Floats]:
     spread = 1 + np.maximum(squares - mean * total, 0)
 
     def solve(residual: Floats) -> Floats:
-        columns = (residual[:, :-1] - mean * residual[:, -1:]) / spread
-        return np.hstack([columns, residual[:, -1:] / (1 + count) - _dot(mean, columns)[:, None]])
+        result = np.empty_like(residual)
+        columns = np.divide(residual[:, :-1] - mean * residual[:, -1:], spread, out=result[:, :-1])
+        result[:, -1:] = residual[:, -1:] / (1 + count) - _dot(mean, columns)[:, None]
+        return result
 
     return solve
 
@@ -135,6 +142,3 @@ def _line_search(loss: Loss, w: Floats, direction: Floats, world: World) -> Floa
 def _agreed(decision: Mask, world: World) -> Mask:
     """Return rank 0's decision: unlike processors round differently, and must not part ways."""
     return world.broadcast_array(decision)
-
-
-_dot = np.vecdot

@@ -5,9 +5,20 @@ one per column, followed by one for the bias. A row's slack is 1 − sign · (w 
 adds ½ · cost · slack² to the loss where that is positive: there it is *active*.
 """
 
+from typing import Any
+
 from hpcfs.arrays import Array, Floats, Ints
 from hpcfs.classify.svm_lanes import add_to, any_positive, load, spread, store, where_positive
 from hpcfs.jit import kernel
+
+
+@kernel(inline="always")
+def _row_times(indptr: Array, indices: Array, data: Floats, row: int, vector: Floats) -> Any:
+    """Return x · vector for one row, with the bias."""
+    dot = load(vector, len(vector) - 1)
+    for at in range(indptr[row], indptr[row + 1]):
+        dot = dot + spread(data[at]) * load(vector, indices[at])
+    return dot
 
 
 @kernel
@@ -59,10 +70,7 @@ def add_hessian_product(
         weight = where_positive(load(slack, row), load(cost, y[row]))
         if not any_positive(weight):
             continue
-        dot = load(vector, bias)
-        for at in range(indptr[row], indptr[row + 1]):
-            dot = dot + spread(data[at]) * load(vector, indices[at])
-        dot = dot * weight
+        dot = weight * _row_times(indptr, indices, data, row, vector)
         for at in range(indptr[row], indptr[row + 1]):
             add_to(product, indices[at], spread(data[at]) * dot)
         add_to(product, bias, dot)
@@ -79,12 +87,8 @@ def find_gains(
     gain: Floats,
 ) -> None:
     """Set `gain` to the slack that each row loses in a unit step along `direction`."""
-    bias = len(direction) - 1
     for row in range(len(y)):
-        dot = load(direction, bias)
-        for at in range(indptr[row], indptr[row + 1]):
-            dot = dot + spread(data[at]) * load(direction, indices[at])
-        store(gain, row, dot * load(sign, y[row]))
+        store(gain, row, load(sign, y[row]) * _row_times(indptr, indices, data, row, direction))
 
 
 @kernel

@@ -52,9 +52,10 @@ class Loss:
         self._sign, self._cost = _in_lanes(sign.T), _in_lanes(2 * cost.T)
         self._slack, self._gain = lane_matrix(len(rows.y)), lane_matrix(len(rows.y))
         self._slack[:] = 1
+        self._vector, self._product = lane_matrix(width + 1), lane_matrix(width + 1)
 
     def terms(self) -> Terms:
-        """Return the loss and its derivatives."""
+        """Return the loss and its derivatives at the current weights."""
         terms = lane_matrix(3 * self.shape[1])
         svm_kernels.add_loss_terms(*self._rows, self._sign, self._cost, self._slack, terms)
         gradient, first, second = self._total(terms.reshape(-1, 3, LANES)).swapaxes(0, 1)
@@ -62,10 +63,11 @@ class Loss:
 
     def hessian_times(self, vector: Floats, wanted: Mask) -> Floats:
         """Return the Hessian times a vector for the wanted hyperplanes, and zero for the rest."""
-        cost, product = self._cost.copy(), lane_matrix(self.shape[1])
+        cost = self._cost.copy()
         cost[:, : len(wanted)] *= wanted
-        svm_kernels.add_hessian_product(*self._rows, cost, self._slack, _in_lanes(vector), product)
-        return self._total(product)
+        self._vector[:, : len(wanted)], self._product[:] = vector.T, 0
+        svm_kernels.add_hessian_product(*self._rows, cost, self._slack, self._vector, self._product)
+        return self._total(self._product)
 
     def aim(self, direction: Floats) -> None:
         """Choose the line that `along` looks at and `advance` follows."""
@@ -84,7 +86,7 @@ class Loss:
 
     def _total(self, lanes: Floats) -> Floats:
         """Add up the ranks' lanes, and put the hyperplanes on the first axis."""
-        return self._world.reduce(np.ascontiguousarray(lanes.T[: self.shape[0]]))
+        return self._world.reduce(lanes.T[: self.shape[0]].copy())
 
 
 def _in_lanes(by_hyperplane: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from typing import Any, Literal, Self
 
 from hpcfs.classify.cascade import fit_cascade
-from hpcfs.estimators.svm import MarginClassifier
+from hpcfs.estimators.svm import ClassWeight, MarginClassifier
 
 
 class CascadeSVM(MarginClassifier):
@@ -24,8 +24,8 @@ class CascadeSVM(MarginClassifier):
         How many parts the cascade starts from. With 1 it is one `SVC`.
     passes : int, default=1
         The most times that the cascade is run, with the last support vectors added to each leaf.
-    class_weight : "balanced" or None, default=None
-        With "balanced", a class's rows cost more in inverse proportion to their number.
+    class_weight : dict, "balanced" or None, default=None
+        What to multiply C by, for each label; "balanced" is in inverse proportion to its rows.
     comm : mpi4py communicator or None, default=None
         With one, `fit` is collective, and each rank passes its own block of rows.
 
@@ -54,7 +54,7 @@ class CascadeSVM(MarginClassifier):
         gamma: float | Literal["scale"] = "scale",
         leaves: int = 4,
         passes: int = 1,
-        class_weight: Literal["balanced"] | None = None,
+        class_weight: ClassWeight = None,
         comm: Any = None,
     ) -> None:
         self.C = C

@@ -2,8 +2,10 @@
 
 import warnings
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, Literal, Self
 
+import numpy as np
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -11,13 +13,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from hpcfs.arrays import Array, Floats
 from hpcfs.classify.prediction import Prediction
+from hpcfs.errors import InputError
 from hpcfs.estimators.base import Estimator
 from hpcfs.options.reading import Kind
 from hpcfs.options.training import Training
 
+ClassWeight = Literal["balanced"] | dict[Any, float] | None
+
 
 class MarginClassifier(ClassifierMixin, Estimator):
     """What the two SVMs share."""
+
+    class_weight: ClassWeight
 
     def predict(self, X: Any) -> Array:
         """Return the class of each row, on this rank alone."""
@@ -30,12 +37,15 @@ class MarginClassifier(ClassifierMixin, Estimator):
         return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
 
     def _fit(self, X: Any, y: Any, fit: Callable[..., Any]) -> None:
-        training = Training.of(self)
+        by_label = self.class_weight if isinstance(self.class_weight, dict) else None
+        parameters = self.get_params() | ({} if by_label is None else {"class_weight": None})
+        training = Training.of(SimpleNamespace(**parameters))
         # Nothing is scaled here, so the kind only keeps the rows stored as they came.
         kind: Kind = "text" if sparse.issparse(X) else "table"
         dataset, self.classes_, world = self._training_block(X, y, kind)
         self._kind = kind
-        self.model_ = fit(dataset.X, dataset.y, len(self.classes_), training, world)
+        scale = _weights_in_order(by_label or {}, self.classes_.tolist())
+        self.model_ = fit(dataset.X, dataset.y, len(self.classes_), training, world, scale)
         if not self.model_.converged:
             warnings.warn(" ".join(self.model_.describe()), ConvergenceWarning, stacklevel=3)
 
@@ -54,8 +64,8 @@ class LinearSVM(MarginClassifier):
     ----------
     C : float, default=1.0
         What a row on the wrong side of its margin costs.
-    class_weight : "balanced" or None, default=None
-        With "balanced", a class's rows cost more in inverse proportion to their number.
+    class_weight : dict, "balanced" or None, default=None
+        What to multiply C by, for each label; "balanced" is in inverse proportion to its rows.
     comm : mpi4py communicator or None, default=None
         With one, `fit` is collective, and each rank passes its own block of rows.
 
@@ -77,7 +87,7 @@ class LinearSVM(MarginClassifier):
     """
 
     def __init__(
-        self, C: float = 1.0, *, class_weight: Literal["balanced"] | None = None, comm: Any = None
+        self, C: float = 1.0, *, class_weight: ClassWeight = None, comm: Any = None
     ) -> None:
         self.C = C
         self.class_weight = class_weight
@@ -85,9 +95,20 @@ class LinearSVM(MarginClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on a dense or sparse matrix, and its labels."""
-        from hpcfs.classify.svm import fit_svm
+        from hpcfs.classify.svm import fit_svm  # loads Numba, which `CascadeSVM` does not need
 
         self._fit(X, y, fit_svm)
         self.coef_, self.intercept_ = self.model_.weights.T, self.model_.bias
         self.n_iter_ = int(self.model_.iterations.max())
         return self
+
+
+def _weights_in_order(by_label: dict[Any, float], labels: list[Any]) -> Floats:
+    """Return each class's weight, which is 1 unless given."""
+    # A fold may lack a class, so a stray label is a mistake only while another has no weight.
+    if (strays := by_label.keys() - labels) and labels - by_label.keys():
+        raise InputError(f"class_weight names {min(map(repr, strays))}, which is not a class")
+    weights = np.array([by_label.get(label, 1) for label in labels], np.float64)
+    if not (np.isfinite(weights) & (weights > 0)).all():
+        raise InputError("class_weight must hold positive numbers")
+    return weights

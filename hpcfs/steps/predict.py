@@ -1,7 +1,7 @@
 """`hpcfs predict`: classify rows a batch at a time, and score them if they have labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -99,7 +99,7 @@ def _assemble(batches: list[_Batch], model: Model) -> Predictions:
     if not batches:
         raise InputError("the data has no rows to predict")
     assert model.row_digests is not None
-    whole = _join([batch.prediction for batch in batches])
+    whole = Prediction.join([batch.prediction for batch in batches])
     classes, y = _true_classes(batches, model.classes)
     known, labelled = len(model.classes), (y != UNLABELLED).any()
     starts = np.cumsum([0, *(len(batch.y) for batch in batches)])
@@ -124,14 +124,6 @@ def _assemble(batches: list[_Batch], model: Model) -> Predictions:
         neighbor_ids=_named(whole.neighbors, model.row_ids),
         similarities=whole.similarities,
     )
-
-
-def _join(parts: list[Prediction]) -> Prediction:
-    present = [f.name for f in fields(Prediction) if getattr(parts[0], f.name) is not None]
-    joined: dict[str, Any] = {
-        name: np.concatenate([getattr(part, name) for part in parts]) for name in present
-    }
-    return Prediction(**joined)
 
 
 def _true_classes(batches: list[_Batch], known: Strings) -> tuple[Strings, Ints]:
