@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from hpcfs.io.header import read_header
+from tests.cluster.needs import need
 from tests.support import CROWDED, ROOT, corpus, write_jsonl
 
 JOB = """
@@ -76,18 +77,12 @@ def values(path):
 
 @pytest.fixture(scope="module")
 def cluster():
-    search = f"{os.environ['PATH']}:/usr/sbin:/sbin"
-    needed = ("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare", "nsenter")
-    if missing := [name for name in needed if not shutil.which(name, path=search)]:
-        pytest.skip(f"needs Slurm (Debian: slurm-wlm munge iproute2); missing {', '.join(missing)}")
-    isolated = ["unshare", "-npf", "--kill-child", "--mount-proc"]
-    if os.geteuid() or subprocess.run([*isolated, "true"]).returncode:
-        pytest.skip("needs root, to start Slurm in network and process namespaces of its own")
-
+    namespaces = ["-npf", "--kill-child", "--mount-proc"]
+    need("slurmctld slurmd sbatch munged ip unshare nsenter", *namespaces)
     # Munge wants its socket on a path that everyone can follow.
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
-        command = [*isolated, "bash", Path(__file__).with_name("slurm.sh"), folder]
+        command = ["unshare", *namespaces, "bash", Path(__file__).with_name("slurm.sh"), folder]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as daemons:
             assert daemons.stdout.readline() == b"ready\n"
             yield Slurm(folder, f"/proc/{daemons.pid}/ns/net")

@@ -1,7 +1,7 @@
 import pytest
 
 from hpcfs.errors import InputError
-from hpcfs.parallel.launch import check_launcher, needs_mpi, share_cores
+from hpcfs.parallel.launch import check_launcher, is_foreign, needs_mpi, share_cores
 
 
 @pytest.mark.parametrize(
@@ -41,3 +41,19 @@ def test_copies_that_cannot_see_each_other_are_refused():
 def test_threads_are_a_share_of_the_cores_unless_chosen(environment, threads):
     share_cores(environment, cores=8)
     assert environment["POLARS_MAX_THREADS"] == threads
+
+
+@pytest.mark.parametrize(
+    ("variables", "library", "expected"),
+    [
+        ("OMPI_COMM_WORLD_RANK PMIX_RANK", "MPICH Version: 5.0.2", True),
+        ("OMPI_COMM_WORLD_RANK PMIX_RANK", "MPICH configure: --with-pmix", False),
+        ("OMPI_COMM_WORLD_RANK PMIX_RANK", "Open MPI v4.1.4", False),
+        ("PMIX_RANK HPCFS_MPI", "MPICH Version: 5.0.2", False),
+        ("PMI_RANK PMIX_RANK", "MPICH Version: 5.0.2", False),
+        ("SLURM_PROCID", "Open MPI v4.1.4", True),
+        ("SLURM_PROCID PMIX_RANK", "Open MPI v4.1.4", False),
+    ],
+)
+def test_launchers_under_which_mpi_would_abort(variables, library, expected):
+    assert is_foreign(dict.fromkeys(variables.split(), "1"), library) == expected
