@@ -117,7 +117,8 @@ def _without(columns: Columns, ignored: list[int]) -> Columns:
 def _refuse_repeats(names: Strings, source: Source) -> None:
     listed = names.tolist()
     if len(set(listed)) < len(listed):
+        repeated = Counter(listed).most_common(1)[0][0]
         raise InputError(
-            f"{source.contents.path} has two columns named {Counter(listed).most_common(1)[0][0]!r}; "
+            f"{source.contents.path} has two columns named {repeated!r}; "
             "give each its own name, as AnnData's var_names_make_unique() does"
         )
