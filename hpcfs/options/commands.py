@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
+from msgspec import Meta
 
+from hpcfs.errors import InputError
 from hpcfs.options.base import COMMA_SEPARATED, Count, NonNegative, Options, Share
 from hpcfs.options.durations import limit_seconds
 from hpcfs.options.reading import Reading
@@ -152,6 +154,8 @@ class Compare(Stopping, Training, Scoring, Learning):
 
     test: tuple[Path, ...] = ()
     """Score on these rows in place of cross-validation."""
+    test_labels: Path | None = None
+    """A file with one label to a line, for a test matrix that holds none."""
     criteria: Annotated[tuple[Criterion | Literal["reduct"], ...], COMMA_SEPARATED] = (
         "renyi",
         "chi2",
@@ -165,8 +169,19 @@ class Compare(Stopping, Training, Scoring, Learning):
     """The radii to try for the criterion "reduct"."""
     metric: Metric = "manhattan"
     """The metric for the criterion "reduct"."""
-    folds: Count = 5
+    reduct_terms: Count = 500
+    """For "reduct" on text: how many terms Rényi selection hands to the reduction."""
+    folds: Annotated[int, Meta(ge=2)] = 5
     """How many stratified folds to cross-validate on."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.test and self.holdout:
+            raise InputError("--test and --holdout each say what to score; give only one")
+        if self.test_labels and not self.test:
+            raise InputError("--test-labels needs --test")
+        if not (self.criteria and self.delta):
+            raise InputError("--criteria and --delta each need at least one value")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,13 +193,15 @@ class Report(Step):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Export(Step):
-    """Write a result as CSV, or a dataset cut down to chosen features as HDF5 or svmlight."""
+class Export(Reading, Step):
+    """Write a result as CSV, or data cut down to chosen features as HDF5 or svmlight."""
 
     file: Path = field(kw_only=False)
-    """A file that hpcfs wrote."""
+    """For .csv, a selection, reduct, predictions or comparison; for .h5 or .svm, any data."""
     features: Path | None = None
-    """For a dataset: keep only the features of this selection or reduct."""
+    """Keep only the features of this selection or reduct, in their order of choice."""
+    like: Path | None = None
+    """For test data: use the columns, IDF and class numbers of this dataset, reduct or model."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -114,7 +114,9 @@ class _Planner:
             inherited = {"data": self._dataset.data}
             for kind in (Reading, Splitting, Weighting):
                 inherited |= kind.of(self._dataset).as_dict()
-            table = {"test": sources.get("test", [])} | self._table("compare")
+            table = self._table("compare")
+            if "test" not in table:
+                table = {key: sources[key] for key in sources.keys() - {"train"}} | table
             self._add(Compare, "comparison.h5", table, **inherited)
 
     def _table(self, name: str) -> Table:

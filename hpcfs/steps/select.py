@@ -20,14 +20,18 @@ from hpcfs.steps.summary import Summary, listing
 
 
 def run(options: Select, context: Context) -> Summary:
-    dataset = load_training(options, context)
+    auto = None
+    if options.k == "auto":
+        from hpcfs.steps.auto_k import AutoK
+
+        auto = AutoK(options, context)
+        dataset, k = auto.load_and_choose()
+    else:
+        dataset, k = load_training(options, context), options.k
     checkpoint = Checkpoint(context, options.output, Selection)
     start = checkpoint.load() or _earlier_selection(options, context)
     about = _describe(dataset, context)
     with context.timed("compute"):
-        if options.k == "auto":
-            raise InputError("-k auto is not available; give a number")
-        k = options.k
         states = selection_states(
             dataset,
             options.criterion,
@@ -42,8 +46,11 @@ def run(options: Select, context: Context) -> Summary:
         selection = deque(checkpoint.guard(states), maxlen=1)[0]
     resumed_from = 0 if start is None else min(len(start.columns), k)
     summary = _summary(selection, resumed_from, about)
+    summary = auto.explain(summary) if auto else summary
     context.save(options.output, "selection", selection, summary)
     checkpoint.discard()
+    if auto:
+        auto.discard()
     return summary
 
 

@@ -1,0 +1,74 @@
+"""The fewest features that score within a tolerance of the best, from training rows alone."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import count, takewhile
+
+import numpy as np
+
+from hpcfs.arrays import Floats, Ints
+from hpcfs.data.dataset import Dataset
+from hpcfs.errors import InputError
+from hpcfs.evaluation.compare import FINE_LADDER, Guard, Tally, compare
+from hpcfs.evaluation.splits import Fold, cross_validation
+from hpcfs.evaluation.trials import Design
+from hpcfs.parallel.world import World
+
+FOLDS = 5
+ENOUGH_ROWS = 4000
+"""Folds are scored until this many rows have been held out, so large data needs only one."""
+
+_LEAST_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The held-out scores that decided k."""
+
+    k: Ints
+    """Ascending."""
+    macro_f1: Floats
+    """The mean over the folds, for each k."""
+    folds: int
+    tolerance: float
+
+    @property
+    def chosen(self) -> int:
+        """The place of the least k that is within the tolerance of the best."""
+        enough = self.macro_f1.max() - self.tolerance - _LEAST_ROUNDING
+        return int(np.argmax(self.macro_f1 >= enough))
+
+
+def ladder(least: int, most: int) -> tuple[int, ...]:
+    """Return both ends, and between them steps of about one and a half times."""
+    thousands = (step * 10**power for power in count(2) for step in (15, 20, 30, 50, 70, 100))
+    rungs = (*FINE_LADDER, *takewhile(lambda k: k < most, thousands))
+    return tuple(sorted({least, most, *(k for k in rungs if least < k < most)}))
+
+
+def score_ladder(
+    raw: Dataset,
+    design: Design,
+    tolerance: float,
+    seed: int,
+    world: World,
+    start: Tally | None = None,
+    guard: Guard = iter,
+) -> Curve:
+    """Score each k of a design's one criterion, on folds of rows that all have labels."""
+    folds = _folds(raw, seed, world)
+    scores = compare(folds, "folds", raw.preparation.names, design, world, start, guard)
+    curve = Curve(scores.k, scores.macro_f1.mean(axis=0), len(folds), tolerance)
+    # Past the first k at which every fold ran out of candidates, the scores only repeat.
+    end = np.count_nonzero(scores.k < scores.n_features.max()) + 1
+    return replace(curve, k=curve.k[:end], macro_f1=curve.macro_f1[:end])
+
+
+def _folds(raw: Dataset, seed: int, world: World) -> list[Fold]:
+    n_rows = units = world.total(len(raw.y))
+    if raw.groups is not None:
+        units = len(set().union(*world.allgather(set(raw.groups.tolist()))))
+    if units < 2:
+        raise InputError("-k auto holds out whole groups, and --group has only one value")
+    folds = cross_validation(raw, min(FOLDS, units), seed, world)
+    return folds[: math.ceil(ENOUGH_ROWS * len(folds) / n_rows)]

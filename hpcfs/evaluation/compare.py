@@ -1,0 +1,120 @@
+"""Every criterion on every fold, in a loop that can stop and carry on."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hpcfs.arrays import Floats, Ints, Mask, Strings, strings
+from hpcfs.evaluation.comparison import ALL, Comparison, Scheme
+from hpcfs.evaluation.splits import Fold
+from hpcfs.evaluation.stability import nogueira_index
+from hpcfs.evaluation.trials import Design, Trial, trials
+from hpcfs.parallel.world import World
+from hpcfs.progress import progress
+
+FINE_LADDER = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500, 700, 1000)
+_COARSE_LADDER = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000)
+_NARROW = 30
+_MOST_COARSE_RUNGS = 8
+
+_FIGURES = ("delta", "n_features", "accuracy", "macro_f1", "select_seconds", "classify_seconds")
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The trials so far, equal on every rank. Features are numbered as before any split."""
+
+    done: int
+    """How many pairs of a fold and a criterion are finished."""
+    figures: Floats
+    """A row of `_FIGURES` for each trial: fold by fold, and within a fold setting by setting."""
+    picks: Ints
+    """A row for each time that a feature was chosen: the setting, and the feature."""
+    offered: Mask
+    """The features that some fold had to choose from."""
+
+
+Guard: TypeAlias = Callable[[Iterable[Tally]], Iterable[Tally]]
+
+
+def default_ladder(width: int) -> tuple[int, ...]:
+    """Return the numbers of features that are worth trying on data of this width."""
+    if width <= _NARROW:
+        return tuple(k for k in FINE_LADDER if k < max(width, 2))
+    return tuple(k for k in _COARSE_LADDER if k < width)[-_MOST_COARSE_RUNGS:]
+
+
+def compare(
+    folds: Sequence[Fold],
+    scheme: Scheme,
+    names: Strings,
+    design: Design,
+    world: World,
+    start: Tally | None = None,
+    guard: Guard = iter,
+) -> Comparison:
+    """Try a design on some folds, whose features are all among `names`.
+
+    The tally after each criterion of each fold passes through `guard`, and any of them can be
+    the `start` of a later call, on any number of ranks.
+    """
+    tally = start or Tally(
+        0, np.empty((0, len(_FIGURES))), np.empty((0, 2), np.int64), np.zeros(len(names), bool)
+    )
+    with progress("criteria tried", len(folds) * len(design.criteria) - tally.done) as advance:
+        for tally in guard(_tallies(folds, names, design, world, tally)):  # noqa: B007, B020
+            advance(1)
+    return _conclude(tally, len(folds), scheme, design)
+
+
+def _tallies(
+    folds: Sequence[Fold], names: Strings, design: Design, world: World, tally: Tally
+) -> Iterator[Tally]:
+    position = {name: column for column, name in enumerate(names.tolist())}
+    n_criteria = len(design.criteria)
+    n_settings = sum(len(design.ks_of(criterion)) for criterion in design.criteria)
+    for fold in folds[tally.done // n_criteria :]:
+        split = fold()
+        features = np.array([position[name] for name in split.train.preparation.names.tolist()])
+        offered = tally.offered.copy()
+        offered[features] = True
+        for criterion in design.criteria[tally.done % n_criteria :]:
+            figures, picks = [tally.figures], [tally.picks]
+            found = trials(split, criterion, design, world)
+            for setting, trial in enumerate(found, len(tally.figures) % n_settings):
+                # Rank 0's clock speaks for all.
+                figures.append(world.broadcast(_figures(trial)))
+                chosen = features[trial.choice.columns if criterion != ALL else slice(0)]
+                picks.append(np.column_stack([np.full_like(chosen, setting), chosen]))
+            tally = Tally(tally.done + 1, np.vstack(figures), np.vstack(picks), offered)
+            yield tally
+        del split
+
+
+def _figures(trial: Trial) -> Floats:
+    choice, metrics = trial.choice, trial.metrics
+    scores = metrics.accuracy, metrics.macro_f1
+    return np.array(
+        [choice.delta, len(choice.columns), *scores, choice.seconds, trial.classify_seconds]
+    )
+
+
+def _conclude(tally: Tally, n_folds: int, scheme: Scheme, design: Design) -> Comparison:
+    settings = [(criterion, k) for criterion in design.criteria for k in design.ks_of(criterion)]
+    setting, feature = tally.picks.T
+    stability = [
+        nogueira_index(np.bincount(feature[setting == at]), n_folds, int(tally.offered.sum()))
+        for at in range(len(settings))
+    ]
+    by_fold = tally.figures.T.reshape(len(_FIGURES), n_folds, len(settings))
+    figures: dict[str, Any] = dict(zip(_FIGURES, by_fold, strict=True))
+    figures["n_features"] = figures["n_features"].astype(np.int64)
+    return Comparison(
+        criterion=strings(criterion for criterion, _ in settings),
+        k=np.array([k for _, k in settings]),
+        stability=np.array(stability),
+        scheme=scheme,
+        **figures,
+    )

@@ -1,0 +1,92 @@
+"""The record in a comparison file."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from hpcfs.arrays import Floats, Ints, Strings
+
+ALL, REDUCT = "all", "reduct"
+"""What stands beside the criteria of selection: every feature, and a neighborhood reduct."""
+
+Scheme = Literal["folds", "holdout", "test"]
+
+
+class Average(NamedTuple):
+    """One setting's figures over all the folds. None stands for what does not apply."""
+
+    criterion: str
+    k: int | None
+    delta: float | None
+    n_features: float
+    accuracy: float
+    accuracy_sd: float | None
+    macro_f1: float
+    macro_f1_sd: float | None
+    stability: float | None
+    select_seconds: float
+    classify_seconds: float
+
+    @property
+    def seconds(self) -> float:
+        return self.select_seconds + self.classify_seconds
+
+    @property
+    def name(self) -> str:
+        return self.criterion + ("" if self.delta is None else f" δ={self.delta:.3g}")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How well each setting did. A setting is a criterion with one k, a reduct with one δ, or all.
+
+    The first three arrays have an entry per setting, and the others are folds × settings.
+    """
+
+    criterion: Strings
+    k: Ints
+    """The number of features asked for, or 0."""
+    stability: Floats
+    """Nogueira's index over the folds, or NaN."""
+    delta: Floats
+    """The radius that a reduct was found with, or NaN."""
+    n_features: Ints
+    accuracy: Floats
+    macro_f1: Floats
+    select_seconds: Floats
+    classify_seconds: Floats
+    """Training and predicting."""
+    scheme: Scheme
+    """What was scored: cross-validation's folds, or as one fold a held-out share or a test set."""
+
+    @property
+    def folds(self) -> int:
+        return len(self.accuracy)
+
+    def averages(self) -> list[Average]:
+        """Return each setting's means, and its standard deviations if there are several folds."""
+
+        def spread(scores: Floats) -> float | None:
+            return float(scores.std(ddof=1)) if self.folds > 1 else None
+
+        return [
+            Average(
+                criterion=criterion,
+                k=int(self.k[at]) or None,
+                delta=_unless_nan(np.median(self.delta[:, at])),
+                n_features=float(self.n_features[:, at].mean()),
+                accuracy=float(self.accuracy[:, at].mean()),
+                accuracy_sd=spread(self.accuracy[:, at]),
+                macro_f1=float(self.macro_f1[:, at].mean()),
+                macro_f1_sd=spread(self.macro_f1[:, at]),
+                stability=_unless_nan(self.stability[at]),
+                select_seconds=float(self.select_seconds[:, at].mean()),
+                classify_seconds=float(self.classify_seconds[:, at].mean()),
+            )
+            for at, criterion in enumerate(self.criterion.tolist())
+        ]
+
+
+def _unless_nan(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)

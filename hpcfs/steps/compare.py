@@ -1,0 +1,131 @@
+"""`hpcfs compare`: how well each criterion's features classify, against their number."""
+
+from dataclasses import replace
+from functools import partial
+
+from hpcfs.data.dataset import UNLABELLED, Dataset
+from hpcfs.data.folds import held_out
+from hpcfs.data.labels import class_sizes, for_learning, refuse_measurement
+from hpcfs.data.preparing import fit_preparation
+from hpcfs.errors import InputError
+from hpcfs.evaluation.compare import Tally, compare, default_ladder
+from hpcfs.evaluation.comparison import ALL, Average, Comparison, Scheme
+from hpcfs.evaluation.splits import Fold, Split, cross_validation, split_off
+from hpcfs.evaluation.trials import Design
+from hpcfs.options.commands import Compare
+from hpcfs.options.selection import Scoring
+from hpcfs.options.training import Training
+from hpcfs.parallel.world import World
+from hpcfs.steps.checkpoint import Checkpoint
+from hpcfs.steps.context import Context
+from hpcfs.steps.inputs import load_like, load_raw
+from hpcfs.steps.summary import Summary, listing, table
+
+
+def run(options: Compare, context: Context) -> Summary:
+    world = context.world
+    raw = load_raw(options.data, context)
+    refuse_measurement(raw, world)
+    labelled = for_learning(raw, world)
+    scheme, folds = _folds(raw, labelled, options, context)
+    design = Design(
+        criteria=(*dict.fromkeys(options.criteria), ALL),
+        ks=tuple(sorted(set(options.k))) or default_ladder(raw.n_features),
+        scoring=Scoring.of(options),
+        training=Training.of(options),
+        deltas=tuple(dict.fromkeys(options.delta)),
+        metric=options.metric,
+        reduct_terms=options.reduct_terms,
+    )
+    checkpoint = Checkpoint(context, options.output, Tally)
+    start, guard = checkpoint.load(), partial(checkpoint.guard, always=True)
+    with context.timed("compute"):
+        comparison = compare(folds, scheme, raw.preparation.names, design, world, start, guard)
+    summary = _summarise(comparison, labelled, options, start.done if start else 0, world)
+    context.save(options.output, "comparison", comparison, summary)
+    checkpoint.discard()
+    return summary
+
+
+def _folds(
+    raw: Dataset, labelled: Dataset, options: Compare, context: Context
+) -> tuple[Scheme, list[Fold]]:
+    world = context.world
+    if options.test:
+        with context.timed("compute"):
+            train = fit_preparation(labelled, world)
+        own_labels = Context(replace(options, labels=options.test_labels, group=None), world)
+        test = load_like(options.test, train.preparation, own_labels)
+        if not world.total(int((test.y != UNLABELLED).sum())):
+            raise InputError("no row of --test has a label; for a matrix, give --test-labels")
+        return "test", [partial(Split, train, test)]
+    if options.holdout:
+        # From all the rows, so that the share is the one that `predict --holdout` scores.
+        aside = held_out(raw, options.holdout, options.seed, world)
+        return "holdout", [partial(split_off, raw, aside, world)]
+    return "folds", cross_validation(labelled, options.folds, options.seed, world)
+
+
+def _summarise(
+    comparison: Comparison, data: Dataset, options: Compare, resumed: int, world: World
+) -> Summary:
+    n_rows, averages = world.total(len(data.y)), comparison.averages()
+    scored_on = {
+        "folds": f"by {comparison.folds}-fold cross-validation (mean ± standard deviation)",
+        "holdout": "on the held-out share",
+        "test": "on the test set",
+    }[comparison.scheme]
+    cautions = _cautions(comparison, data, world)
+    heading = ["criterion", "features", "accuracy %", "macro-F1 %", "select s", "classify s"]
+    heading += ["stability"] * (comparison.folds > 1)
+    lines = [
+        *data.notes,
+        *([f"Resumed from a checkpoint, with {resumed:,} criteria tried."] if resumed else []),
+        f"Compared on {n_rows:,} rows in {len(data.classes):,} classes, "
+        f"with {options.classifier}, {scored_on}.",
+        *table([heading, *(_cells(average)[: len(heading)] for average in averages)]),
+        *cautions,
+    ]
+    values = {
+        "scheme": comparison.scheme,
+        "folds": comparison.folds,
+        "classifier": options.classifier,
+        "n_rows": n_rows,
+        "classes": data.classes.tolist(),
+        "results": [average._asdict() for average in averages],
+        "cautions": cautions,
+        "resumed_from": resumed,
+    }
+    return Summary(values, lines)
+
+
+def _cells(average: Average) -> list[str]:
+    def points(mean: float, deviation: float | None) -> str:
+        return f"{100 * mean:.1f}" + ("" if deviation is None else f" ± {100 * deviation:4.1f}")
+
+    return [
+        average.name,
+        f"{round(average.n_features, 1):,.9g}",
+        points(average.accuracy, average.accuracy_sd),
+        points(average.macro_f1, average.macro_f1_sd),
+        f"{average.select_seconds:.2f}",
+        f"{average.classify_seconds:.2f}",
+        "" if average.stability is None else f"{average.stability:.2f}",
+    ]
+
+
+def _cautions(comparison: Comparison, data: Dataset, world: World) -> list[str]:
+    """Say what makes the scores mean less than they seem to."""
+    cautions = []
+    if comparison.scheme != "test" and data.preparation.vocabulary and not data.counts:
+        cautions.append(
+            "This dataset's vocabulary and IDF have seen the scored rows, though not their labels; "
+            "compare from the raw documents to avoid that."
+        )
+    small = data.classes[class_sizes(data.y, len(data.classes), world) < comparison.folds]
+    if len(small):
+        names = listing(small.tolist(), 10).strip()
+        cautions.append(f"Classes with fewer rows than folds, which some folds lack: {names}.")
+    if not comparison.n_features.all():
+        cautions.append("Where a fold had no feature, all its rows were given the largest class.")
+    return cautions
