@@ -1,21 +1,27 @@
-"""`hpcfs report`: one HTML page about some result files."""
+"""`hpcfs report`: one self-contained HTML page about some result files."""
 
-from jinja2 import Environment, PackageLoader
-
+from hpcfs.errors import InputError
 from hpcfs.io.atomic import replacing
-from hpcfs.io.header import read_header
 from hpcfs.io.paths import expand
 from hpcfs.options.commands import Report
+from hpcfs.report.page import html
+from hpcfs.report.sections import read_section
 from hpcfs.steps.context import Context
 from hpcfs.steps.summary import Summary
 
 
 def run(options: Report, context: Context) -> Summary:
-    def write() -> None:
-        headers = [read_header(path) for path in expand(options.files)]
-        templates = Environment(loader=PackageLoader("hpcfs.report"), autoescape=True)
-        with replacing(options.output) as partial:
-            partial.write_text(templates.get_template("page.html").render(headers=headers), "utf-8")
+    return context.world.on_root(lambda: _report(options, context))
 
-    context.world.on_root(write)
-    return Summary({}, [f"Wrote {options.output}."])
+
+def _report(options: Report, context: Context) -> Summary:
+    paths = expand(options.files)
+    if not paths:
+        raise InputError("name the files to report on")
+    if folder := next((path for path in paths if path.is_dir()), None):
+        raise InputError(f"{folder} is a folder; name its files, as in {folder}/*.h5")
+    sections = [read_section(path) for path in paths]
+    with context.timed("write"), replacing(options.output) as partial:
+        partial.write_text(html(sections), encoding="utf-8", errors="backslashreplace")
+    line = f"Wrote {options.output}, about {len(paths):,} file{'s' * (len(paths) > 1)}."
+    return Summary({"files": [str(path) for path in paths]}, [line])

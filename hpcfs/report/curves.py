@@ -1,0 +1,99 @@
+"""Which plots each kind of result gets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hpcfs.evaluation.comparison import ALL, REDUCT, Average
+from hpcfs.report.plots import BLUE, ORANGE, Plot, Series, plot
+from hpcfs.selection.result import NOBODY, Selection
+
+_COLOURS = {
+    "renyi": BLUE,
+    "chi2": "#e69f00",
+    "anova": "#009e73",
+    "ig": "#cc79a7",
+    "mrmr": "#56b4e9",
+    "jmi": "#6a3d9a",
+    "cmim": "#8c510a",
+    "pmi": "#9a9a1f",
+    "df": "#8d99a6",
+    "tf": "#b2182b",
+    REDUCT: ORANGE,
+    ALL: "#444444",
+}
+_MOST_VOTE_POINTS = 40
+
+
+def selection_plots(selection: Selection, auto_k: dict[str, Any] | None) -> list[Plot]:
+    """Plot the score and the votes by round, and the curve that decided k."""
+    if not len(selection.columns):
+        return []
+    rounds, names = np.arange(1, len(selection.columns) + 1), selection.features.tolist()
+    title = f"Each feature's {selection.criterion} score"
+    if selection.criterion == "renyi":
+        title = "Information about the class, in nats"
+    plots = [plot(title, "round", [Series("", rounds, selection.scores, notes=names)])]
+
+    voted = np.flatnonzero(selection.nominees[:, 0] != NOBODY)
+    if selection.subsets > 1 and len(voted):
+        runs = np.array_split(voted, min(len(voted), _MOST_VOTE_POINTS))
+        votes = [selection.votes[run].mean() for run in runs]
+        series = [
+            Series("votes", [run[-1] + 1 for run in runs], votes),
+            Series("unanimous", [], [selection.subsets], _COLOURS[ALL], "level"),
+        ]
+        averaged = " (neighbouring rounds averaged)" * (len(runs) < len(voted))
+        plots.append(plot("Subsets that voted for the winner", f"round{averaged}", series))
+
+    if auto_k:
+        ks, scores, chosen = auto_k["k"], auto_k["macro_f1"], auto_k["chosen"]
+        series = [
+            Series("held out", ks, scores),
+            Series("chosen", [chosen], [scores[ks.index(chosen)]], ORANGE, "points"),
+            Series("enough", [], [max(max(scores) - auto_k["tolerance"], 0)], ORANGE, "level"),
+        ]
+        plots.append(plot("The macro-F1 that decided k", "k", series, log_x=True, percent=True))
+    return plots
+
+
+def dependency_plot(names: Sequence[str], dependency: Sequence[float], ceiling: float) -> Plot:
+    """Plot the positive region's share after each column that a reduction added."""
+    series = [
+        Series("so far", np.arange(1, len(names) + 1), dependency, notes=names),
+        Series("all columns", [], [ceiling], _COLOURS[ALL], "level"),
+    ]
+    return plot("Dependency: rows in the positive region", "columns added", series, percent=True)
+
+
+def comparison_plots(averages: Sequence[Average]) -> list[Plot]:
+    """Plot each figure of a comparison against the number of features."""
+    plots = [
+        against_k(averages, "Macro-F1", "macro_f1", percent=True),
+        against_k(averages, "Accuracy", "accuracy", percent=True),
+        against_k(averages, "Seconds to select, train and predict", "seconds"),
+    ]
+    if any(average.stability is not None for average in averages):
+        plots.append(against_k(averages, "Stability over the folds", "stability"))
+    return plots
+
+
+def against_k(averages: Sequence[Average], title: str, figure: str, percent: bool = False) -> Plot:
+    """Plot one figure, with a line for each criterion, points for reducts and a level for all."""
+    series = []
+    for criterion in dict.fromkeys(average.criterion for average in averages):
+        own = [a for a in averages if a.criterion == criterion and getattr(a, figure) is not None]
+        if own:
+            series.append(
+                Series(
+                    "all features" if criterion == ALL else criterion,
+                    [max(average.n_features, 1) for average in own if criterion != ALL],
+                    [getattr(average, figure) for average in own],
+                    _COLOURS[criterion],
+                    "level" if criterion == ALL else "points" if criterion == REDUCT else "line",
+                    [getattr(average, f"{figure}_sd", None) or 0.0 for average in own],
+                    [average.name for average in own],
+                )
+            )
+    return plot(title, "number of features", series, log_x=True, percent=percent)

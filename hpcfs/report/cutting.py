@@ -1,0 +1,91 @@
+"""A dataset cut down to chosen features, and written as svmlight."""
+
+import io
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hpcfs.arrays import Ints, Strings
+from hpcfs.data.dataset import UNLABELLED, Dataset
+from hpcfs.data.matrices import move_columns
+from hpcfs.errors import InputError
+from hpcfs.io.atomic import replacing
+from hpcfs.parallel.world import World
+
+_BLOCK_ROWS = 4096
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+
+
+def cut_down(dataset: Dataset, columns: Ints) -> Dataset:
+    """Keep some columns, in the order given, with their names and their values as they are."""
+    whole, places = dataset.preparation, np.full(dataset.n_features, -1)
+    places[columns] = np.arange(len(columns))
+    vocabulary = whole.vocabulary and replace(
+        whole.vocabulary,
+        idf=whole.vocabulary.idf[columns],
+        document_frequency=whole.vocabulary.document_frequency[columns],
+        term_frequency=whole.vocabulary.term_frequency[columns],
+    )
+    preparation = replace(
+        whole,
+        names=whole.names[columns],
+        named=True,  # A nameless column is now called by the position that it had.
+        categories={int(places[j]): own for j, own in whole.categories.items() if places[j] >= 0},
+        vocabulary=vocabulary,
+    )
+    X = dataset.X
+    X = move_columns(X, places, len(columns)) if isinstance(X, csr_array) else X.take(columns, 1)
+    return replace(dataset, X=X, preparation=preparation)
+
+
+def are_whole_numbers(classes: Strings) -> bool:
+    return all(_WHOLE_NUMBER.fullmatch(label) for label in classes.tolist())
+
+
+def class_numbers(classes: Strings) -> Ints:
+    """Return the labels if all are whole numbers, and otherwise their positions."""
+    return classes.astype(np.int64) if are_whole_numbers(classes) else np.arange(len(classes))
+
+
+def write_svmlight(path: Path, dataset: Dataset, world: World) -> None:
+    """Store the blocks of all ranks as LIBSVM reads them: no comments, and indices from 1."""
+    _refuse_what_it_cannot_hold(dataset, world)
+    blocks = world.funnel(_lines(dataset))
+    with world.together():
+        try:
+            if world.is_root:
+                with replacing(path) as partial, partial.open("wb") as file:
+                    file.writelines(blocks)
+        finally:
+            # After a failure too, since the other ranks are waiting to send.
+            deque(blocks, maxlen=0)
+
+
+def _refuse_what_it_cannot_hold(dataset: Dataset, world: World) -> None:
+    X, preparation = dataset.X, dataset.preparation
+    lacks = None
+    if preparation.categories:
+        lacks = f"the categories of {preparation.names[min(preparation.categories)]!r}"
+    elif world.total(int((dataset.y == UNLABELLED).sum())):
+        lacks = "rows with no label"
+    elif not isinstance(X, csr_array) and world.total(int(np.isnan(X).any())):
+        lacks = "missing values"
+    if lacks:
+        raise InputError(f"svmlight cannot hold {lacks}; export to a .h5 file")
+
+
+def _lines(dataset: Dataset) -> Iterator[bytes]:
+    from sklearn.datasets import dump_svmlight_file
+
+    labels = class_numbers(dataset.classes)[dataset.y]
+    for start in range(0, len(labels), _BLOCK_ROWS):
+        rows, text = slice(start, start + _BLOCK_ROWS), io.BytesIO()
+        X = csr_array(dataset.X[rows])
+        X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+        dump_svmlight_file(X, labels[rows], text, zero_based=False)
+        yield text.getvalue()

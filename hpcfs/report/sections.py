@@ -1,0 +1,144 @@
+"""From each result file to what its template shows. No file's rows are ever loaded."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hpcfs.arrays import Ints
+from hpcfs.evaluation.comparison import ALL, REDUCT, Average
+from hpcfs.io.entries import read_entries
+from hpcfs.io.header import Header, read_header
+from hpcfs.io.results import read_result
+from hpcfs.options.spelling import command_line
+from hpcfs.report.curves import comparison_plots, dependency_plot, selection_plots
+from hpcfs.selection.result import Selection
+
+MOST_CLASSES_CROSSED = 30
+"""A larger confusion matrix is cut down to the classes that are in the most mistakes."""
+_MISTAKES_LISTED = 10
+_BOUNDARY_ROWS_LISTED = 60
+
+Details = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Section:
+    """One file. The template is named after its kind, and sees its `--json` values and details."""
+
+    path: Path
+    header: Header
+    details: Details
+
+    @property
+    def kind(self) -> str:
+        return self.header.kind
+
+    @property
+    def command(self) -> str:
+        return command_line(self.header.command, self.header.options)
+
+
+def read_section(path: Path) -> Section:
+    """Read what there is to show of any file that hpcfs wrote, but a checkpoint."""
+    header = read_header(path, *KINDS)
+    return Section(path, header, header.values | KINDS[header.kind](path, header.values))
+
+
+def _values_suffice(path: Path, values: Details) -> Details:
+    return {}
+
+
+def _selection(path: Path, values: Details) -> Details:
+    selection = read_result(path, Selection, "selection")
+    names, points_to = selection.features.tolist(), selection.points_to.tolist()
+    by_class = defaultdict(list)
+    for name, label in zip(names, points_to, strict=True):
+        by_class[label].append(name)
+    scores = selection.scores
+    merits = np.diff(scores, prepend=0) if selection.criterion == "renyi" else scores
+    columns = names, points_to, merits.tolist(), selection.votes.tolist()
+    return {
+        "n_features": selection.n_features,
+        "ranked": list(zip(range(1, len(names) + 1), *columns, strict=True)),
+        "top_merit": merits.max(initial=0),
+        "by_class": list(by_class.items()),
+        "plots": selection_plots(selection, values.get("auto_k")),
+    }
+
+
+def _reduct(path: Path, values: Details) -> Details:
+    wanted = "boundary_ids", "explanation/steps", "preparation/names", "reduct/space/scale/columns"
+    boundary, steps, names, offered = map(read_entries(path, *wanted).get, wanted)
+    assert boundary is not None and names is not None and offered is not None
+    details: Details = {
+        "n_offered": len(offered),
+        "boundary": boundary[:_BOUNDARY_ROWS_LISTED].tolist(),
+        "steps": [],
+    }
+    if steps is None or not len(steps):
+        return details
+    added, dependency = names[steps].tolist(), values["dependency"]
+    significance = dict(zip(values["features"], values["significance"], strict=True))
+    return details | {
+        "steps": list(zip(added, dependency, map(significance.get, added), strict=True)),
+        "approximations": list(
+            zip(values["classes"], values["lower"], values["upper"], strict=True)
+        ),
+        "plots": [dependency_plot(added, dependency, values["positive_all"] / values["n_rows"])],
+    }
+
+
+def _predictions(path: Path, values: Details) -> Details:
+    if "confusion" not in values:
+        return {}
+    names, counts = values["classes"] + values["unseen_labels"], np.array(values["confusion"])
+    wrong = np.triu(counts, 1) + np.tril(counts, -1)
+    down = _most_confused(wrong)
+    across = down[down < counts.shape[1]]
+    worst = np.argsort(-wrong, axis=None, kind="stable")[:_MISTAKES_LISTED]
+    return {
+        "called": [names[at] for at in across],
+        "crossed": [(names[at], counts[at].sum(), counts[at, across].tolist()) for at in down],
+        "mistakes": [
+            (names[true], names[called], wrong[true, called])
+            for true, called in zip(*np.unravel_index(worst, wrong.shape), strict=True)
+            if wrong[true, called]
+        ],
+    }
+
+
+def _most_confused(wrong: Ints) -> Ints:
+    """Return the classes to cross, ascending."""
+    involved = wrong.sum(axis=1)
+    involved[: wrong.shape[1]] += wrong.sum(axis=0)
+    return np.sort(np.argsort(-involved, kind="stable")[:MOST_CLASSES_CROSSED])
+
+
+def _comparison(path: Path, values: Details) -> Details:
+    averages = [Average(**result) for result in values["results"]]
+    by_k = defaultdict(list)
+    for average in averages:
+        if average.criterion not in (ALL, REDUCT):
+            by_k[average.k].append(average)
+    return {
+        "averages": averages,
+        "by_k": [(k, own, max(a.macro_f1 for a in own)) for k, own in by_k.items()],
+        "baseline": averages[-1],
+        "best": max(averages[:-1], key=lambda average: (average.macro_f1, -average.n_features)),
+        "plots": comparison_plots(averages),
+    }
+
+
+KINDS: dict[str, Callable[[Path, Details], Details]] = {
+    "dataset": _values_suffice,
+    "selection": _selection,
+    "reduct": _reduct,
+    "comparison": _comparison,
+    "model": _values_suffice,
+    "predictions": _predictions,
+}
+"""The kinds of file, in the order that they are made."""

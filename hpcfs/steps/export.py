@@ -1,0 +1,104 @@
+"""`hpcfs export`: results and data for other programs, in the format of the output's suffix."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from hpcfs.arrays import Strings, strings
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.labels import class_sizes, renumber
+from hpcfs.data.preparing import fit_preparation
+from hpcfs.errors import InputError
+from hpcfs.io.datasets import read_preparation, write_dataset
+from hpcfs.io.features import read_columns
+from hpcfs.io.header import read_header
+from hpcfs.options.commands import Export
+from hpcfs.parallel.world import World
+from hpcfs.report.cutting import are_whole_numbers, class_numbers, cut_down, write_svmlight
+from hpcfs.report.tables import COLUMNS_OF, write_csv
+from hpcfs.steps.context import Context
+from hpcfs.steps.inputs import load_like, load_raw
+from hpcfs.steps.summary import Summary, listing
+
+_HDF5 = (".h5", ".h5ad", ".hdf5")
+_SVMLIGHT = (".svm", ".svmlight", ".libsvm")
+
+
+def run(options: Export, context: Context) -> Summary:
+    world, suffix = context.world, options.output.suffix.lower()
+    if suffix == ".csv":
+        return world.on_root(lambda: _export_result(options, context))
+    if suffix not in _HDF5 + _SVMLIGHT:
+        raise InputError(
+            f"the name {options.output} tells no format; end it in .csv for a result, or in .h5 "
+            "or .svm for data"
+        )
+    dataset = _load(options, context)
+    if suffix in _HDF5:
+        summary = _describe(dataset, options.output, world)
+        header = context.header("dataset", summary)
+        with context.timed("write"):
+            write_dataset(options.output, header, dataset, world)
+        return summary
+
+    known = world.on_root(lambda: _training_classes(options, dataset.classes))
+    classes, y = renumber(dataset.y, dataset.classes, known)
+    dataset = replace(dataset, classes=classes, y=y)
+    with context.timed("write"):
+        write_svmlight(options.output, dataset, world)
+    summary = _describe(dataset, options.output, world)
+    numbers = dict(zip(classes.tolist(), class_numbers(classes).tolist(), strict=True))
+    key = listing([f"{number}={label}" for label, number in numbers.items()])
+    lines = [*summary.lines, "Its indices start at 1, and its classes are:", key]
+    return Summary(summary.values | {"class_numbers": numbers}, lines)
+
+
+def _export_result(options: Export, context: Context) -> Summary:
+    if options.features or options.like:
+        raise InputError("--features and --like are for data; export it to a .h5 or .svm file")
+    kind = read_header(options.file, *COLUMNS_OF, "dataset").kind
+    if kind == "dataset":
+        raise InputError(f"{options.file} is a dataset; export it to a .h5 or .svm file")
+    columns = COLUMNS_OF[kind](options.file)
+    with context.timed("write"):
+        n_rows = write_csv(options.output, columns)
+    lines = [f"Wrote {n_rows:,} rows to {options.output}, with the columns:", listing([*columns])]
+    return Summary({"n_rows": n_rows, "fields": [*columns]}, lines)
+
+
+def _load(options: Export, context: Context) -> Dataset:
+    world, like, features = context.world, options.like, options.features
+    if like:
+        dataset = load_like([options.file], world.on_root(lambda: read_preparation(like)), context)
+    else:
+        dataset = fit_preparation(load_raw([options.file], context), world)
+    if not features:
+        return dataset
+    return cut_down(dataset, world.on_root(lambda: read_columns(features, dataset.preparation)))
+
+
+def _training_classes(options: Export, own: Strings) -> Strings:
+    """Return the classes to number first, so that test data which lacks one is numbered alike."""
+    for path in filter(None, (options.like, options.features)):
+        if classes := read_header(path).values.get("classes"):
+            return strings(classes)
+    like = None
+    with suppress(InputError):  # A raw source has no header.
+        like = read_header(options.file).options.get("like")
+    if like and not are_whole_numbers(own):
+        raise InputError(f"add --like {like}, so that the classes get the same numbers as there")
+    return own
+
+
+def _describe(dataset: Dataset, output: Path, world: World) -> Summary:
+    n_rows = world.total(len(dataset.y))
+    values = {
+        "kind": dataset.kind,
+        "n_rows": n_rows,
+        "n_features": dataset.n_features,
+        "classes": dataset.classes.tolist(),
+        "class_sizes": class_sizes(dataset.y, len(dataset.classes), world).tolist(),
+        "notes": list(dataset.notes),
+    }
+    line = f"Wrote {n_rows:,} rows with {dataset.n_features:,} features to {output}."
+    return Summary(values, [*dataset.notes, line])
