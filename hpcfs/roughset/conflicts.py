@@ -89,7 +89,7 @@ class Conflicts:
         return self._world.concatenate(rows)
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, _nrt=False)
 def _count_survivors(
     cells: Ints, ruler: Ruler, row: int, foes: Neighbours, slot: int, survivors: Ints
 ) -> None:

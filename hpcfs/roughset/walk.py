@@ -90,7 +90,7 @@ def walk(
         found.count[query] = count
 
 
-@kernel
+@kernel(_nrt=False)
 def _order_columns(cells: Ints, centre: Ints, columns: Ints, extra: int, order: Ints) -> int:
     """List the columns that a row has, first those in which it is unusual; return how many."""
     order[0] = extra
@@ -107,7 +107,7 @@ def _order_columns(cells: Ints, centre: Ints, columns: Ints, extra: int, order: 
     return count
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, _nrt=False)
 def _open_lanes(
     room: Ints, tags: Ints, block: int, top: int, size: int, own: int, before: int, goal: int,
     budget: int,
@@ -125,7 +125,7 @@ def _open_lanes(
     return best
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, _nrt=False)
 def _spend(
     room: Ints, bounds: Ints, column: int, block: int, top: int, cell: int, tolerance: int,
     power: int,
