@@ -1,6 +1,7 @@
 """The criteria that count: ig, pmi, mrmr, jmi and cmim, on presence or on a table's bins."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -110,11 +111,12 @@ def _greedy(
         else:
             winner = _best(np.where(eligible, scores, -np.inf), piece, world)
         owner = next(other.rank for other in owners if winner < other.stop)
+        news: Any = None
         if world.rank == owner:
             place = winner - piece.start
             eligible[place] = False
             news = features.levels(place), scores[place], relevance[place]
-        levels, score, its_relevance = world.broadcast(news if world.rank == owner else None, owner)
+        levels, score, its_relevance = world.broadcast(news, owner)
         (category,), (points_to,) = explain(np.array([winner]))
         yield Round(winner, category, score, points_to, NOBODY if done < len(settled) else winner)
 

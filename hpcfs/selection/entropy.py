@@ -73,7 +73,7 @@ class Discrete:
 
     @cached_property
     def _n_log_n(self) -> Floats:
-        n = np.arange(len(self.y) + 1)
+        n = np.arange(len(self.y) + 1, dtype=np.float64)
         return n * np.log(np.maximum(n, 1))
 
 

@@ -79,7 +79,8 @@ def class_moments(rows: Rows, width: int, y: Ints, n_classes: int) -> Moments:
     most = min(len(rows.data), n_classes * width) + 1
     cells = Cells(np.zeros(n_classes + 1, np.int64), np.empty(most, np.int64), *np.empty((3, most)))
     _sum_by_class(rows, np.argsort(y, kind="stable"), sizes, np.zeros((width, 3)), cells)
-    return Moments(Cells(cells.indptr, *(a[: cells.indptr[-1]] for a in cells[1:])), sizes, width)
+    filled = (array[: cells.indptr[-1]] for array in cells[1:])
+    return Moments(Cells._make([cells.indptr, *filled]), sizes, width)
 
 
 @kernel

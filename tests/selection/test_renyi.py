@@ -7,7 +7,7 @@ from sklearn.datasets import load_wine
 
 from hpcfs.errors import InputError
 from hpcfs.options.selection import Scoring
-from hpcfs.selection.renyi import rounds, storage
+from hpcfs.selection.renyi import regression, rounds, storage
 from hpcfs.selection.result import NOBODY
 from hpcfs.selection.vote import winning_subset
 from tests.reference.selection import renyi
@@ -57,12 +57,17 @@ def test_many_sweeps_over_many_tiles_follow_the_definition(monkeypatch):
     assert_follows_definition(text(rows=90, columns=70), 36)
 
 
+def test_many_bands_of_rows_and_panels_of_the_factor(monkeypatch):
+    monkeypatch.setattr(regression, "_PANEL", 5)
+    assert_follows_definition(text(rows=1100, columns=24), 24)
+
+
 @pytest.mark.parametrize("options", [{}, {"subsets": 3, "pooling": 0.5}])
 def test_wrong_guesses_do_not_change_the_result(monkeypatch, options):
     dataset = text(rows=200, columns=300, density=0.05)
     expected = select(dataset, 50, **options)
     for shortlist in (1, 5, 300):
-        monkeypatch.setattr(rounds, "SHORTLIST", shortlist)
+        monkeypatch.setattr(rounds, "SHORTLIST", [shortlist])
         assert_same(select(dataset, 50, **options), expected)
 
 

@@ -48,23 +48,24 @@ class Gaussians:
         return len(self.row_weight)
 
     def variances(self, moments: Moments) -> Floats:
-        """Return each column's variance and ridge, as models × columns."""
+        """Return each column's variance and ridge, as columns × models."""
         within = moments.within()
         variance = np.array(
             [moments.by_column(within * weight[moments.cell_class]) for weight in self.row_weight]
         )
         variance[0] += moments.between() / self.sizes.sum()
-        return variance + self.ridge
+        return variance.T + self.ridge
 
     def means(self, class_sums: Floats) -> Floats:
         """Turn columns × classes of sums into means, with the mean of all rows last."""
         overall = class_sums.sum(axis=1, keepdims=True) / self.sizes.sum()
         return np.hstack([class_sums / np.maximum(self.sizes, 1), overall])
 
-    def offsets(self, model: int, means: Floats) -> Floats:
-        """Return, by class, what centres a weighted row of columns that have these means."""
-        centre = means[:, :-1] if model else means[:, -1:]
-        return np.ascontiguousarray((-centre * self.row_weight[model]).T)
+    def offsets(self, means: Floats) -> Floats:
+        """Turn models × columns × means into what centres a weighted row of each class."""
+        centres = means[..., :-1].copy()
+        centres[0] = means[0, :, -1:]
+        return -centres * self.row_weight[:, np.newaxis]
 
     def shares(self, log_determinants: Floats) -> Floats:
         """Return each class model's share of Σ p_c² |Σ_c|^(−½), along the last axis."""

@@ -1,6 +1,4 @@
-"""The inner loops of Rényi selection. Arrays of variances are models × columns × lanes."""
-
-import numpy as np
+"""The inner loops of Rényi selection. Arrays with lanes are items × models × lanes."""
 
 from hpcfs.arrays import Floats, Ints
 from hpcfs.jit import kernel
@@ -10,11 +8,16 @@ from hpcfs.selection.renyi.lanes import (
     larger,
     load,
     multiply_add,
+    prefetch,
     spread,
     square_root,
     store,
 )
 from hpcfs.selection.renyi.storage import GrowingRows, Tiles
+
+BAND_ROWS = 512
+"""The shortlist's columns are walked together, this many rows at a time."""
+_RUNS_AHEAD = 6
 
 
 @kernel
@@ -28,14 +31,65 @@ def sum_squares(rows: Rows, out: Floats) -> None:
 
 
 @kernel
-def cross_products(columns: Rows, rows: GrowingRows, y: Ints, weight: Floats, out: Floats) -> None:
-    """Add Σ_i weight[y_i] · columns[u, i] · rows[i, s] to out[u, s]."""
-    for u in range(len(columns.indptr) - 1):
-        for p in range(columns.indptr[u], columns.indptr[u + 1]):
-            i = columns.indices[p]
-            scale = weight[y[i]] * columns.data[p]
-            for q in range(rows.begin[i], rows.end[i]):
-                out[u, rows.column[q]] += scale * rows.value[q]
+def _next_band(columns: Rows, bottom: int, begin: Ints, end: Ints) -> None:
+    """Move each column's span on to its entries above row `bottom`."""
+    for u in range(len(end)):
+        begin[u] = p = end[u]
+        while p < columns.indptr[u + 1] and columns.indices[p] < bottom:
+            p += 1
+        end[u] = p
+
+
+@kernel
+def cross_products(
+    columns: Rows, rows: GrowingRows, y: Ints, weight: Floats, begin: Ints, end: Ints, out: Floats
+) -> None:
+    """Add Σ_i weight[y_i] · columns[u, i] · rows[i, s] to out[u, s].
+
+    `end` starts as each column's first entry, and `begin` is scratch.
+    """
+    for top in range(0, len(y), BAND_ROWS):
+        _next_band(columns, top + BAND_ROWS, begin, end)
+        for u in range(len(end)):
+            for p in range(begin[u], end[u]):
+                i = columns.indices[p]
+                scale = weight[y[i]] * columns.data[p]
+                for q in range(rows.begin[i], rows.end[i]):
+                    out[u, rows.column[q]] += scale * rows.value[q]
+
+
+@kernel
+def own_products(
+    columns: Rows, band: Floats, y: Ints, weight: Floats, begin: Ints, end: Ints, out: Floats
+) -> None:
+    """Do as `cross_products` for the columns with each other, on and below the diagonal.
+
+    The zeroed `band` holds some rows densely. It and `out` have the columns in groups of lanes.
+    """
+    groups = band.shape[1]
+    for top in range(0, len(y), BAND_ROWS):
+        _next_band(columns, top + BAND_ROWS, begin, end)
+        for u in range(len(end)):
+            for p in range(begin[u], end[u]):
+                i = columns.indices[p]
+                band[i - top, u // LANES, u % LANES] = weight[y[i]] * columns.data[p]
+            for group in range(u // LANES + 1):
+                total = load(out, u * groups + group)
+                for p in range(begin[u], end[u]):
+                    row = load(band, (columns.indices[p] - top) * groups + group)
+                    total = multiply_add(spread(columns.data[p]), row, total)
+                store(out, u * groups + group, total)
+        for u in range(len(end)):
+            for i in columns.indices[begin[u] : end[u]]:
+                band[i - top, u // LANES, u % LANES] = 0
+
+
+@kernel
+def restart(variance: Floats, lane: int, before: Floats) -> None:
+    """Move one lane to `before`, and clear all lanes."""
+    for row in range(len(before)):
+        before[row] = variance[row, lane]
+        store(variance, row, spread(0.0))
 
 
 @kernel
@@ -49,30 +103,48 @@ def project(
     residual: Floats,
     covariance: Floats,
 ) -> None:
-    """Add Xᵀ (weight[y] · (chosen @ coefficients) + offset[y]) to `covariance`, tile by tile."""
-    for tile in range(len(tiles.first_run) - 1):
-        top = tile * tiles.height
-        for i in range(top, min(top + tiles.height, len(y))):
-            total = spread(0.0)
-            for p in range(chosen.begin[i], chosen.end[i]):
-                term = load(coefficients, chosen.column[p])
-                total = multiply_add(spread(chosen.value[p]), term, total)
-            store(residual, i - top, multiply_add(spread(weight[y[i]]), total, load(offset, y[i])))
-        for run in range(np.uint64(tiles.first_run[tile]), np.uint64(tiles.first_run[tile + 1])):
-            total = load(covariance, tiles.column[run])
-            for p in range(tiles.first_entry[run], tiles.first_entry[run + np.uint64(1)]):
-                total = multiply_add(spread(tiles.value[p]), load(residual, tiles.row[p]), total)
-            store(covariance, tiles.column[run], total)
+    """Add Xᵀ (weight[y] · (chosen @ coefficients) + offset[y]) to `covariance`, tile by tile.
+
+    Models go in pairs, a and b, which halves the passes; an odd last one is paired with itself.
+    """
+    models, last_run = covariance.shape[1], tiles.first_run[-1] - 1
+    for a in range(0, models, 2):
+        b = min(a + 1, models - 1)
+        for tile in range(len(tiles.first_run) - 1):
+            top = tile * tiles.height
+            for i in range(top, min(top + tiles.height, len(y))):
+                sum_a = sum_b = spread(0.0)
+                for p in range(chosen.begin[i], chosen.end[i]):
+                    x, s = spread(chosen.value[p]), chosen.column[p] * models
+                    sum_a = multiply_add(x, load(coefficients, s + a), sum_a)
+                    sum_b = multiply_add(x, load(coefficients, s + b), sum_b)
+                c, row = y[i], 2 * (i - top)
+                sum_a = multiply_add(spread(weight[a, c]), sum_a, load(offset, c * models + a))
+                sum_b = multiply_add(spread(weight[b, c]), sum_b, load(offset, c * models + b))
+                store(residual, row, sum_a)
+                store(residual, row + 1, sum_b)
+            for run in range(tiles.first_run[tile], tiles.first_run[tile + 1]):
+                soon = tiles.column[min(run + _RUNS_AHEAD, last_run)] * models
+                prefetch(covariance, soon + a)
+                prefetch(covariance, soon + b)
+                j = tiles.column[run] * models
+                sum_a, sum_b = load(covariance, j + a), load(covariance, j + b)
+                for p in range(tiles.first_entry[run], tiles.first_entry[run + 1]):
+                    x, row = spread(tiles.value[p]), 2 * tiles.row[p]
+                    sum_a = multiply_add(x, load(residual, row), sum_a)
+                    sum_b = multiply_add(x, load(residual, row + 1), sum_b)
+                store(covariance, j + a, sum_a)
+                store(covariance, j + b, sum_b)
 
 
 @kernel
-def downdate(variance: Floats, ridge: float, covariance: Floats) -> None:
+def downdate(before: Floats, ridge: float, covariance: Floats) -> None:
     """Replace each lane's covariance by the conditional variance that is left after it."""
-    for j in range(len(variance)):
-        left = variance[j]
+    for row in range(len(before)):
+        left = before[row]
         for lane in range(LANES):
-            left -= covariance[j, lane] * covariance[j, lane]
-            covariance[j, lane] = max(left, ridge)
+            left -= covariance[row, lane] * covariance[row, lane]
+            covariance[row, lane] = max(left, ridge)
 
 
 @kernel
@@ -83,13 +155,13 @@ def peak_ratios(
 
     Column j counts as zero in the lanes where `masks[mask_of[j]]` is.
     """
-    width, size = variance.shape[1], len(columns) // len(peaks)
+    models, size = variance.shape[1], len(columns) // max(len(peaks), 1)
     for group in range(len(peaks)):
         peak = spread(0.0)
         for j in columns[group * size : (group + 1) * size]:
-            mixture = spread(0.0)
-            for model in range(1, len(variance)):
-                shrinkage = square_root(load(variance, j) / load(variance, model * width + j))
+            total, mixture = load(variance, j * models), spread(0.0)
+            for model in range(1, models):
+                shrinkage = square_root(total / load(variance, j * models + model))
                 mixture = multiply_add(load(shares, model - 1), shrinkage, mixture)
             peak = larger(mixture * mixture * load(masks, mask_of[j]), peak)
         store(peaks, group, peak)

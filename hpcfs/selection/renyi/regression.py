@@ -1,6 +1,5 @@
 """The chosen columns S of one subset, and the regression of other columns on them."""
 
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,9 +7,12 @@ import numpy as np
 from hpcfs.arrays import Floats, Ints
 from hpcfs.parallel.exchange import Rows
 from hpcfs.selection.renyi.gaussians import Gaussians
-from hpcfs.selection.renyi.kernels import cross_products
+from hpcfs.selection.renyi.kernels import BAND_ROWS, cross_products, own_products
 from hpcfs.selection.renyi.lanes import LANES, lane_rows
 from hpcfs.selection.renyi.storage import GrowingRows
+
+_PANEL = 128
+"""The triangular factor is multiplied this many rows at a time, to skip most of its zeros."""
 
 
 class Shortlist(NamedTuple):
@@ -54,61 +56,81 @@ class Regression:
         n_classes = len(self.gaussians.sizes)
         cell = np.repeat(np.arange(columns.n_rows) * n_classes, np.diff(columns.indptr))
         sums = np.bincount(cell + self.y[columns.indices], columns.data, columns.n_rows * n_classes)
-        products = self._products(columns, self.chosen, self.size)
-        return Shortlist(columns, sums.reshape(-1, n_classes), products)
+        products = np.zeros((len(self._weightings), columns.n_rows, self.size))
+        for weight, out in zip(self._weightings, products, strict=True):
+            cross_products(columns, self.chosen, self.y, weight, *_cursors(columns), out)
+        return Shortlist(
+            columns, sums.astype(float).reshape(-1, n_classes), products.swapaxes(0, 1)
+        )
 
     def consider(self, shortlist: Shortlist) -> None:
         """Regress the whole shortlist on S."""
         self._shortlist = shortlist
         self._shortlist_means = self.gaussians.means(shortlist.class_sums)
-        covariance = self._covariance(shortlist.products, self._means[: self.size])
-        self._loadings = covariance @ self._inverse[:, : self.size, : self.size].mT
+        covariance = self._covariance(shortlist.products.swapaxes(0, 1), self._means[: self.size])
+        self._loadings = np.empty_like(covariance)
+        for rows, left in _panels(self.size):
+            self._loadings[..., rows] = covariance[..., left] @ self._inverse[:, rows, left].mT
 
     def conditional_covariance(self) -> Floats:
         """Return the shortlist's covariance given S, as models × columns × columns."""
         columns = self._shortlist.columns
-        by_row = GrowingRows.with_room(np.bincount(columns.indices, minlength=len(self.y)))
-        products = self._products(columns, by_row.extended(columns, 0), columns.n_rows)
-        covariance = self._covariance(products, self._shortlist_means)
-        ridge = self.gaussians.ridge * np.eye(columns.n_rows)
+        count, groups = columns.n_rows, -(-columns.n_rows // LANES)
+        band, products = (
+            lane_rows(BAND_ROWS, groups),
+            lane_rows(len(self._weightings), count, groups),
+        )
+        for weight, out in zip(self._weightings, products, strict=True):
+            own_products(columns, band, self.y, weight, *_cursors(columns), out)
+        lower = np.tril(products.reshape(-1, count, groups * LANES)[..., :count])
+        covariance = self._covariance(lower + np.tril(lower, -1).mT, self._shortlist_means)
+        ridge = self.gaussians.ridge * np.eye(count)
         return covariance + ridge - self._loadings @ self._loadings.mT
 
-    def try_columns(self, picks: Ints, factor: Floats) -> Iterator[tuple[Floats, Floats]]:
+    def try_columns(self, picks: Ints, factor: Floats) -> tuple[Floats, Floats]:
         """Put some of the shortlist on trial after S, one to a lane.
 
-        `factor` is the Cholesky factor of their covariance given S. Yields, for each model, the
-        coefficients and the offsets that make their residuals out of the chosen columns.
+        `factor` is the Cholesky factor of their covariance given S. Returns the coefficients, and
+        the offsets by class, that make their residuals out of the chosen columns.
         """
         old, new = self.size, self.size + len(picks)
         self._trial = self._shortlist.columns.cut(picks, 0, len(self.y))
         self.chosen = self.chosen.extended(self._trial, old)
         self._means[old:new] = self._shortlist_means[picks]
         corner = np.tril(np.linalg.inv(factor))
-        self._inverse[:, old:new, old:new] = corner
-        self._inverse[:, old:new, :old] = (
-            -corner @ self._loadings[:, picks] @ self._inverse[:, :old, :old]
-        )
+        mixed, added = -corner @ self._loadings[:, picks], self._inverse[:, old:new, :new]
+        added[..., :old], added[..., old:] = 0, corner
+        for rows, left in _panels(old):
+            added[..., left] += mixed[..., rows] @ self._inverse[:, rows, left]
         steps = np.zeros_like(self.log_determinants)
         steps[: len(picks)] = 2 * np.log(factor.diagonal(axis1=1, axis2=2)).T
         self.log_determinants = self.log_determinants[self.lane] + steps.cumsum(axis=0)
-
-        for model, inverse in enumerate(self._inverse):
-            coefficients = lane_rows(new)
-            coefficients[:, : len(picks)] = inverse[old:new, :new].T
-            yield coefficients, self.gaussians.offsets(model, coefficients.T @ self._means[:new])
+        return _in_lanes(added), _in_lanes(self.gaussians.offsets(added @ self._means[:new]))
 
     def accept(self, count: int) -> None:
         """Let the first `count` columns on trial join S, and forget the others."""
         self.chosen.drop(self._trial.indices[self._trial.indptr[count] :])
         self.size, self.lane = self.size + count, count - 1
 
-    def _products(self, columns: Rows, rows: GrowingRows, width: int) -> Floats:
-        products = np.zeros((len(self._weightings), columns.n_rows, width))
-        for weight, out in zip(self._weightings, products, strict=True):
-            cross_products(columns, rows, self.y, weight, out)
-        return products.swapaxes(0, 1)
-
     def _covariance(self, products: Floats, means: Floats) -> Floats:
         """Centre the shortlist's products with columns that have these means."""
         weighted = self._shortlist_means * self.gaussians.mean_weight[:, np.newaxis]
-        return products.swapaxes(0, 1)[self._weighting_of] - weighted @ means.T
+        return products[self._weighting_of] - weighted @ means.T
+
+
+def _cursors(columns: Rows) -> tuple[Ints, Ints]:
+    return columns.indptr[:-1].copy(), columns.indptr[:-1].copy()
+
+
+def _panels(size: int) -> list[tuple[slice, slice]]:
+    """Return the rows, and the columns that are not all zero, of each panel of a triangle."""
+    stops = [min(top + _PANEL, size) for top in range(0, size, _PANEL)]
+    return [(slice(_PANEL * n, stop), slice(stop)) for n, stop in enumerate(stops)]
+
+
+def _in_lanes(values: Floats) -> Floats:
+    """Turn models × picks × items into items × models × lanes."""
+    models, picks, items = values.shape
+    lanes = lane_rows(items, models)
+    lanes[..., :picks] = values.transpose(2, 0, 1)
+    return lanes

@@ -10,7 +10,7 @@ vote has the true winner. Guesses decide the speed, and never the result.
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,15 +28,15 @@ from hpcfs.selection.renyi.kernels import sum_squares
 from hpcfs.selection.renyi.lanes import LANES
 from hpcfs.selection.renyi.regression import Regression, Shortlist
 from hpcfs.selection.renyi.rehearsal import Brief, rehearse
-from hpcfs.selection.renyi.shard import NO_COLUMN, Shard
+from hpcfs.selection.renyi.shard import NO_COLUMN, Shard, best_first
 from hpcfs.selection.result import NOBODY, Round
 from hpcfs.selection.task import TIE, Task
 from hpcfs.selection.vote import deal_rows, lowest_best, winning_subset
 
 MOST_ROUNDS = 20_000
 """Each subset keeps at least two k × k factors, 6 GiB at this k."""
-SHORTLIST = 40
-"""Leaders taken from a single subset; several subsets share twice as many."""
+SHORTLIST = range(24, 128)
+"""Its length grows after a wrong guess, and shrinks slowly after a sweep without one."""
 
 _LEAST_RIDGE = 1e-10
 """A smaller ridge, against a variance of 1, is lost in rounding."""
@@ -100,9 +100,10 @@ class _Search:
         feature, category = self.candidates.feature, self.candidates.category
         settled = self._settled_columns()
         coming, done = self._elect(settled[:1])[0], 0
+        length = SHORTLIST[len(SHORTLIST) // 8]
         while done < self.k:
             given = settled[done : done + LANES] or [coming.winner]
-            shortlist = self._shortlist(given)
+            shortlist = self._shortlist(given, length)
             picks, factors, points_to = self._guess(shortlist, given, min(LANES, self.k - done))
             guesses = shortlist[picks]
             closing = np.searchsorted(feature, feature[guesses, np.newaxis] + [0, 1])
@@ -119,6 +120,8 @@ class _Search:
             for shard in self.shards:
                 shard.accept(kept)
             coming, done = elections[kept], done + kept
+            length += -2 if kept == len(guesses) else LANES
+            length = min(max(length, SHORTLIST[0]), SHORTLIST[-1])
 
     def _settled_columns(self) -> list[int]:
         """Return the scored column of each settled round; an included feature takes its best."""
@@ -133,20 +136,21 @@ class _Search:
                 columns.append(values[lowest_best(scores.sum(axis=0))])
         return columns
 
-    def _shortlist(self, given: list[int]) -> Ints:
+    def _shortlist(self, given: list[int], length: int) -> Ints:
         """Return the given columns and the leaders of every subset, ascending."""
         if len(given) == LANES:
             return np.sort(given)
-        each = max(min(SHORTLIST, 2 * SHORTLIST // self.task.subsets), 1)
+        # Subsets share many leaders, so each may name more than its part.
+        each = max(2 * length // (self.task.subsets + 1), 1)
         found = defaultdict(list)
         mine = [(shard.piece.subset, shard.leaders(each)) for shard in self.shards]
         for theirs in self.world.allgather(mine):
             for subset, leaders in theirs:
                 found[subset].append(leaders)
         shortlist = [np.array(given)]
-        for subset in range(min(self.task.subsets, 2 * SHORTLIST)):
+        for subset in range(min(self.task.subsets, 2 * length)):
             columns, ratios = map(np.concatenate, zip(*found[subset], strict=True))
-            shortlist.append(columns[np.lexsort((columns, -ratios))[:each]])
+            shortlist.append(columns[best_first(columns, ratios)[:each]])
         return np.unique(np.concatenate(shortlist))
 
     def _guess(self, shortlist: Ints, given: list[int], count: int) -> tuple[Ints, Floats, Ints]:
@@ -161,15 +165,17 @@ class _Search:
                 log_prior = regression.gaussians.log_prior
                 briefs.append(Brief(covariance, log_determinants, log_prior, described.class_sums))
         gathered = [brief for theirs in self.world.gather(briefs) for brief in theirs]
-        if not self.world.is_root:
-            return self.world.broadcast(None)  # type: ignore[arg-type]
-        brief = Brief(*map(np.array, zip(*gathered, strict=True)))
-        feature, first = self.candidates.feature[shortlist], np.searchsorted(shortlist, given)
-        picks, factors = rehearse(
-            brief, feature, first, count, self.ridge, self.task.scoring.classic
-        )
-        points_to = (brief.class_sums[:, picks].sum(axis=0) / self.sizes).argmax(axis=1)
-        return self.world.broadcast((picks, factors, points_to))
+
+        def guess() -> tuple[Ints, Floats, Ints]:
+            brief = Brief(*map(np.array, zip(*gathered, strict=True)))
+            feature, first = self.candidates.feature[shortlist], np.searchsorted(shortlist, given)
+            own_voters = self.task.scoring.classic
+            picks, factors = rehearse(brief, feature, first, count, self.ridge, own_voters)
+            class_means = brief.class_sums[:, picks].sum(axis=0) / self.sizes
+            return picks, factors, class_means.argmax(axis=1)
+
+        guessed: Any = guess() if self.world.is_root else None
+        return self.world.broadcast(guessed)
 
     def _share(self, shortlist: Ints) -> list[Shortlist]:
         """Give each shard the whole shortlist on its subset's rows, from all the slices."""
@@ -188,7 +194,8 @@ class _Search:
         best = np.zeros((self.task.subsets, LANES))
         for shard in self.shards:
             best[shard.piece.subset] = shard.best_ratios()
-        tied = self.world.reduce(best, "max") * np.exp(-2 * TIE)
+        best = self.world.reduce(best, "max")
+        tied = np.where(best > 0, best * np.exp(-2 * TIE), np.inf)
 
         nominees = np.full((LANES, self.task.subsets), NO_COLUMN)
         mine = [(s.piece.subset, s.first_reaching(tied[s.piece.subset])) for s in self.shards]

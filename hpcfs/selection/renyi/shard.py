@@ -7,7 +7,7 @@ from hpcfs.parallel.exchange import Piece, Rows
 from hpcfs.selection.candidates import Candidates
 from hpcfs.selection.moments import Moments
 from hpcfs.selection.renyi.gaussians import information
-from hpcfs.selection.renyi.kernels import downdate, peak_ratios, project
+from hpcfs.selection.renyi.kernels import downdate, peak_ratios, project, restart
 from hpcfs.selection.renyi.lanes import LANES, lane_rows
 from hpcfs.selection.renyi.regression import Regression, Shortlist
 from hpcfs.selection.renyi.storage import Tiles
@@ -18,6 +18,11 @@ _GROUP = 32
 """Columns are searched through the peaks of groups of this many."""
 _MASKS = np.tri(LANES + 1, LANES, -1)
 """Row n keeps the first n lanes."""
+
+
+def best_first(columns: Ints, ratios: Floats) -> Ints:
+    """Return the order of falling ratio, and among equals of rising column."""
+    return np.lexsort((columns, -ratios))
 
 
 class Shard:
@@ -38,19 +43,23 @@ class Shard:
     ) -> None:
         self.piece, self.regression = piece, regression
         eligible = candidates.eligible[piece.start : piece.stop]
-        held = np.zeros(len(eligible), bool)
-        held[moments.cells.column] = True
+        nonzeros = moments.by_column(moments.cells.nonzeros)
         # Columns that are empty here all tie, so only the first few can ever be nominated.
-        held[np.flatnonzero(eligible & ~held)[:spare]] = True
-        self._columns = piece.start + np.flatnonzero(held)
-        self._tiles = Tiles.of(rows, np.cumsum(held) - 1, len(self._columns))
+        held = np.concatenate(
+            [np.flatnonzero(nonzeros), np.flatnonzero(eligible & (nonzeros == 0))[:spare]]
+        )
+        # With the fullest first, neighbouring runs have like lengths, and a sweep is quicker.
+        held = held[np.argsort(-nonzeros[held])]
+        self._columns, count = piece.start + held, len(held)
+        self._place = np.full(len(eligible), count, np.int32)
+        self._place[held] = np.arange(count)
+        self._tiles = Tiles.of(rows, self._place, count)
 
         # One or more empty columns pad the last group, and stand for those not held.
-        gaussians, count = regression.gaussians, len(self._columns)
-        width = (count // _GROUP + 1) * _GROUP
-        self._variance = lane_rows(gaussians.count, width)
-        self._variance[:, :count] = gaussians.variances(moments)[:, held, np.newaxis]
-        self._variance[:, count:] = gaussians.ridge
+        gaussians, width = regression.gaussians, (count // _GROUP + 1) * _GROUP
+        self._variance = lane_rows(width, gaussians.count)
+        self._variance[:count] = gaussians.variances(moments)[held, :, np.newaxis]
+        self._variance[count:] = gaussians.ridge
         self._open_lanes = np.zeros(width, np.uint8)
         self._open_lanes[:count] = eligible[held] * LANES
         self._find_peaks()
@@ -61,23 +70,29 @@ class Shard:
         return self.regression.describe(self._tiles.columns(self._places(mine)))
 
     def sweep(self, picks: Ints, factor: Floats, closing: Ints) -> None:
-        """Condition every candidate on the shortlist's `picks`, in one pass for each model.
+        """Condition every candidate on the shortlist's `picks`, in one pass for two models.
 
         Pick r rules out the columns from `closing[r, 0]` to `closing[r, 1]`.
         """
-        regression, tiles = self.regression, self._tiles
-        gaussians, lane = regression.gaussians, regression.lane
-        residual = lane_rows(min(tiles.height, len(regression.y)))
-        for model, (coefficients, offset) in enumerate(regression.try_columns(picks, factor)):
-            lanes, weight = self._variance[model], gaussians.row_weight[model]
-            before = lanes[:, lane].copy()
-            lanes.fill(0)
-            chosen, y = regression.chosen, regression.y
-            project(tiles, chosen, y, coefficients, weight, offset, residual, lanes)
-            downdate(before, gaussians.ridge, lanes)
-        for pick, (start, stop) in enumerate(np.searchsorted(self._columns, closing).tolist()):
-            closed = self._open_lanes[start:stop]
-            np.minimum(closed, pick, out=closed)
+        regression, gaussians = self.regression, self.regression.gaussians
+        variance = self._variance.reshape(-1, LANES)
+        before = np.empty(len(variance))
+        restart(variance, regression.lane, before)
+        coefficients, offset = regression.try_columns(picks, factor)
+        project(
+            self._tiles,
+            regression.chosen,
+            regression.y,
+            coefficients,
+            gaussians.row_weight,
+            offset,
+            lane_rows(min(self._tiles.height, len(regression.y)), 2),
+            self._variance,
+        )
+        downdate(before, gaussians.ridge, variance)
+        for pick, (start, stop) in enumerate(np.maximum(closing - self.piece.start, 0).tolist()):
+            closed = self._place[start:stop]
+            self._open_lanes[closed] = np.minimum(self._open_lanes[closed], pick)
         self._find_peaks()
 
     def accept(self, count: int) -> None:
@@ -90,28 +105,24 @@ class Shard:
         return self._peaks.max(axis=0)
 
     def first_reaching(self, ratios: Floats) -> Ints:
-        """Return the lowest column that reaches each lane's ratio, or `NO_COLUMN`."""
-        lanes = np.arange(LANES)
-        places = self._members((self._peaks >= ratios).argmax(axis=0))
-        reached = self._ratios(places).reshape(LANES, _GROUP, LANES)[lanes, :, lanes]
-        reached = (reached >= ratios[:, np.newaxis]) & (reached > 0)
-        found = reached.any(axis=1)
-        first = np.full(LANES, NO_COLUMN)
-        first[found] = self._columns[places[lanes * _GROUP + reached.argmax(axis=1)][found]]
-        return first
+        """Return the lowest column that reaches each lane's positive ratio, or `NO_COLUMN`."""
+        places = self._members(np.flatnonzero((self._peaks >= ratios).any(axis=1)))
+        reached = self._ratios(places) >= ratios
+        return np.where(reached, self._columns[places, np.newaxis], NO_COLUMN).min(
+            axis=0, initial=NO_COLUMN
+        )
 
     def leaders(self, count: int) -> tuple[Ints, Floats]:
         """Return the best columns for the next round, and their ratios."""
-        lane = self.regression.lane
-        groups = np.sort(np.argsort(-self._peaks[:, lane], kind="stable")[:count])
-        places = self._members(groups)
-        ratios = self._ratios(places)[:, lane]
-        best = np.argsort(-ratios, kind="stable")[: min(count, np.count_nonzero(ratios))]
-        return self._columns[places[best]], ratios[best]
+        peaks = self._peaks[:, self.regression.lane]
+        places = self._members(np.flatnonzero(peaks >= np.sort(peaks)[-count:][0]))
+        columns, ratios = self._columns[places], self._ratios(places)[:, self.regression.lane]
+        best = best_first(columns, ratios)[: min(count, np.count_nonzero(ratios))]
+        return columns[best], ratios[best]
 
     def information(self, columns: Ints, lanes: Ints) -> Floats:
         """Return I(S ∪ {j}; Y) for each column j in its lane, or 0 if another slice has it."""
-        variance = np.moveaxis(self._variance[:, self._places(columns), lanes], 0, -1)
+        variance = self._variance[self._places(columns), :, lanes]
         log_determinants = self.regression.log_determinants[lanes] + np.log(variance)
         scores = information(log_determinants, self.regression.gaussians.log_prior)
         return np.where(self._owns(columns), scores, 0)
@@ -120,13 +131,13 @@ class Shard:
         return (self.piece.start <= columns) & (columns < self.piece.stop)
 
     def _places(self, columns: Ints) -> Ints:
-        """Return where columns are held, or the place of the padding."""
-        places = np.searchsorted(self._columns, columns)
-        held = np.searchsorted(self._columns, columns, "right") > places
-        return np.where(held, places, len(self._columns))
+        """Return where columns are held; the place of another slice's column means nothing."""
+        places = self._place.take(columns - self.piece.start, mode="clip")
+        return places.astype(np.int64)
 
     def _members(self, groups: Ints) -> Ints:
-        return (groups[:, np.newaxis] * _GROUP + np.arange(_GROUP)).ravel()
+        places = (groups[:, np.newaxis] * _GROUP + np.arange(_GROUP)).ravel()
+        return places[places < len(self._columns)]
 
     def _find_peaks(self) -> None:
         shares = self.regression.gaussians.shares(self.regression.log_determinants)

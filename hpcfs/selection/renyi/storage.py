@@ -8,7 +8,7 @@ from hpcfs.arrays import Floats, Ints
 from hpcfs.jit import kernel
 from hpcfs.parallel.exchange import Rows, first_from
 
-TILE_ROWS = 4096
+TILE_ROWS = 1024
 """The lanes of this many rows stay in a core's cache while their columns are summed."""
 
 
@@ -38,11 +38,11 @@ class Tiles(NamedTuple):
             np.empty(entries, np.uint16),
             np.empty(entries),
         )
-        _fill_tiles(rows, place, np.zeros(len(place), np.uint64), tiles)
+        _fill_tiles(rows, place, np.zeros(width, np.uint64), tiles)
         return tiles
 
     def columns(self, wanted: Ints) -> Rows:
-        """Return some columns, each as one sparse row. Column -1 is empty."""
+        """Return some columns, each as one sparse row."""
         runs = np.empty((len(wanted), len(self.first_run) - 1), np.int64)
         indptr = np.zeros(len(wanted) + 1, np.int64)
         _find_runs(self, wanted, runs, indptr)
@@ -72,7 +72,7 @@ class GrowingRows(NamedTuple):
             return self
         sizes = (self.end - self.begin[:-1]).view(np.int64)
         larger = self.with_room(
-            2 * (sizes + np.bincount(columns.indices, minlength=len(sizes))) + 4
+            2 * (sizes + np.bincount(columns.indices, minlength=len(sizes))) + 8
         )
         _move(self, larger)
         return larger.extended(columns, first)
@@ -90,18 +90,18 @@ def _fill_tiles(rows: Rows, place: Ints, cursor: Ints, tiles: Tiles) -> None:
         top = tile * tiles.height
         bottom = min(top + tiles.height, n_rows)
         for j in rows.indices[rows.indptr[top] : rows.indptr[bottom]]:
-            cursor[np.uint32(j)] += np.uint64(1)
-        for j in range(len(place)):
+            cursor[np.uint32(place[np.uint32(j)])] += np.uint64(1)
+        for j in range(len(cursor)):
             count = cursor[j]
-            tiles.column[run], tiles.first_entry[run], cursor[j] = place[j], filled, filled
+            tiles.column[run], tiles.first_entry[run], cursor[j] = j, filled, filled
             run += count > 0
             filled += count
         for i in range(top, bottom):
             for p in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
-                column = np.uint32(rows.indices[p])
+                column = np.uint32(place[np.uint32(rows.indices[p])])
                 tiles.row[cursor[column]], tiles.value[cursor[column]] = i - top, rows.data[p]
                 cursor[column] += np.uint64(1)
-        for j in range(len(place)):
+        for j in range(len(cursor)):
             cursor[j] = 0
         tiles.first_run[tile + 1] = run
     tiles.first_entry[run] = filled
