@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
 
 from hpcfs.options.base import Options
 
@@ -29,14 +31,14 @@ class Reading(Options):
     """A column whose values are categories even if they are numbers. Repeat for more."""
     encoding: str | None = None
     """The source's text encoding, where it is not recognised."""
-    header: bool | None = None
+    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
     """Whether a table's first row names its columns, where that is not recognised."""
     separator: str | None = None
     """The character between a table's cells, or "tab" or "space", where it is not recognised."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark, where numbers such as 1,234 could mean two things."""
     sheet: str | None = None
-    """The sheet of a workbook, by name or position from 0. The default is the first with cells."""
+    """The sheet of a workbook, by name or position from 0. The default is its first table."""
     labels: Path | None = None
     """A file with one label to a line, for a matrix that holds none."""
     matrix_path: str | None = None

@@ -54,10 +54,11 @@ def _parts(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     # Only a flat folder is listed here: a folder per class may hold millions of files.
-    if any(entry.is_dir() and not entry.name.startswith(".") for entry in path.glob("*/")):
+    if any(not entry.name.startswith(".") for entry in path.glob("*/")):
         return [path]
-    parts = [file for file in files_under(path) if _PART_SUFFIXES.intersection(file.suffixes)]
-    return parts or [path]
+    files = files_under(path)
+    parts = [file for file in files if _PART_SUFFIXES.intersection(file.suffixes)]
+    return parts if parts and 2 * len(parts) >= len(files) else [path]
 
 
 def _family(path: Path) -> Family:

@@ -13,13 +13,12 @@ from hpcfs.io.paths import files_under
 from hpcfs.io.sources import text
 from hpcfs.io.sources.request import Request, listing
 from hpcfs.io.sources.rounds import Piece, Plan, documents_of
-from hpcfs.options.base import flag
 
 _SAMPLE_FILES = 500
 _TYPICAL_BYTES = 2000
 """Stands for every file's size in dealing them out, to spare rank 0 a call for each."""
-_NOT_TEXT = {".pdf", ".doc", ".docx", ".odt", ".xls", ".xlsx", ".ppt", ".pptx", ".zip", ".lnk"}
-_NOT_TEXT |= {".jpg", ".jpeg", ".png", ".gif", ".pyc", ".pkl", ".npy", ".npz", ".h5", ".parquet"}
+_NOT_TEXT = {"pdf", "docx", "odt", "xls", "xlsx", "ppt", "pptx", "zip", "lnk", "jpg", "jpeg", "png"}
+_NOT_TEXT |= {"gif", "pyc", "pkl", "npy", "npz", "h5", "parquet", "jsonl", "csv", "tsv", "doc"}
 
 
 class _File(NamedTuple):
@@ -40,13 +39,17 @@ def folder_plan(folders: Sequence[Path], request: Request) -> Plan:
         for path in paths:
             below = path.parts[depth:]
             name = prefix + "/".join(below)
-            if path.suffix.lower() in _NOT_TEXT or (has_classes and len(below) == 1):
+            if path.name.lower().removesuffix(".gz").rpartition(".")[2] in _NOT_TEXT or (
+                has_classes and len(below) == 1
+            ):
                 left_out.append(name)
             else:
                 files.append(_File(str(path), below[0] if has_classes else prefix[:-1], name))
     if not files:
-        others = f"; convert {listing(left_out)} to plain text" if left_out else ""
-        raise InputError(f"{folders[0]} holds no text files{others}")
+        others = (
+            f", only {listing(left_out)}; name tables by a pattern, and convert the rest to text"
+        )
+        raise InputError(f"{folders[0]} holds no documents{others if left_out else ''}")
     notes = [f"Left out, as not text or in no class: {listing(left_out)}."] if left_out else []
     return _plan(files, folders[0], request, notes)
 
@@ -91,7 +94,7 @@ class _Reader:
 
 def _plan(files: list[_File], source: Path, request: Request, notes: list[str]) -> Plan:
     if request.given.group:
-        raise InputError(f"{flag('group')} names a column, and {source} holds plain documents")
+        raise InputError(f"--group names a column, and {source} holds plain documents")
     if request.given.kind == "table":
         raise InputError(f"--kind table: {source} holds documents")
     sample = (text.head_of(Path(files[at].path)) for at in evenly_spaced(len(files), _SAMPLE_FILES))

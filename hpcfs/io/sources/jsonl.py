@@ -203,7 +203,7 @@ def _frame(records: list[Record], path: Path) -> tuple[list[str], pl.DataFrame]:
         values = [record.get(name) for record in records]
         kinds = set(map(type, values))
         if kinds & {list, dict}:
-            nested = [[] if isinstance(value, list | dict) else None for value in values]
+            nested: list[Any] = [[] if isinstance(value, list | dict) else None for value in values]
             columns.append(pl.Series(nested, dtype=pl.List(pl.String)))
         else:
             cells = values if kinds == {str} else list(map(_as_text, values))

@@ -1,16 +1,25 @@
 """Where a table lies in a grid of cells: below a title, with or without a header."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse, islice
 from pathlib import Path
 
 import polars as pl
 
 from hpcfs.errors import InputError
 from hpcfs.io.sources.numbers import is_missing, is_number
-from hpcfs.io.sources.request import USUAL_NAMES, Request, bare, key, shorten
+from hpcfs.io.sources.request import (
+    ID_NAMES,
+    LABEL_NAMES,
+    TEXT_NAMES,
+    USUAL_NAMES,
+    Request,
+    bare,
+    key,
+    shorten,
+)
 from hpcfs.io.sources.sheets import Sheet, frame_of, positions
 
 Row = Sequence[str]
@@ -53,7 +62,7 @@ def find_layout(rows: Sequence[Row], source: Path, request: Request) -> Layout:
     if not header:
         # Without a header to end it, only prose or a comment is surely a title and not a row.
         at = next(n for n in range(top, at + 1) if n == at or _may_be_data(rows[n], rows[at]))
-    notes = ()
+    notes: tuple[str, ...] = ()
     if at > top:
         notes = (f"Left out above the table: {shorten(next(filter(None, rows[top])))}.",)
     return Layout(at + header, rows[at] if header else None, notes)
@@ -69,6 +78,7 @@ def sheet_of(
         names = positions(len(kept))
     else:
         header = [*layout.header, *[""] * len(columns)][: len(columns)]
+        header[:1] = [name.removeprefix("# ") for name in header[:1]]  # as NumPy writes it
         kept = [
             at for at, name in enumerate(header) if _has_letters(name) or _has_values(columns[at])
         ]
@@ -99,18 +109,19 @@ def _is_header(first: Row, body: Sequence[Row], source: Path, request: Request) 
         return True  # as pandas names columns
     words, numbers, recurring, single = [], 0, 0, []
     for place, cell in enumerate(first[:_COLUMNS_TO_JUDGE]):
-        below = [row[place] for row in body if place < len(row) and not is_missing(row[place])]
-        if is_missing(cell):
+        if is_missing(cell) or is_number(cell):
+            numbers += is_number(cell)
             continue
-        if is_number(cell):
-            numbers += 1
-        elif 2 * sum(map(is_number, below[:_ROWS_TO_JUDGE])) > len(below[:_ROWS_TO_JUDGE]):
+        below = [row[place] for row in body if place < len(row)]
+        start = list(islice(filterfalse(is_missing, below), _ROWS_TO_JUDGE))
+        if 2 * sum(map(is_number, start)) > len(start):
             words.append(cell)
         elif cell in below:
             recurring += 1
-        elif len(below) >= _ROWS_TO_JUDGE and 4 * len(Counter(below)) <= len(below):
+        elif len(start) == _ROWS_TO_JUDGE and 4 * len(set(below)) <= len(below):
             single.append(cell)
-    is_known = any(bare(cell) in USUAL_NAMES or key(cell) in request.expected for cell in first)
+    usual = {*LABEL_NAMES, *TEXT_NAMES, *ID_NAMES} if numbers else USUAL_NAMES
+    is_known = any(bare(cell) in usual or key(cell) in request.expected for cell in first)
     if len(words) > numbers:
         return True
     if recurring > len(single) and not words:
@@ -182,18 +193,18 @@ def _without_headers(sheet: Sheet) -> Sheet:
 
 def _without_footer(sheet: Sheet) -> Sheet:
     """Drop last rows that are a total, or a remark in the first column."""
-    height, remarks = sheet.frame.height, []
-    while sheet.frame.width > 2 and height > 1 and len(remarks) < _MOST_FOOTER_ROWS:
-        first, *rest = sheet.frame.row(height - 1)
-        if not isinstance(first, str) or not first.strip() or is_number(first.strip()):
-            break
-        above = sheet.column(0).head(height - 1)
-        is_remark = " " in first.strip() and not any(cell and str(cell).strip() for cell in rest)
-        if not (is_remark or _TOTAL.fullmatch(first.strip())) or (above == first).any():
-            break
-        remarks.append(first)
-        height -= 1
-    if not remarks:
+    frame, remark = sheet.frame, None
+    if frame.width < 3 or frame.dtypes[0] != pl.String:
         return sheet
-    notes = (*sheet.notes, f"Left out below the table: {shorten(remarks[-1])}.")
-    return replace(sheet, frame=sheet.frame.head(height), notes=notes)
+    for _ in range(min(_MOST_FOOTER_ROWS, frame.height - 1)):
+        first, *rest = ("" if cell is None else str(cell).strip() for cell in frame.row(-1))
+        is_remark = " " in first and not any(rest)
+        is_total = _TOTAL.fullmatch(first) and not all(rest)
+        if not (is_remark or is_total) or (frame.to_series().head(-1) == first).any():
+            break
+        frame, remark = frame.head(-1), first
+    # Where rows above have only a first cell too, these are documents that lack a label.
+    if remark is None or _blank_rows(frame[:, 1:]).any():
+        return sheet
+    notes = (*sheet.notes, f"Left out below the table: {shorten(remark)}.")
+    return replace(sheet, frame=frame, notes=notes)

@@ -10,13 +10,30 @@ Decimal = Literal["point", "comma"]
 
 MISSING = ("", "?")
 """A missing value in any column."""
-NOT_A_NUMBER = (*MISSING, "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "--", ".")
-NOT_A_NUMBER += ("–", "—")
+NOT_A_NUMBER = (
+    *MISSING,
+    *[
+        r"na",
+        r"n/a",
+        r"#n/a",
+        r"<na>",
+        r"nan",
+        r"null",
+        r"none",
+        r"\n",
+        r"-",
+        r"--",
+        r"–",
+        r"—",
+        r".",
+    ],
+)
 """A missing value among numbers, in lower case. Among words, `NA` may be North America."""
 
 _UNIT = r"[$€£¥%]"
 _ORNAMENTS = rf"\s?{_UNIT}\s?|^'"
 _SPACED = r"(\d)[\s'’](\d{3})"
+_PLAIN_SIGNS = dict(zip("−－０１２３４５６７８９．％", "--0123456789.%", strict=True))
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 
 
@@ -48,8 +65,8 @@ def is_plain(cell: str, decimal: Decimal) -> bool:
 
 
 def clean(cells: pl.Series) -> pl.Series:
-    """Remove currency and percent signs and the spaces in digits, and make minus signs plain."""
-    cells = cells.str.replace_all("−", "-", literal=True).str.replace(_ORNAMENTS, "")
+    """Remove currency and percent signs and the spaces in digits, and make other signs ASCII."""
+    cells = cells.str.replace_many(_PLAIN_SIGNS).str.replace(_ORNAMENTS, "")
     cells = cells.str.replace(r"^\((.*)\)$", "-$1")
     # Twice, because the matches in 1 234 567 overlap.
     return cells.str.replace_all(_SPACED, "$1$2").str.replace_all(_SPACED, "$1$2")

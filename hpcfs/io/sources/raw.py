@@ -1,6 +1,7 @@
 """Sources that are not matrices: rank 0 looks at them, and then the ranks share the rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from hpcfs.data.dataset import Dataset
@@ -8,7 +9,7 @@ from hpcfs.io.sources.examples import read_example
 from hpcfs.io.sources.folders import are_loose_documents, folder_plan, loose_plan
 from hpcfs.io.sources.formats import format_of, read_sheet
 from hpcfs.io.sources.jsonl import jsonl_plan
-from hpcfs.io.sources.request import Request
+from hpcfs.io.sources.request import Request, listing
 from hpcfs.io.sources.roles import assign_roles
 from hpcfs.io.sources.rounds import Plan, stream
 from hpcfs.io.sources.sheets import Sheet, join
@@ -24,6 +25,9 @@ def open_raw(
     """Return a table's block of rows, or a stream of documents. Collective."""
     with world.together():
         source = _examine(family, paths, request) if world.is_root else None
+        if source and family == "file" and len(paths) > 1:
+            files = f"Files: {listing([path.name for path in paths])}."
+            source = replace(source, notes=(files, *source.notes))
     if world.broadcast(isinstance(source, Table)):
         return scatter(source if isinstance(source, Table) else None, request.kind, world)
     return stream(source if isinstance(source, Plan) else None, world)

@@ -13,17 +13,22 @@ from hpcfs.options.base import flag
 from hpcfs.options.reading import Kind, Reading
 
 LABEL_NAMES = ("label", "class", "target", "labels", "classlabel", "标签", "类别")
-LIKELY_LABEL_NAMES = ("category", "cat", "y", "outcome", "diagnosis", "species", "topic")
-LIKELY_LABEL_NAMES += ("sentiment", "classification", "分类")
+LIKELY_LABEL_NAMES = (
+    *("category", "cat", "y", "outcome", "diagnosis", "species", "topic", "sentiment"),
+    *("classification", "分类"),
+)
 """These are the names of features, too, now and then."""
 TEXT_NAMES = ("text", "document", "文本")
-LIKELY_TEXT_NAMES = ("content", "contents", "body", "review", "message", "abstract", "sentence")
-LIKELY_TEXT_NAMES += ("tweet", "内容", "正文")
+LIKELY_TEXT_NAMES = (
+    *("content", "contents", "body", "review", "message", "abstract", "sentence", "tweet"),
+    *("内容", "正文"),
+)
 ID_NAMES = ("id", "docid", "rowid", "uuid", "rownames", "unnamed0", "indexlevel0", "编号", "序号")
 USUAL_NAMES = {*LABEL_NAMES, *LIKELY_LABEL_NAMES, *TEXT_NAMES, *LIKELY_TEXT_NAMES, *ID_NAMES}
 
 ROLES = ("label", "text", "id", "group")
 
+_ROW_NUMBER_NAMES = ("#", "index", "idx", "no.", "row", "rownumber", "row number")
 _LIKE_AN_ID = re.compile(r"(?i:(.*[\W_])?id|id[\W_]?(number|no\.?|code))|.*[a-z](Id|ID)")
 _MOST_NAMES_SHOWN = 8
 
@@ -65,6 +70,8 @@ class Request:
         """The names of the training table's columns, in order, if they were positions."""
         like, reading = self.like, self.inherited
         if not like or not (reading.label or "").isdigit() or reading.header is not False:
+            return []
+        if like.named and not reading.text:
             return []
         roles = filter(None, (getattr(reading, role) for role in ROLES))
         features = [] if reading.text else like.names.tolist()
@@ -141,8 +148,9 @@ def usual(wanted: Sequence[str], names: Sequence[str], among: Iterable[int]) -> 
     return [place for _, place in sorted((wanted.index(n), p) for n, p in found if n in wanted)]
 
 
-def is_named_like_an_id(name: str) -> bool:
-    return bare(name) in ID_NAMES or bool(_LIKE_AN_ID.fullmatch(name))
+def is_named_like_an_id(name: str, place: int) -> bool:
+    is_row_number = place == 0 and key(name) in _ROW_NUMBER_NAMES
+    return is_row_number or bare(name) in ID_NAMES or bool(_LIKE_AN_ID.fullmatch(name))
 
 
 def listing(names: Sequence[str]) -> str:

@@ -87,9 +87,9 @@ class _Casting:
                     self.known[place] = found
                     del self.free[place]
         for role in (role for role in ROLES if role not in self.cast):
-            place = lookup(getattr(inherited, role), self.sheet.names)
-            if place is not None and place in self.free:
-                self._give(role, place)
+            column = lookup(getattr(inherited, role), self.sheet.names)
+            if column is not None and column in self.free:
+                self._give(role, column)
         unused = set(map(key, inherited.ignore_column))
         if not self.request.wants_documents:
             self._leave_out(
@@ -129,7 +129,9 @@ class _Casting:
 
     def find_ids(self) -> None:
         candidates = [place for place in self.free if place not in self.categorical]
-        like_ids = [place for place in candidates if names.is_named_like_an_id(self.free[place])]
+        like_ids = [
+            place for place in candidates if names.is_named_like_an_id(self.free[place], place)
+        ]
         # A field such as `label_id` is left out with the rest, but is no row's name.
         unique = [place for place in like_ids if _is_mostly_distinct(self.sheet.column(place))]
         best = usual(names.ID_NAMES, self.sheet.names, like_ids) or unique

@@ -13,11 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from hpcfs.arrays import strings
+from hpcfs.arrays import Strings, strings
 from hpcfs.data.documents import Documents, Place
+from hpcfs.io.sources.sheets import tidy
 from hpcfs.io.sources.stream import DocumentStream
 from hpcfs.options.reading import Reading
 from hpcfs.parallel.world import World
+
+Cells = list[str] | pl.Series
 
 PIECE_BYTES = 1 << 16
 """About how much text a reader cuts off at a time, whatever the number of ranks."""
@@ -77,25 +80,23 @@ def stream(plan: Plan | None, world: World) -> DocumentStream:
 
 
 def documents_of(
-    texts: Any, labels: Any, ids: Any | None = None, groups: Any | None = None
+    texts: Cells, labels: Cells, ids: Cells | None = None, groups: Cells | None = None
 ) -> Documents:
-    """Wrap lists of strings. HDF5 cannot store NUL, so it is dropped from all but the texts."""
-
-    def storable(values: list[str]) -> Any:
-        if "\0" in "".join(values):
-            values = [value.replace("\0", "") for value in values]
-        return strings(values)
-
+    """Wrap columns of text that have no nulls."""
     return Documents(
         pl.Series("text", texts, pl.String),
-        storable(labels),
-        None if ids is None else storable([value.strip() for value in ids]),
-        None if groups is None else storable([value.strip() for value in groups]),
+        _names(labels),
+        None if ids is None else _names(ids),
+        None if groups is None else _names(groups),
     )
 
 
 def stored_sizes(paths: Iterable[Path]) -> list[int]:
     return [path.stat().st_size for path in paths]
+
+
+def _names(cells: Cells) -> Strings:
+    return strings(tidy(pl.Series("", cells, pl.String)).to_list())
 
 
 def _rounds(

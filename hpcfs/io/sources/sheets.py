@@ -12,8 +12,9 @@ import polars as pl
 from hpcfs.errors import InputError
 from hpcfs.io.sources.request import key, listing
 
-MOST_CELLS = 1 << 31
-"""The largest table, which takes 16 GiB as numbers."""
+_CELLS_OF_ANY_FILE = 50_000_000
+_CELLS_TO_A_BYTE = 200
+"""Beyond both of these, a file declares far more cells than it can be thought to hold."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Sheet:
         return self.frame.to_series(place)
 
     def text(self, place: int, option: str) -> pl.Series:
-        """Return a column as text without surrounding space, and "" for an empty cell."""
+        """Return a column as text, with "" for an empty cell."""
         column = self.column(place)
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
             row = column.is_not_null().arg_max() or 0
@@ -57,7 +58,7 @@ class Sheet:
             column = column.dt.to_string()
         if column.dtype.is_float():
             column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        return column.cast(pl.String).str.strip_chars().fill_null("")
+        return column.cast(pl.String).fill_null("")
 
     def without_rows(self, dropped: pl.Series) -> Self:
         if not dropped.any():
@@ -83,16 +84,26 @@ def frame_of(columns: Sequence[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame({str(place): column for place, column in enumerate(columns)})
 
 
+def tidy(cells: pl.Series) -> pl.Series:
+    """Give one spelling to values that look alike, and drop NUL, which HDF5 cannot store."""
+    if cells.str.contains(r"^ | $|[^ -~]").any():
+        return (
+            cells.str.replace_all("[\x00\u200b\ufeff]", "").str.strip_chars().str.normalize("NFC")
+        )
+    return cells
+
+
 def positions(width: int) -> list[str]:
     """Return the names of columns that have none."""
     return list(map(str, range(width)))
 
 
-def refuse_huge(rows: int, columns: int, source: Path) -> None:
-    if rows * columns > MOST_CELLS:
+def refuse_huge(rows: int, columns: int, source: Path, size: int) -> None:
+    """Refuse a shape before memory is set aside for it, given the file's size in bytes."""
+    if rows * columns > max(_CELLS_OF_ANY_FILE, _CELLS_TO_A_BYTE * size):
         raise InputError(
-            f"{source} has {rows:,} rows of {columns:,} columns, and a table may have at most "
-            f"{MOST_CELLS:,} cells; save sparse data as svmlight or .h5ad"
+            f"{source} spans {rows:,} rows of {columns:,} columns in {size:,} bytes, too many "
+            "cells to hold; delete stray cells, or save sparse data as svmlight or .h5ad"
         )
 
 

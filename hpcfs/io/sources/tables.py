@@ -1,28 +1,33 @@
 """From a sheet to a matrix of features, and from rank 0 to each rank's block of it."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from hpcfs.arrays import Floats, Strings, strings
+from hpcfs.arrays import Floats, Ints, Strings, strings
 from hpcfs.data.dataset import Dataset, Preparation
 from hpcfs.data.labels import encode_labels
 from hpcfs.data.matrices import LARGEST_VALUE, canonical
 from hpcfs.errors import InputError
 from hpcfs.io.sources import numbers
-from hpcfs.io.sources.columns import TextColumn
+from hpcfs.io.sources.columns import Categorical, TextColumn, factorise
 from hpcfs.io.sources.request import Request, listing
 from hpcfs.io.sources.roles import Roles
-from hpcfs.io.sources.sheets import Sheet, frame_of
+from hpcfs.io.sources.sheets import Sheet, frame_of, tidy
 from hpcfs.options.reading import Kind
 from hpcfs.parallel.world import World
+
+Column = pl.Series | Categorical
 
 MOST_CATEGORIES = 1000
 """Each category becomes a dense column, so more than this must be asked for."""
 
 _ROWS_TO_TELL_AN_ID = 5
 _ROWS_TO_TELL_A_REPEATED_ID = 50
+_ROWS_TO_SUSPECT_AN_ID = 5000
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,10 @@ class Table:
     """Rows whose labels are still text."""
 
     X: Floats
-    labels: pl.Series
+    labels: Strings
+    """Each spelling of a label, in the whole table."""
+    codes: Ints
+    """Each row's position in `labels`."""
     ids: pl.Series | None
     groups: pl.Series | None
     preparation: Preparation
@@ -38,7 +46,7 @@ class Table:
 
     def rows(self, block: slice) -> "Table":
         ids, groups = (None if a is None else a[block] for a in (self.ids, self.groups))
-        return replace(self, X=self.X[block], labels=self.labels[block], ids=ids, groups=groups)
+        return replace(self, X=self.X[block], codes=self.codes[block], ids=ids, groups=groups)
 
 
 def table_of(sheet: Sheet, roles: Roles, request: Request) -> Table:
@@ -50,32 +58,33 @@ def table_of(sheet: Sheet, roles: Roles, request: Request) -> Table:
             "name a column of documents with --text, or the separator with --separator"
         )
     names = [roles.features[place] for place in columns]
-    values = list(columns.values())
-    categories: dict[int, Strings] = {}
-    for j, column in enumerate(values):
-        if column.dtype == pl.String:
-            distinct = column.drop_nulls().unique().sort()
-            categories[j] = strings(distinct.to_list())
-            values[j] = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Float64)
+    categories = {
+        j: strings(column.categories.to_list())
+        for j, column in enumerate(columns.values())
+        if isinstance(column, Categorical)
+    }
+    values = [pl.Series(c.positions) if isinstance(c, Categorical) else c for c in columns.values()]
     X = frame_of(values).to_numpy(order="c", writable=True)
     missing = _count_missing(X, list(columns), sheet)
     if request.kind == "text" and (categories or missing):
         cause = f"{names[min(categories)]!r} is not numeric" if categories else "cells are missing"
         raise InputError(f"--kind text needs a number in every cell, and in {sheet.source} {cause}")
 
-    notes = [*roles.notes, _describe(names, categories, missing)]
-    id_column, reading = roles.id, roles.reading
+    notes = [*roles.notes, _describe(names, categories, missing), *_doubts(X, names, categories)]
+    reading = roles.reading
     for reason, places in left_out.items():
-        if places:
-            notes.append(f"Left out {reason}: {listing([sheet.names[p] for p in places])}.")
-            reading = replace(
-                reading, ignore_column=(*reading.ignore_column, *(sheet.names[p] for p in places))
-            )
-    labels = _text(sheet, roles.label, "--label")
+        unused = [sheet.names[place] for place in places]
+        notes.append(f"Left out {reason}: {listing(unused)}.")
+        reading = replace(reading, ignore_column=(*reading.ignore_column, *unused))
+    unlabelled = pl.repeat("", len(X), eager=True)
+    labels, codes = factorise(
+        unlabelled if roles.label is None else sheet.text(roles.label, "--label")
+    )
     return Table(
         X,
-        pl.repeat("", len(X), eager=True) if labels is None else labels.replace("?", ""),
-        _text(sheet, id_column, "--id"),
+        strings(labels.replace("?", "").to_list()),
+        codes,
+        _text(sheet, roles.id, "--id"),
         _text(sheet, roles.group, "--group"),
         Preparation("table", strings(names), sheet.named, categories, reading=reading),
         tuple(notes),
@@ -88,65 +97,68 @@ def scatter(table: Table | None, kind: Kind | None, world: World) -> Dataset:
     parcels = [table.rows(block) for block in blocks] if table else [None] * world.size
     mine = world.alltoall(parcels)[0]
     assert mine
-    distinct = mine.labels.unique()
-    classes, numbers = encode_labels(strings(distinct.to_list()), world)
-    y = numbers[mine.labels.cast(pl.Enum(distinct)).to_physical().to_numpy()]
+    classes, class_of = encode_labels(mine.labels, world)
     ids, groups = (None if a is None else strings(a.to_list()) for a in (mine.ids, mine.groups))
     X, kind = canonical(mine.X, kind, world) if kind == "text" else (mine.X, "table")
     preparation = replace(mine.preparation, kind=kind)
-    return Dataset(X, y, classes, ids, preparation, groups, notes=mine.notes)
+    return Dataset(X, class_of[mine.codes], classes, ids, preparation, groups, notes=mine.notes)
 
 
 def _features(
     sheet: Sheet, roles: Roles, request: Request
-) -> tuple[dict[int, pl.Series], dict[str, list[int]]]:
-    """Return the features as Float64 or String, and the columns left out for each reason."""
+) -> tuple[dict[int, Column], dict[str, list[int]]]:
+    """Return the features by position in the sheet, and the columns left out for each reason."""
     like = request.like
     trained = {n: j in like.categories for j, n in enumerate(like.names.tolist())} if like else {}
-    columns: dict[int, pl.Series] = {}
+    columns: dict[int, Column] = {}
     spelt_numbers: dict[int, TextColumn] = {}
     for place, name in roles.features.items():
-        column, text = sheet.column(place), TextColumn(sheet, place)
+        column = sheet.column(place)
         is_declared = place in roles.categorical or place in sheet.nominal
         is_categorical = trained.get(name, is_declared or None)
         if not is_categorical and column.dtype.is_numeric():
             columns[place] = column if column.dtype == pl.Float64 else column.cast(pl.Float64)
-        elif is_categorical or (is_categorical is None and not text.is_numeric()):
+            continue
+        text = TextColumn(sheet, place)
+        if is_categorical or (is_categorical is None and not text.is_numeric()):
             columns[place] = text.as_categories()
         else:
-            columns[place], spelt_numbers[place] = column, text
+            spelt_numbers[place] = text
     marks = [mark for text in spelt_numbers.values() for mark in text.marks]
     usual = numbers.sole(marks) if marks else request.inherited.decimal
     for place, text in spelt_numbers.items():
         name = roles.features[place]
-        remedy = "correct the cell" + (
-            "" if name in trained else f", or give --categorical {name!r}"
-        )
-        columns[place] = text.as_numbers(request.given.decimal, usual, remedy)
+        flags = "" if name in trained else f", or give --categorical or --ignore-column {name!r}"
+        columns[place] = text.as_numbers(request.given.decimal, usual, f"correct the cell{flags}")
 
-    judged = [p for p in columns if roles.features[p] not in trained and p not in roles.categorical]
-    empty = [place for place in judged if columns[place].null_count() == sheet.frame.height]
-    words = [p for p in judged if columns[p].dtype == pl.String and p not in empty]
-    names = [place for place in words if _names_rows(columns[place], place, sheet)]
-    for place in (*empty, *names):
-        del columns[place]
-    return columns, {"for being empty": empty, "for differing in almost every row": names}
+    kept: dict[int, Column] = {}
+    left_out: dict[str, list[int]] = {}
+    for place, name in roles.features.items():
+        is_wanted = name in trained or place in roles.categorical
+        if not is_wanted and (reason := _why_not_a_feature(columns[place], name, sheet)):
+            left_out.setdefault(reason, []).append(place)
+        else:
+            kept[place] = columns[place]
+    return kept, left_out
 
 
-def _names_rows(column: pl.Series, place: int, sheet: Sheet) -> bool:
-    """Tell whether a column of words is a kind of id, which would be a reduct by itself."""
-    present = column.drop_nulls()
-    rows, distinct = len(present), present.n_unique()
-    if distinct == rows >= _ROWS_TO_TELL_AN_ID:
-        return True
-    if rows > _ROWS_TO_TELL_A_REPEATED_ID and distinct >= 0.9 * rows:
-        return True
+def _why_not_a_feature(column: Column, name: str, sheet: Sheet) -> str | None:
+    if not isinstance(column, Categorical):
+        return "for being empty" if column.null_count() == len(column) else None
+    distinct = len(column.categories)
+    rows = np.count_nonzero(~np.isnan(column.positions))
+    if not rows:
+        return "for being empty"
+    # Such a column is a kind of id, and would be a reduct by itself.
+    is_unique = distinct == rows >= _ROWS_TO_TELL_AN_ID
+    if is_unique or (rows > _ROWS_TO_TELL_A_REPEATED_ID and distinct >= 0.9 * rows):
+        return "for differing in almost every row"
     if distinct > MOST_CATEGORIES:
         raise InputError(
-            f"{sheet.source}: column {sheet.names[place]!r} has {distinct:,} different values; "
+            f"{sheet.source}: column {name!r} has {distinct:,} different values; "
             "name it with --ignore-column, with --text, or with --categorical to keep it"
         )
-    return False
+    return None
 
 
 def _count_missing(X: Floats, places: list[int], sheet: Sheet) -> int:
@@ -170,7 +182,19 @@ def _describe(names: list[str], categories: dict[int, Strings], missing: int) ->
     return f"Features: {kinds}{which}. Missing values: {missing:,}."
 
 
+def _doubts(X: Floats, names: list[str], categories: dict[int, Strings]) -> Iterator[str]:
+    """Point out what is read as it stands, and may well not be meant so."""
+    start = X[:_ROWS_TO_SUSPECT_AN_ID, 0]
+    is_whole = len(start) > _ROWS_TO_TELL_A_REPEATED_ID and (start == np.rint(start)).all()
+    if is_whole and 0 not in categories and len(np.unique(start)) >= 0.9 * len(start):
+        yield f"Feature {names[0]!r} differs in almost every row; if it is an id, give --id."
+    for j, values in categories.items():
+        spellings = Counter(map(str.casefold, values.tolist()))
+        if alike := [value for value in values.tolist() if spellings[value.casefold()] > 1]:
+            yield f"In {names[j]!r}, letter case tells these categories apart: {listing(alike)}."
+
+
 def _text(sheet: Sheet, place: int | None, option: str) -> pl.Series | None:
     if place is None:
         return None
-    return sheet.text(place, option).str.replace_all("\0", "", literal=True)
+    return tidy(sheet.text(place, option))

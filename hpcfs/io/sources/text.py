@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 from charset_normalizer import from_bytes
 from isal import igzip, isal_zlib
 
@@ -28,6 +29,9 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_READ_ERRORS: Any = (OSError, EOFError, isal_zlib.error, lzma.LZMAError)
+_ZEROED = bytes(512)
+"""A disk block that was never written."""
 
 
 @contextmanager
@@ -37,7 +41,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         with path.open("rb") as file:
             opener = _lookup(_OPENERS, file.peek(8))
             yield opener(file) if opener else file
-    except (OSError, EOFError, isal_zlib.error, lzma.LZMAError) as error:
+    except _READ_ERRORS as error:
         if cause := getattr(error, "strerror", None):
             raise InputError(f"cannot read {path}: {cause}") from None
         raise InputError(f"{path} is cut short or damaged ({error}); copy it again") from None
@@ -101,16 +105,22 @@ def read_utf8(path: Path, request: Request) -> tuple[bytes, tuple[str, ...]]:
     """Return a whole file as UTF-8, and what there is to say about its encoding."""
     with opened(path) as file:
         data = file.read()
-    encoding = choose_encoding([data], path, request)
-    if not (encoding == UTF8 and data.isascii()):
-        data = decode(data, encoding, path).encode(errors="replace")
+    is_ascii = data.isascii()
+    encoding = choose_encoding([] if is_ascii else [data], path, request)
+    if not (encoding == UTF8 and is_ascii):
+        content = decode(data, encoding, path)
+        if (marked_encoding(data) or encoding) != UTF8:
+            data = content.encode(errors="replace")
     if b"\0" in data:
         if data.count(b"\0") > len(data) / 4:
             raise InputError(
                 f"{path} is not text in a usual encoding; for UTF-16 without a byte-order mark, "
                 "give --encoding utf-16-le"
             )
-        data = data.replace(b"\0", b"\xef\xbf\xbd")
+        if (start := data.find(_ZEROED)) >= 0:
+            line = data.count(b"\n", 0, start) + 1
+            raise InputError(f"{path}, line {line}: the file is damaged by zeros; copy it again")
+        data = data.replace(b"\0", b" ")
     return data, encoding_notes(encoding, request)
 
 
@@ -119,7 +129,8 @@ def line_runs(path: Path, encoding: str, size: int) -> Iterator[tuple[int, bytes
 
     A file in UTF-8 is passed on unchecked, for its parser to validate.
     """
-    line, held, held_bytes = 1, [], 0
+    line, held_bytes = 1, 0
+    held: list[bytes] = []
     with opened(path) as file:
         chunk = file.read(max(size, 4))
         encoding = marked_encoding(chunk) or encoding
@@ -137,7 +148,7 @@ def line_runs(path: Path, encoding: str, size: int) -> Iterator[tuple[int, bytes
             if end or not following:
                 run = b"".join([*held, chunk[:end]])
                 yield line, run
-                line, held, held_bytes = line + run.count(b"\n"), [], 0
+                line, held, held_bytes = line + _count_lines(run), [], 0
             held.append(chunk[end:])
             held_bytes += len(chunk) - end
             chunk = following
@@ -153,6 +164,10 @@ def not_in(encoding: str, where: str) -> InputError:
         f"{where}: the bytes are not {encoding.removesuffix('-sig')} text; "
         "repair the file, or name its encoding with --encoding"
     )
+
+
+def _count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))  # bytes.count is slower
 
 
 def _undecodable(error: UnicodeError, encoding: str, path: object, first_line: int) -> InputError:

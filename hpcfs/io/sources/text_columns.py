@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from hpcfs.arrays import strings
+from hpcfs.data.dataset import Preparation
 from hpcfs.data.documents import Documents
 from hpcfs.io.sources import rounds, text
 from hpcfs.io.sources.formats import read_sheet
@@ -21,7 +23,11 @@ def column_plan(first: Sheet, roles: Roles, paths: Sequence[Path], request: Requ
     """Plan to read the files one whole file at a time. The first has been read."""
     places = {role: place for role in ROLES if (place := getattr(roles, role)) is not None}
     outline = replace(first, frame=first.frame.clear(1), where=str)
-    reader = _Reader(outline, places, request)
+    # Every rank is sent the reader, and it needs nothing of training but the options.
+    like = request.like and Preparation("text", strings([]), reading=request.inherited)
+    reader = _Reader(
+        outline, places, Request(replace(request.given, text=roles.reading.text), like)
+    )
     sizes = rounds.stored_sizes(paths[1:])
     opened = list(reader.pieces(first))
     return Plan(paths[1:], sizes, reader.cut, reader.parse, roles.reading, roles.notes, 0, opened)
@@ -53,8 +59,8 @@ class _Reader:
     def parse(self, frames: list[pl.DataFrame]) -> Documents:
         empty = pl.DataFrame(schema=dict.fromkeys(self.places, pl.String))
         frame = pl.concat([empty, *frames])
-        labels = [""] * frame.height
+        labels = pl.repeat("", frame.height, eager=True)
         if "label" in self.places:
-            labels = frame["label"].replace("?", "").to_list()
-        ids, groups = (frame[r].to_list() if r in self.places else None for r in ("id", "group"))
+            labels = frame["label"].str.replace(r"^\s*\?\s*$", "")
+        ids, groups = (frame[r] if r in self.places else None for r in ("id", "group"))
         return documents_of(frame["text"], labels, ids, groups)

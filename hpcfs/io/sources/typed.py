@@ -17,9 +17,6 @@ from hpcfs.io.sources.layout import SAMPLE_ROWS, find_layout, sheet_of
 from hpcfs.io.sources.request import Request, find, listing
 from hpcfs.io.sources.sheets import Sheet, frame_of, refuse_huge
 
-MOST_WORKBOOK_CELLS = 50_000_000
-"""The reader sets memory aside for every cell up to the last, filled or not."""
-
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{1,9})"')
 _ARFF_DATA = re.compile(r"^[ \t]*@data", re.IGNORECASE | re.MULTILINE)
 _ARFF_TYPE = re.compile(
@@ -29,11 +26,10 @@ _ARFF_TYPE = re.compile(
 
 
 def read_parquet(path: Path, request: Request) -> Sheet:
-    with text.opened(path) as file:
-        data = file.read()
-    with _refusing(path, "Parquet"):
-        scan = pl.scan_parquet(io.BytesIO(data))
-        refuse_huge(scan.select(pl.len()).collect().item(), len(scan.collect_schema()), path)
+    with text.opened(path) as file, _refusing(path, "Parquet"):
+        scan = pl.scan_parquet(io.BytesIO(file.read()) if text.is_compressed(path) else file)
+        rows = scan.select(pl.len()).collect().item()
+        refuse_huge(rows, len(scan.collect_schema()), path, path.stat().st_size)
         frame = scan.collect()
     columns = frame.get_columns()
     nominal = frozenset(at for at, c in enumerate(columns) if c.dtype in (pl.Categorical, pl.Enum))
@@ -55,8 +51,13 @@ def read_workbook(path: Path, request: Request) -> Sheet:
         names = wanted = book.sheet_names
         if request.given.sheet:
             wanted = [names[find(request.given.sheet, names, "sheet", path)]]
-        grids = ((n, book.get_sheet_by_name(n).to_python(skip_empty_area=False)) for n in wanted)
-        name, rows = next(((name, rows) for name, rows in grids if rows), ("", []))
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted]
+        sizes = [sheet.height * sheet.width for sheet in sheets]
+        # A cover or a page of notes may come first.
+        sheet = next(s for s, size in zip(sheets, sizes, strict=True) if 10 * size >= max(sizes))
+        last_row, last_column = sheet.end or (0, 0)
+        refuse_huge(last_row + 1, last_column + 1, path, len(data))
+        name, rows = sheet.name, sheet.to_python(skip_empty_area=False) if max(sizes) else []
     top = next((at for at, row in enumerate(rows) if any(cell != "" for cell in row)), 0)
     sample = [[_spelt(cell).strip() for cell in row] for row in rows[top : top + SAMPLE_ROWS]]
     layout = find_layout(sample, path, request)
@@ -76,7 +77,8 @@ def read_arff(path: Path, request: Request) -> Sheet:
     split = found.start() if (found := _ARFF_DATA.search(content)) else 0
     content = _ARFF_TYPE.sub(_supported_type, content[:split]) + content[split:]
     with _refusing(path, "ARFF"):
-        refuse_huge(content.count("\n", split), len(_ARFF_TYPE.findall(content, 0, split)), path)
+        width = len(_ARFF_TYPE.findall(content, 0, split))
+        refuse_huge(content.count("\n", split), width, path, len(data))
         parsed = arff.loads(content)
     names = [name for name, _ in parsed["attributes"]]
     kinds = [kind for _, kind in parsed["attributes"]]
@@ -108,6 +110,7 @@ def _refusing(path: Path, kind: str) -> Iterator[None]:
 
 
 def _refuse_far_cells(data: bytes, path: Path) -> None:
+    """Check each sheet's declared span: the reader sets memory aside for empty cells too."""
     if not data.startswith(b"PK"):
         return
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -119,11 +122,7 @@ def _refuse_far_cells(data: bytes, path: Path) -> None:
                 found = _DIMENSION.search(member.read(4096))
             letters, rows = (found[1], int(found[2])) if found else (b"", 0)
             width = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
-            if rows * width > MOST_WORKBOOK_CELLS:
-                raise InputError(
-                    f"{path} reaches cell {letters.decode()}{rows}, and a sheet may span at most "
-                    f"{MOST_WORKBOOK_CELLS:,} cells; save the table as CSV"
-                )
+            refuse_huge(rows, width, path, len(data))
 
 
 def _column(cells: Sequence[Any]) -> pl.Series:
@@ -132,12 +131,8 @@ def _column(cells: Sequence[Any]) -> pl.Series:
     if kinds <= {float, int}:
         return pl.Series(cells, dtype=pl.Float64, strict=False)
     if kinds <= {float, int, str} and not any(cell for cell in cells if type(cell) is str):
-        return _column_with_gaps(cells)
+        return pl.Series([None if cell == "" else float(cell) for cell in cells], dtype=pl.Float64)
     return pl.Series(list(map(_spelt, cells)), dtype=pl.String)
-
-
-def _column_with_gaps(cells: Sequence[Any]) -> pl.Series:
-    return pl.Series([None if cell == "" else float(cell) for cell in cells], dtype=pl.Float64)
 
 
 def _spelt(cell: Any) -> str:

@@ -1,0 +1,121 @@
+"""How a file of text is cut into cells."""
+
+import csv
+import io
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+from hpcfs.errors import InputError
+from hpcfs.io.sources import text
+from hpcfs.io.sources.layout import SAMPLE_ROWS
+from hpcfs.io.sources.request import USUAL_NAMES, Request, key
+
+_SEPARATORS = ",\t;|"
+_SPELT = {"tab": "\t", "\\t": "\t", "space": " "}
+_EXCEL_HINT = re.compile(rb'"?sep=([,;|\t])"?[,;\t]*\r?\n')
+_SNIFFED_LINES = 40
+_SNIFFED_BYTES = 1 << 15
+
+
+@dataclass(frozen=True)
+class Delimited:
+    """A file's text in UTF-8, and its dialect."""
+
+    path: Path
+    data: bytes
+    separator: str
+    quoted: bool
+
+    def rows(self, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
+        """Yield the rows after `skip` lines, each with the number of its first line."""
+        csv.field_size_limit(text.LARGEST_DOCUMENT)
+        file = io.TextIOWrapper(io.BytesIO(self.data), text.UTF8, newline="\n")
+        lines: Iterator[str] = islice(file, skip, None)
+        if self.separator == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        elif self.quoted:
+            after_quote = re.compile(rf'" +(?={re.escape(self.separator)}|\r?$)')
+            lines = (after_quote.sub('"', line) if '" ' in line else line for line in lines)
+        reader = csv.reader(
+            lines,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=True,
+        )
+        line = skip + 1
+        try:
+            for row in reader:
+                yield line, row
+                line = skip + reader.line_num + 1
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise text.too_large(f"{self.path}, line {line}") from None
+            raise InputError(
+                f"{self.path}, line {line}: a quote or a line break is out of place ({error}); "
+                'put such a cell in quotes, and write a quote inside it as ""'
+            ) from None
+
+    def with_quoting_checked(self, rows: int | None) -> Self:
+        """Give up quoting if the first rows, or all, show tab-separated text that has none.
+
+        Many programs write it so, and a message may well begin with a quote.
+        """
+        try:
+            if self.separator == "\t" and self.quoted:
+                deque(islice(self.rows(), rows), maxlen=0)
+        except InputError:
+            return replace(self, quoted=False)
+        return self
+
+
+def with_dialect(path: Path, data: bytes, request: Request) -> Delimited:
+    """Follow --separator or Excel's `sep=` line, or else sniff the separator."""
+    if b"\n" not in data[: text.SAMPLE_BYTES].rstrip():
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if data.endswith(b"\x1a"):
+        data = data[:-1]
+    separator = request.given.separator
+    if hint := _EXCEL_HINT.match(data):
+        separator, data = separator or hint[1].decode(), b"\n" + data[hint.end() :]
+    separator = _SPELT.get(separator or "", separator) or _sniff(path, data, request)
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise InputError(f"--separator must be one character, tab or space, not {separator!r}")
+    return Delimited(path, data, separator, b'"' in data).with_quoting_checked(SAMPLE_ROWS + 1)
+
+
+def _sniff(path: Path, data: bytes, request: Request) -> str:
+    """Return the separator under which the first lines make the most regular table."""
+    head = data[: data.find(b"\n", _SNIFFED_BYTES) + 1 or len(data)].decode()
+    lines = [line for line in head.splitlines() if line.strip() and not line.startswith("#")]
+    lines = lines[:_SNIFFED_LINES] or head.splitlines()
+    sample = "\n".join(line[:_SNIFFED_BYTES] for line in lines)
+    candidates = [separator for separator in _SEPARATORS if separator in sample]
+    if lines and _is_one_name(lines[0], request) and request.wants_documents:
+        return "\x1f"
+    spaced = sum(" " in line.strip() and not re.search("[,;|]", line) for line in lines)
+    if 2 * spaced > len(lines) and not all("\t" in line for line in lines[len(lines) // 2 :]):
+        candidates.append(" ")
+    if len(candidates) < 2:
+        return candidates[0] if candidates else ","
+
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    dialects = [SimpleDialect(separator, '"', "") for separator in candidates]
+    if "\t" in candidates:
+        dialects.append(SimpleDialect("\t", "", ""))
+    scores = ConsistencyDetector().compute_consistency_scores(re.sub(" +", " ", sample), dialects)
+    best = {str(dialect.delimiter) for dialect in ConsistencyDetector.get_best_dialects(scores)}
+    # A comma is the likeliest of them to be inside the cells.
+    return min(best, key="\t;|, ".index)
+
+
+def _is_one_name(line: str, request: Request) -> bool:
+    name = line.strip(' "')
+    return key(name) in request.expected or name.lower() in USUAL_NAMES
