@@ -4,6 +4,7 @@ The library trusts a file's structure, and damage there can crash it or make it 
 comes through this in an isolated process is opened in the job's own.
 """
 
+import math
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,23 +48,24 @@ def _try_values(node: h5py.Dataset) -> None:
     filters = [layout.get_filter(place)[0] for place in range(layout.get_nfilters())]
     if node.external or node.is_virtual or not all(map(h5py.h5z.filter_avail, filters)):
         return
-    expect(node.id.get_storage_size() // 16)
+    piece = node.chunks or (1,) * node.ndim
+    piece_bytes = math.prod(piece) * node.id.get_type().get_size()
+    # Copying and inflating are far quicker than parsing.
+    effort = (node.file.id.get_filesize() + piece_bytes) // 32
+    expect(effort)
     if node.chunks:
-        _check_chunks(node, len(filters))
+        _check_chunks(node, piece_bytes, len(filters))
     if node.dtype.hasobject and node.ndim:
         values = node.astype("T") if h5py.check_string_dtype(node.dtype) else node
         for start in range(0, len(node), _STRINGS_AT_ONCE):
-            expect(node.nbytes // len(node) * min(len(node), _STRINGS_AT_ONCE))
+            expect(effort)
             values[start : start + _STRINGS_AT_ONCE]
     else:
-        node[tuple(slice(side) for side in node.chunks or (1,) * node.ndim)]
+        node[tuple(map(slice, piece))]
 
 
-def _check_chunks(node: h5py.Dataset, n_filters: int) -> None:
+def _check_chunks(node: h5py.Dataset, whole: int, n_filters: int) -> None:
     """Refuse a chunk that would be copied as it is stored, and is too short for that."""
-    whole = node.id.get_type().get_size()
-    for side in node.chunks:
-        whole *= side
     all_skipped = (1 << n_filters) - 1
 
     def check(chunk: h5py.h5d.StoreInfo) -> None:

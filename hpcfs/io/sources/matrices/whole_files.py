@@ -22,6 +22,7 @@ from hpcfs.io.sources.matrices.contents import (
     check_indices,
     check_indptr,
     check_shape,
+    spelt,
 )
 from hpcfs.io.sources.matrices.formats import Format
 from hpcfs.io.sources.text import head_of, is_compressed, opened
@@ -29,6 +30,8 @@ from hpcfs.parallel.world import World
 
 _GZIP_RATIO = 1032
 """The most that gzip can shrink a file by."""
+_INFLATION = 50
+"""How much longer than its size suggests a compressed file may take to parse."""
 
 
 def whole_contents(path: Path, form: Format, world: World) -> Contents:
@@ -82,8 +85,7 @@ def _load_numpy(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _load_matlab(path: Path) -> Iterator[tuple[str, Any]]:
-    # Its variables may be compressed, and inflating is quicker than parsing.
-    expect(10 * path.stat().st_size)
+    expect(_INFLATION * path.stat().st_size)
     # SciPy only warns of a variable that it cannot read.
     warnings.simplefilter("error")
     with path.open("rb") as stream:
@@ -97,7 +99,7 @@ def _load_matlab(path: Path) -> Iterator[tuple[str, Any]]:
 
 def _load_market(path: Path) -> Iterator[tuple[str, Any]]:
     size, compressed = path.stat().st_size, is_compressed(path)
-    expect(10 * size if compressed else size)
+    expect(_INFLATION * size if compressed else size)
     n_rows, n_columns, n_values, *_ = io.mminfo(BytesIO(head_of(path)))
     if n_values > size * (_GZIP_RATIO if compressed else 2):
         raise ValueError(f"it declares {n_values:,} values in {size:,} bytes")
@@ -136,9 +138,14 @@ def _vector(values: Array) -> Coded | None:
         return Coded.of(values)
     # A MATLAB cell array, with a string or a number in each cell, or nothing.
     if values.dtype.kind == "O" and all(_is_simple(cell) for cell in values):
-        texts = (Coded.of(cell.reshape(-1)).texts().item() if cell.size else "" for cell in values)
-        return Coded(strings(texts))
+        return Coded(strings(map(_text_in, values)))
     return None
+
+
+def _text_in(cell: Array) -> str:
+    if not cell.size:
+        return ""
+    return cell.item() if cell.dtype.kind == "U" else spelt(cell).item()
 
 
 def _is_simple(cell: Any) -> bool:
