@@ -35,6 +35,7 @@ class Joined:
         self.n_values = sum(source.matrix.n_values for source in sources)
         self.in_ranges = all(source.matrix.in_ranges for source in sources)
 
+    @np.errstate(invalid="ignore")  # A NaN of the signalling kind is a NaN like any other.
     def read(self, start: int, stop: int) -> Dataset:
         """Return this rank's share of a range of rows. Collective."""
         world, columns = self._world, self._columns
