@@ -11,12 +11,12 @@ import numpy as np
 
 from hpcfs.arrays import Array, Ints
 from hpcfs.classify.knn_lanes import LANES
-from hpcfs.classify.knn_rows import Rows, frozen, starts
+from hpcfs.classify.knn_rows import Rows, read_only, starts
 from hpcfs.jit import kernel
 from hpcfs.parallel.world import World
 
-TILE_ROWS = 4096
-COMMON_SHARE = 0.1
+TILE_ROWS = 8192
+COMMON_SHARE = 0.125
 """A term is common in a tile when more than this share of the tile's rows hold it."""
 SMALLEST_WEIGHT = 1e-18
 """Smaller weights are raised to this, so that no product of two vanishes in float32."""
@@ -54,14 +54,15 @@ class Index(NamedTuple):
     def tile(self, number: int) -> Tiles:
         """Return the arrays of one tile."""
         first, last = self.tile_starts[number : number + 2].tolist()
-        return Tiles(*(array[a:b] for array, a, b in zip(self.tiles, first, last, strict=True)))
+        parts = (array[a:b] for array, a, b in zip(self.tiles, first, last, strict=True))
+        return read_only(Tiles(*parts))
 
 
 def build_index(rows: Rows, width: int, groups: Ints, world: World) -> Index:
     """Index the rows, which every rank holds. A search can be limited to some of their groups."""
-    members = _cut_into_tiles(groups)
-    work_before = starts(np.array([len(tile) for tile in members]))[:-1]
-    owners = work_before * world.size // len(groups)
+    rows, members = read_only(rows), _cut_into_tiles(groups)
+    rows_before = starts(np.array([len(tile) for tile in members]))[:-1]
+    owners = rows_before * world.size // len(groups)
     mine = [tile for tile, owner in zip(members, owners, strict=True) if owner == world.rank]
 
     counts = np.zeros(width, np.uint32)
@@ -70,7 +71,7 @@ def build_index(rows: Rows, width: int, groups: Ints, world: World) -> Index:
     sizes = world.concatenate(sizes.reshape(-1, len(Tiles._fields)))
     typed_but_empty = _build_tile(rows, members[0][:0], counts)
     fields = zip(typed_but_empty, *built, strict=True)
-    tiles = Tiles(*(frozen(world.replicate(np.concatenate(parts))) for parts in fields))
+    tiles = Tiles(*(world.replicate(np.concatenate(parts)) for parts in fields))
 
     signed = rows.values[world.block(len(rows.values))].min(initial=0) < 0
     return Index(

@@ -1,13 +1,14 @@
 """Sparse rows as the KNN kernels take them."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
-from hpcfs.arrays import Array, Floats, Ints
+from hpcfs.arrays import Floats, Ints
 from hpcfs.parallel.world import World
+
+Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
 
 
 class Rows(NamedTuple):
@@ -21,15 +22,12 @@ class Rows(NamedTuple):
     def of(cls, X: csr_array) -> Self:
         """Return the rows of X, sharing its memory where the types allow."""
         terms = X.indices.astype(np.int32, copy=False).view(np.uint32)
-        return cls(frozen(X.indptr, np.uint64), frozen(terms), frozen(X.data, np.float64))
+        return cls(X.indptr.astype(np.uint64), terms, X.data.astype(np.float64, copy=False))
 
     def joined(self, world: World) -> Self:
         """Return all ranks' rows, in rank order."""
-        return type(self)(
-            starts(world.replicate(np.diff(self.indptr))),
-            frozen(world.replicate(self.terms)),
-            frozen(world.replicate(self.values)),
-        )
+        indptr = starts(world.replicate(np.diff(self.indptr)))
+        return type(self)(indptr, world.replicate(self.terms), world.replicate(self.values))
 
     def matrix(self, width: int) -> csr_array:
         """Return these rows as a matrix that shares their memory."""
@@ -41,11 +39,12 @@ class Rows(NamedTuple):
 
 def starts(sizes: Ints) -> Ints:
     """Return where each of some consecutive runs starts, and where the last one ends."""
-    return frozen(np.cumulative_sum(sizes, include_initial=True), np.uint64)
+    return np.cumulative_sum(sizes, dtype=np.uint64, include_initial=True)
 
 
-def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
-    """Return a read-only view, so that shared and private arrays need the same compiled code."""
-    view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
+def read_only(arrays: Arrays) -> Arrays:
+    """Return read-only views, so that shared, private and unpickled arrays need one compilation."""
+    views = [np.ascontiguousarray(array).view() for array in arrays]
+    for view in views:
+        view.flags.writeable = False
+    return type(arrays)(*views)

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from hpcfs.arrays import Floats, Ints, Mask
 from hpcfs.classify.knn_cosine import CosineKnn
 from hpcfs.classify.knn_models import BINS, Approximations, RoughSets
-from hpcfs.classify.knn_rows import Rows
+from hpcfs.classify.knn_rows import Rows, read_only
 from hpcfs.classify.knn_search import search
 from hpcfs.classify.knn_vote import NO_ROW, Predictor
 from hpcfs.classify.prediction import REGIONS, Prediction
@@ -79,7 +79,7 @@ def standing_of(cosines: Floats) -> Standing:
 def centroid_cosines(X: csr_array, centroids: Rows, n_classes: int) -> Floats:
     """Return rows × classes similarities, given the centroids as terms × classes."""
     cosines = np.zeros((X.shape[0], n_classes))
-    _add_products(Rows.of(X), centroids, cosines)
+    _add_products(read_only(Rows.of(X)), read_only(centroids), cosines)
     return cosines
 
 
