@@ -92,8 +92,8 @@ def _cautions(record: Predictions, model: Model) -> Summary:
     repeats, empty = int(record.repeated.sum()), int(record.empty.sum())
     lines = [f"Rows that repeat a training row: {repeats:,}."]
     if empty and model.preparation.kind == "text":
-        rule = "given the largest class" if model.has_neighbors else "classified as an empty row"
-        lines.append(f"Documents with no term in use, {rule}: {empty:,}.")
+        fallback = record.predicted[record.empty][0]
+        lines.append(f"Documents with no term in use, all predicted as {fallback!r}: {empty:,}.")
     elif empty:
         lines.append(f"Rows with every column in use missing: {empty:,}.")
     if record.label is not None and (unlabelled := int((record.label == "").sum())):

@@ -131,6 +131,7 @@ def test_empty_documents_are_predicted_and_counted(cli, classifier):
     texts = ["", records[-1]["text"], "wholly unknown words"]
     values = predict_records(cli, [{"id": "same", "text": text} for text in texts])
     assert values["n_empty"] == 2
+    assert "all predicted as 'class1': 2." in cli("show", "p.h5").out
     assert stored().id.tolist() == ["same"] * 3
     assert stored().predicted.tolist() == ["class1", "class2", "class1"]
 
