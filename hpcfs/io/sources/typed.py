@@ -11,11 +11,12 @@ from typing import Any
 
 import polars as pl
 
-from hpcfs.errors import InputError
+from hpcfs.errors import InputError, JobError
+from hpcfs.io.isolation import isolated
 from hpcfs.io.sources import text
 from hpcfs.io.sources.layout import SAMPLE_ROWS, find_layout, sheet_of
 from hpcfs.io.sources.request import Request, find, listing
-from hpcfs.io.sources.sheets import Sheet, frame_of, refuse_huge
+from hpcfs.io.sources.sheets import Sheet, frame_of, positions, refuse_huge
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{1,9})"')
 _ARFF_DATA = re.compile(r"^[ \t]*@data", re.IGNORECASE | re.MULTILINE)
@@ -26,45 +27,32 @@ _ARFF_TYPE = re.compile(
 
 
 def read_parquet(path: Path, request: Request) -> Sheet:
+    # Polars' own reader aborts the process on some damaged files.
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
+
     with text.opened(path) as file, _refusing(path, "Parquet"):
-        scan = pl.scan_parquet(io.BytesIO(file.read()) if text.is_compressed(path) else file)
-        rows = scan.select(pl.len()).collect().item()
-        refuse_huge(rows, len(scan.collect_schema()), path, path.stat().st_size)
-        frame = scan.collect()
-    columns = frame.get_columns()
-    nominal = frozenset(at for at, c in enumerate(columns) if c.dtype in (pl.Categorical, pl.Enum))
-    names = [name or f"Unnamed: {place}" for place, name in enumerate(frame.columns)]
-    return Sheet(
-        path, names, frame_of(columns), lambda row: f"{path}, row {row + 1}", nominal=nominal
-    )
+        data = pa.py_buffer(file.read()) if text.is_compressed(path) else pa.memory_map(str(path))
+        parquet = ParquetFile(data, page_checksum_verification=True)
+        rows, width = parquet.metadata.num_rows, parquet.metadata.num_columns
+        refuse_huge(rows, width, path, path.stat().st_size)
+        table = parquet.read(use_threads=False)
+        table.validate(full=True)
+        names = [name or f"Unnamed: {place}" for place, name in enumerate(table.column_names)]
+        frame = pl.DataFrame(table.rename_columns(positions(len(names))))
+    coded = (pl.Categorical, pl.Enum)
+    nominal = frozenset(place for place, dtype in enumerate(frame.dtypes) if dtype in coded)
+    return Sheet(path, names, frame, lambda row: f"{path}, row {row + 1}", nominal=nominal)
 
 
 def read_workbook(path: Path, request: Request) -> Sheet:
     """Read one sheet of an Excel or OpenDocument workbook."""
-    from python_calamine import CalamineWorkbook
-
-    with text.opened(path) as file:
-        data = file.read()
     with _refusing(path, "an Excel workbook"):
-        _refuse_far_cells(data, path)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        names = wanted = book.sheet_names
-        if request.given.sheet:
-            wanted = [names[find(request.given.sheet, names, "sheet", path)]]
-        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted]
-        sizes = [sheet.height * sheet.width for sheet in sheets]
-        # A cover or a page of notes may come first.
-        sheet = next(s for s, size in zip(sheets, sizes, strict=True) if 10 * size >= max(sizes))
-        last_row, last_column = sheet.end or (0, 0)
-        refuse_huge(last_row + 1, last_column + 1, path, len(data))
-        name, rows = sheet.name, sheet.to_python(skip_empty_area=False) if max(sizes) else []
+        rows, notes = isolated(lambda: _workbook_rows(path, request.given.sheet))
     top = next((at for at, row in enumerate(rows) if any(cell != "" for cell in row)), 0)
     sample = [[_spelt(cell).strip() for cell in row] for row in rows[top : top + SAMPLE_ROWS]]
     layout = find_layout(sample, path, request)
-    if len(names) > 1 and not request.given.sheet:
-        note = f"Sheet: {name!r}, of {listing(names)}; --sheet chooses another."
-        layout = replace(layout, notes=(note, *layout.notes))
-    start = top + layout.start
+    layout, start = replace(layout, notes=notes + layout.notes), top + layout.start
     frame = frame_of([_column(cells) for cells in zip(*rows[start:], strict=True)])
     return sheet_of(layout, frame, path, lambda row: f"{path}, row {start + row + 1}", request)
 
@@ -99,9 +87,9 @@ def _refusing(path: Path, kind: str) -> Iterator[None]:
     """Refuse the file if its library fails on it, as each does in many ways on damaged ones."""
     try:
         yield
-    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
+    except (InputError, JobError):
         raise
-    except BaseException as error:  # a panic in Rust is not an Exception
+    except Exception as error:
         try:
             cause = str(error).partition("\n")[0][:200].rstrip(".")
         except (TypeError, ValueError):  # liac-arff formats its messages with the bad line in them
@@ -109,14 +97,36 @@ def _refusing(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path} cannot be read as {kind} ({cause}); save it again") from None
 
 
-def _refuse_far_cells(data: bytes, path: Path) -> None:
-    """Check each sheet's declared span: the reader sets memory aside for empty cells too."""
-    if not data.startswith(b"PK"):
-        return
+def _workbook_rows(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[str, ...]]:
+    """Return the cells of one sheet from A1 on, and a note if there were others to choose."""
+    from python_calamine import CalamineWorkbook
+
+    with text.opened(path) as file:
+        data = file.read()
+    if data.startswith(b"PK"):
+        _check_archive(data, path)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    names = book.sheet_names
+    candidates = [names[find(wanted, names, "sheet", path)]] if wanted else names
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates]
+    sizes = [sheet.height * sheet.width for sheet in sheets]
+    # A cover or a page of notes may come first.
+    sheet = next(s for s, size in zip(sheets, sizes, strict=True) if 10 * size >= max(sizes))
+    last_row, last_column = sheet.end or (0, 0)
+    refuse_huge(last_row + 1, last_column + 1, path, len(data))
+    note = f"Sheet: {sheet.name!r}, of {listing(names)}; --sheet chooses another."
+    rows = sheet.to_python(skip_empty_area=False) if sheet.end else []
+    return rows, (note,) if len(candidates) > 1 else ()
+
+
+def _check_archive(data: bytes, path: Path) -> None:
+    """Check each sheet's declared span, as the reader sets memory aside for empty cells too."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.namelist()
         if not any(name.startswith(("xl/", "content.xml")) for name in members):
             raise InputError(f"{path} is an archive and not a workbook; unpack it first")
+        if (damaged := archive.testzip()) is not None:
+            raise ValueError(f"{damaged} fails its checksum")
         for name in (name for name in members if name.startswith("xl/worksheets/")):
             with archive.open(name) as member:
                 found = _DIMENSION.search(member.read(4096))

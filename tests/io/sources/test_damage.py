@@ -8,11 +8,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import polars as pl
+import pyarrow as pa
 import pytest
 import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from hpcfs.errors import InputError
 from tests.io.sources import test_documents, test_tables
@@ -70,10 +71,8 @@ def far_cell():
 
 
 def many_rows():
-    one_value = pl.LazyFrame().select(pl.repeat(None, 10**7, dtype=pl.Int8).alias("x"))
-    one_value.select(pl.col("x").alias(f"x{n}") for n in range(30)).sink_parquet(
-        out := io.BytesIO(), row_group_size=10**7
-    )
+    nulls = pa.nulls(10**6, pa.int8())
+    parquet.write_table(pa.table({f"x{n}": nulls for n in range(60)}), out := io.BytesIO())
     return out.getvalue()
 
 
