@@ -4,6 +4,7 @@ import copy
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
@@ -62,6 +63,7 @@ class Estimator(BaseEstimator):
         """Apply scikit-learn's checks, and refuse blocks whose columns differ between ranks."""
         with world.together():
             try:
+                _check_indices(X)
                 X, y = validate_data(self, X, y, reset=reset, **self._array_rules(world.size > 1))
                 if len(y):
                     check_classification_targets(y)
@@ -77,6 +79,7 @@ class Estimator(BaseEstimator):
     def _test_block(self, X: Any, kind: Kind) -> Matrix:
         """Check rows to predict, and store them as the training rows were."""
         check_is_fitted(self)
+        _check_indices(X)
         X = validate_data(self, X, reset=False, **self._array_rules(self.comm is not None))
         return canonical(X, kind, World())[0]
 
@@ -89,3 +92,9 @@ class Estimator(BaseEstimator):
             if self.__sklearn_tags__().input_tags.allow_nan
             else True,
         }
+
+
+def _check_indices(X: Any) -> None:
+    """Refuse a compressed matrix that points outside itself, which scikit-learn lets through."""
+    if sparse.issparse(X) and X.format in ("csr", "csc"):
+        copy.copy(X).check_format(full_check=True)  # on a copy, as it may replace the arrays
