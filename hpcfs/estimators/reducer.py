@@ -9,9 +9,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hpcfs.arrays import Array, Floats, Ints, Mask, strings
+from hpcfs.arrays import Array, Floats, Ints, Mask, Matrix, strings
 from hpcfs.data.dataset import Dataset, Preparation
 from hpcfs.data.matrices import canonical
 from hpcfs.errors import InputError
@@ -97,10 +98,11 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
         if not hasattr(self, "reduct_"):
             return self.fit(X, y)
         world = world_of(self.comm)
-        X, y = self._checked_block(X, y, world, reset=False)
-        X, _ = canonical(X, self._preparation.kind, world)
-        every_y = np.concatenate([block for block in world.allgather(y) if len(block)])
+        X, y = self._more_rows(X, y, world)
+        every_y = np.concatenate([block for block in world.allgather(y) if len(block)] or [y])
         labels, codes = _extended(self._labels, every_y)
+        if len(labels) > len(self._labels):
+            unique_labels(np.array(self._labels.tolist()), every_y)  # Refuses NaN and mixed types.
         block = Dataset(X, y, strings([]), None, self._preparation)
         block, values = _with_codes(block, self._values, world)
         with world.together():
@@ -117,6 +119,18 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
         return np.isin(np.arange(self.n_features_in_), self.reduct_)
+
+    def _more_rows(self, X: Any, y: Any, world: World) -> tuple[Matrix, Array]:
+        """Check a later block, without the checks of `y` that would cost more than adding a row."""
+        with world.together():
+            try:
+                X = validate_data(self, X, reset=False, **self._array_rules(world.size > 1))
+            except ValueError as error:
+                raise InputError(str(error)) from None
+            y = np.ravel(y)
+            if len(y) != X.shape[0]:
+                raise InputError(f"X has {X.shape[0]:,} rows and y has {len(y):,} labels")
+        return canonical(X, self._preparation.kind, world)[0], y
 
     def _categorical_columns(self, preparation: Preparation) -> list[int]:
         names = [self.categorical] if isinstance(self.categorical, str) else list(self.categorical)

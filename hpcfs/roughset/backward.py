@@ -9,9 +9,9 @@ from hpcfs.arrays import Ints
 from hpcfs.roughset.finder import Finder, shuffled
 from hpcfs.roughset.result import UNPROVEN, Search
 
-_FIRST_QUERIES = 64
-_SMALLEST_GROUP = 3
-_GROUPS = 8
+_FIRST_QUERIES = 96
+_GROUPS = 12
+"""Few columns are screened together, since a search for one witness usually ends early."""
 
 
 def delete_columns(finder: Finder, search: Search, proofs: Mapping[int, int]) -> Iterator[Search]:
@@ -24,7 +24,7 @@ def delete_columns(finder: Finder, search: Search, proofs: Mapping[int, int]) ->
     remaining = kept[len(witnesses) :]
     doubted = [column for column in remaining if column not in settled]
     rows = shuffled(np.flatnonzero(search.positive)) if doubted else np.empty(0, np.int64)
-    suspects = rows_at_risk(finder, kept, doubted, rows)
+    suspects = rows_at_risk(finder, kept, doubted, rows, len(kept) // _GROUPS)
     for column in remaining:
         if column in settled:
             witnesses.append(settled[column])
@@ -35,20 +35,22 @@ def delete_columns(finder: Finder, search: Search, proofs: Mapping[int, int]) ->
         yield replace(search, kept=tuple(kept), witnesses=tuple(witnesses), deleting=True)
 
 
-def rows_at_risk(finder: Finder, kept: list[int], group: list[int], rows: Ints) -> Iterator[Ints]:
+def rows_at_risk(
+    finder: Finder, kept: list[int], group: list[int], rows: Ints, most: int
+) -> Iterator[Ints]:
     """Yield, for each column of `group`, rows that include all that have a foe without it.
 
-    A row that stays positive without a whole group of columns needs none of them, which spares
-    a long reduct most of its searches. A column may be removed from `kept` when its turn comes.
+    A row that stays positive without a group of columns needs none of them, so groups of up to
+    `most` are screened first. A column may be removed from `kept` when its turn comes.
     """
     if len(group) <= 1:
         yield from [rows] * len(group)
         return
-    if _SMALLEST_GROUP <= len(group) <= len(kept) // _GROUPS:
+    if len(group) <= most:
         rows = finder.in_conflict(without(kept, group), rows)
     half = len(group) // 2
-    yield from rows_at_risk(finder, kept, group[:half], rows)
-    yield from rows_at_risk(finder, kept, group[half:], rows)
+    yield from rows_at_risk(finder, kept, group[:half], rows, most)
+    yield from rows_at_risk(finder, kept, group[half:], rows, most)
 
 
 def without(columns: Sequence[int], left_out: Sequence[int]) -> list[int]:
@@ -60,6 +62,6 @@ def _first_lost(finder: Finder, columns: list[int], rows: Ints) -> Ints:
     """Return the rows with a foe in the first of ever longer runs of `rows` that has any."""
     start, lost = 0, rows[:0]
     while start < len(rows) and not len(lost):
-        stop = 2 * start + _FIRST_QUERIES
+        stop = start + start // 2 + _FIRST_QUERIES
         lost, start = finder.in_conflict(columns, rows[start:stop]), stop
     return lost

@@ -39,12 +39,12 @@ class Conflicts:
     def bound_gains(self) -> tuple[Ints, Ints]:
         """Count, for each column, the rows that it surely makes positive and those that it may."""
         slots, space = self._slots, self._space
-        short = slots[~self._complete[slots] & (self._foes.count[slots] < REFILL_BELOW)]
+        short = slots[~self._complete[slots] & (self._foes.size[slots] < REFILL_BELOW)]
         self._finder.expect(self._chosen, self._world.total(len(short)))
         found = self._finder.collect(self._chosen, self._rows[short], LISTED)
         for kept, fresh in zip(self._foes, found, strict=True):
             kept[short] = fresh
-        self._complete[short], self._stale[short] = found.count < LISTED, True
+        self._complete[short], self._stale[short] = found.size < LISTED, True
 
         counts = np.zeros((2, space.cells.shape[1]), np.int32)
         _screen(
@@ -58,7 +58,7 @@ class Conflicts:
         """Settle the unknown verdicts of some columns, and count the rows that each gains."""
         places, which = np.nonzero(self._verdicts[np.ix_(self._slots, candidates)] == UNKNOWN)
         slots, extra = self._slots[places], candidates[which]
-        gained = self._finder.collect(self._chosen, self._rows[slots], 1, extra=extra).count == 0
+        gained = self._finder.collect(self._chosen, self._rows[slots], 1, extra=extra).size == 0
         self._verdicts[slots[gained], extra[gained]] = POSITIVE
         return self._world.reduce(np.bincount(which[gained], minlength=len(candidates)))
 
@@ -97,7 +97,7 @@ def _count_survivors(
     tolerance, own = ruler.tolerance, np.uint64(row)
     for column in range(len(survivors)):
         survivors[column] = 0
-    for place in range(foes.count[slot]):
+    for place in range(foes.size[slot]):
         foe, widest = np.uint64(foes.rows[slot, place]), reach(foes.rooms[slot, place], ruler.power)
         for column in range(len(survivors)):
             apart = gap(cells[own, column], cells[foe, column])
@@ -150,13 +150,13 @@ def _narrow(
     """Charge each listed pair for one more column, and drop those that it tells apart."""
     tolerance, power = ruler.tolerance[column], ruler.power
     for slot in slots:
-        own, kept, changed = values[rows[slot]], 0, False
-        for place in range(foes.count[slot]):
+        own, kept, changed = values[rows[slot]], 0, np.bool_(False)
+        for place in range(foes.size[slot]):
             foe = foes.rows[slot, place]
             apart = np.int64(gap(own, values[foe]))
             room = foes.rooms[slot, place] - (apart * apart if power == 2 else apart * power)
             foes.rows[slot, kept], foes.rooms[slot, kept] = foe, room
             kept += (room >= 0) & (apart <= tolerance)
             changed |= apart > 0
-        foes.count[slot] = kept
+        foes.size[slot] = kept
         stale[slot] |= changed

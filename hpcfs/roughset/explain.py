@@ -9,6 +9,8 @@ from hpcfs.roughset.backward import rows_at_risk, without
 from hpcfs.roughset.finder import Finder
 from hpcfs.roughset.result import Explanation, Reduct
 
+_GROUPS = 3
+
 
 def explain(reduct: Reduct, n_classes: int, world: World) -> Explanation:
     """Measure the dependency by step, each column's significance and the approximations.
@@ -41,9 +43,10 @@ def _positive_by_prefix(reduct: Reduct, world: World) -> tuple[int, ...]:
 def _rows_lost(reduct: Reduct, world: World) -> Ints:
     """Count the positive rows that have a foe without each column."""
     finder, kept = Finder(reduct.space, world), list(reduct.search.kept)
-    suspects = rows_at_risk(finder, kept, kept, np.flatnonzero(reduct.search.positive))
+    positive = np.flatnonzero(reduct.search.positive)
+    suspects = rows_at_risk(finder, kept, kept, positive, len(kept) // _GROUPS)
     lost = np.zeros(len(kept), np.int64)
-    with progress("Significance of columns", len(kept)) as advance:
+    with progress("columns weighed for significance", len(kept)) as advance:
         for place, rows in enumerate(suspects):
             lost[place] = len(finder.in_conflict(without(kept, [kept[place]]), rows))
             advance(1)

@@ -94,7 +94,7 @@ class Finder:
         self.expect(columns, len(queries))
         mine = dealt(self.world)
         found = self.collect(columns, queries[mine], 1, goal)
-        partners[mine] = np.where(found.count > 0, found.rows[:, 0], NO_ROW)
+        partners[mine] = np.where(found.size > 0, found.rows[:, 0], NO_ROW)
         return self.world.reduce(partners, "max")
 
     def in_conflict(self, columns: Sequence[int], queries: Ints) -> Ints:

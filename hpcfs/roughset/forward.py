@@ -16,6 +16,7 @@ PROBES = 256
 """A tie is decided by the foes of at most this many rows."""
 
 _FIRST_BATCH_ROWS = 64
+_LARGEST_BATCH_ROWS = 4096
 
 
 def search_forward(space: Space, search: Search, classic: bool, world: World) -> Iterator[Search]:
@@ -68,7 +69,7 @@ def _best_columns(
         finder.expect([*chosen, int(candidates[batch[0]])], int(unknown[batch[0]]))
         sure[batch] += conflicts.verify(candidates[batch])
         unknown[batch] = 0
-        batch_rows = min(2 * batch_rows, 1 << 12)
+        batch_rows = min(2 * batch_rows, _LARGEST_BATCH_ROWS)
     return candidates[sure == sure.max()], int(sure.max())
 
 

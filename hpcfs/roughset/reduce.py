@@ -45,11 +45,12 @@ def find_reduct(
         positive_all = Finder(space, world).positive(space.all_columns, nothing)
         included = np.searchsorted(space.scale.columns, include).tolist()
         start = Search(nothing, positive_all, tuple(included))
-    search = start
-    with progress("Rounds of the reduction") as advance:
-        for search in guard(rounds(Finder(space, world), start, reducing.classic)):  # noqa: B007
+    reduct = Reduct(space, start)
+    with progress("rounds of reduction") as advance:
+        for search in guard(_rounds(Finder(space, world), start, reducing.classic)):
+            reduct = Reduct(space, search)
             advance(1)
-    return Reduct(space, search)
+    return reduct
 
 
 def build_space(dataset: Dataset, columns: Ints, reducing: Reducing, world: World) -> Space:
@@ -61,10 +62,11 @@ def build_space(dataset: Dataset, columns: Ints, reducing: Reducing, world: Worl
     return replace(space, delta=float(delta))
 
 
-def rounds(finder: Finder, search: Search, classic: bool) -> Iterator[Search]:
+def _rounds(finder: Finder, start: Search, classic: bool) -> Iterator[Search]:
     """Yield the state after each column added, and then after each one examined for deletion."""
-    if not search.deleting:
-        for search in search_forward(finder.space, search, classic, finder.world):  # noqa: B020
+    search = start
+    if not start.deleting:
+        for search in search_forward(finder.space, start, classic, finder.world):
             yield search
     yield from delete_columns(finder, search, {})
 

@@ -67,6 +67,7 @@ class Space:
             view = np.ascontiguousarray(getattr(self, name), np.int32).view()
             view.flags.writeable = False
             object.__setattr__(self, name, view)
+        _ = self.ruler  # If it is to be refused, then now, on every rank.
 
     @property
     def all_columns(self) -> list[int]:
@@ -86,7 +87,7 @@ class Space:
     def spreads(self) -> Ints:
         """Return the widest gap in each column."""
         low = self.cells.min(axis=0, where=self.cells != MISSING, initial=LARGEST)
-        return np.maximum(self.cells.max(axis=0), low) - low
+        return np.maximum(self.cells.max(axis=0, initial=MISSING), low) - low
 
     def _require_all_within(self, squared_radius: int) -> None:
         spreads = self.spreads()[~self.scale.categorical].tolist()

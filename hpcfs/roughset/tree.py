@@ -5,7 +5,6 @@ valid for any columns, and prunes best on those that its rows were arranged by.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +13,16 @@ from hpcfs.arrays import Ints
 from hpcfs.jit import kernel
 from hpcfs.parallel.world import World
 from hpcfs.roughset.gaps import gap
-from hpcfs.roughset.space import UNIT, Space
+from hpcfs.roughset.space import Space
 
 LANES = 64
 CLASS, ROW = 0, 1
+MOST_PENDING = 8 * LANES
+"""The stack for a pass down the tree: the lanes of one block at each level."""
 
 _SPREAD_SAMPLE = 24
+_FAR = 6
+"""Pairs this many radii apart count as fully separated, as two categories do."""
 _ROW_BITS = 32
 
 
@@ -66,23 +69,23 @@ def arranged(space: Space, rows: Ints, columns: Sequence[int], world: World) -> 
     share = world.block(len(rows))
     keys = rows.astype(np.int64)
     by = np.array(columns, np.int64)
-    _arrange(keys, space.cells, space.scale.categorical, by, share.start, share.stop)
+    _arrange(keys, space.cells, space.ruler.tolerance, by, share.start, share.stop)
     return world.concatenate(keys[share].astype(np.int32))
 
 
-def _link_blocks(n_rows: int) -> tuple[Ints, Ints, Ints]:
-    counts = [n_rows, -(-max(n_rows, 1) // LANES)]
-    while counts[-1] > 1:
-        counts.append(-(-counts[-1] // LANES))
-    first_child, size, below = [], [], 0
-    for level, (items, blocks) in enumerate(pairwise(counts)):
-        starts = np.arange(blocks) * LANES
-        first_child.append(starts + below)
-        size.append(np.minimum(items - starts, LANES))
-        below += items if level else 0
-    high = np.arange(sum(counts[1:]))
-    high[counts[1] :] += sum(counts[2:])
-    return high, np.concatenate(first_child), np.concatenate(size)
+def _link_blocks(n_rows: int) -> Ints:
+    """Return `high`, `first_child` and `size` for the levels that hold so many rows."""
+    first_child: list[int] = []
+    size: list[int] = []
+    items, below, n_leaves = n_rows, 0, max(-(-n_rows // LANES), 1)
+    while items > 1 or not size:
+        full, rest = divmod(max(items - 1, 0), LANES)
+        start = len(size)
+        first_child += range(below, below + full * LANES + 1, LANES)
+        size += [LANES] * full + [min(rest + 1, items)]
+        items, below = full + 1, start
+    high = [*range(n_leaves), *range(len(size), 2 * len(size) - n_leaves)]
+    return np.array([high, first_child, size])
 
 
 @kernel
@@ -98,7 +101,7 @@ def _lay_out(boxes: Boxes, cells: Ints, rows: Ints, columns: Ints) -> None:
                 ]
     for column in columns:
         _enclose(bounds[column], boxes.high, boxes.first_child, boxes.size)
-        values, total = bounds[column].reshape(-1), 0
+        values, total = bounds[column].reshape(-1), np.int64(0)
         for place in range(len(rows)):
             total += max(values[place], np.int32(0))
         boxes.centre[column] = total // max(len(rows), 1)
@@ -121,10 +124,10 @@ def _enclose(bounds: Ints, high: Ints, first_child: Ints, size: Ints) -> None:
 
 @kernel
 def _arrange(
-    keys: Ints, cells: Ints, categorical: Ints, columns: Ints, first: int, last: int
+    keys: Ints, cells: Ints, tolerance: Ints, columns: Ints, first: int, last: int
 ) -> None:
     """Halve the rows (the keys' low bits) on whole blocks, until keys[first:last] are in leaves."""
-    pending = np.empty((LANES, 2), np.int64)
+    pending = np.empty((MOST_PENDING, 2), np.int64)
     pending[0, 0], pending[0, 1], depth = 0, len(keys), 1
     while depth:
         depth -= 1
@@ -132,31 +135,49 @@ def _arrange(
         if stop - start <= LANES or stop <= first or start >= last:
             continue
         node = keys[start:stop]
-        column = np.uint32(_widest_column(node, cells, categorical, columns))
+        column = np.uint32(_widest_column(node, cells, tolerance, columns))
         for place in range(len(node)):
             row = np.uint32(node[place])
             node[place] = np.int64(cells[row, column]) << _ROW_BITS | row
-        unit = LANES
-        while unit * LANES < len(node):
-            unit *= LANES
-        half = (len(node) + unit - 1) // unit // 2 * unit
-        _partition(node, half)
-        pending[depth, 1] = pending[depth + 1, 0] = start + half
+        pending[depth, 1] = pending[depth + 1, 0] = start + _split(node)
         pending[depth + 1, 1] = stop
         depth += 2
 
 
 @kernel
-def _widest_column(keys: Ints, cells: Ints, categorical: Ints, columns: Ints) -> int:
+def _split(keys: Ints) -> int:
+    """Partition keys on a whole block, near the change of value that is nearest their median."""
+    unit = LANES
+    while unit * LANES < len(keys):
+        unit *= LANES
+    units = (len(keys) + unit - 1) // unit
+    half = units // 2 * unit
+    _partition(keys, half)
+    median = keys[half] >> _ROW_BITS
+    below = above = 0
+    for key in keys:
+        below += key >> _ROW_BITS < median
+        above += key >> _ROW_BITS > median
+    if below == above == 0:
+        return half
+    change = below if below > above else len(keys) - above
+    cut = min(max((change + unit // 2) // unit, 1), units - 1) * unit
+    if cut != half:
+        _partition(keys, cut)
+    return cut
+
+
+@kernel
+def _widest_column(keys: Ints, cells: Ints, tolerance: Ints, columns: Ints) -> int:
     """Return the column in which a sample of pairs lies furthest apart."""
     step = len(keys) // (2 * _SPREAD_SAMPLE)
-    widest, widest_spread = columns[0], 0
+    widest, widest_spread = columns[0], 0.0
     for column in columns:
-        spread = 0
+        spread = 0.0
         for pair in range(_SPREAD_SAMPLE):
             one, other = np.uint32(keys[pair * step]), np.uint32(keys[-1 - pair * step])
             apart = gap(cells[one, column], cells[other, column])
-            spread += (apart > 0) * UNIT if categorical[column] else apart
+            spread += min(apart / (_FAR * tolerance[column] + 1), 1.0)
         if spread > widest_spread:
             widest, widest_spread = column, spread
     return widest
@@ -164,9 +185,9 @@ def _widest_column(keys: Ints, cells: Ints, categorical: Ints, columns: Ints) ->
 
 @kernel
 def _partition(keys: Ints, count: int) -> None:
-    """Move the `count` smallest of some distinct keys to the front (quickselect, branch-free)."""
+    """Put the key of rank `count` in its place, after all smaller ones (quickselect)."""
     start, stop, state = 0, len(keys), 1
-    while start < count < stop:
+    while start <= count < stop:
         part = keys[start:stop]
         state = state * 48271 % 2147483647
         chosen = state % len(part)
@@ -177,5 +198,5 @@ def _partition(keys: Ints, count: int) -> None:
             part[place], part[smaller] = part[smaller], key
             smaller += np.uint64(key < pivot)
         part[-1], part[smaller] = part[smaller], pivot
-        middle = start + np.int64(smaller)
+        middle = start + int(np.int64(smaller))
         start, stop = (middle + 1, stop) if middle < count else (start, middle)

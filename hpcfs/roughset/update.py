@@ -88,8 +88,10 @@ def repair(reduct: Reduct, world: World) -> Reduct:
     if search.kept != old.kept:
         witnesses = _still_good(finder, search.kept, witnesses)
     proofs = {c: row for c, row in zip(old.kept, witnesses, strict=True) if row != UNPROVEN}
-    search = replace(search, forward=(), forward_positive=(), witnesses=())
-    return Reduct(space, _last(search, delete_columns(finder, search, proofs)))
+    search = replace(search, forward=(), forward_positive=(), witnesses=witnesses)
+    if len(proofs) < len(search.kept):
+        search = _last(search, delete_columns(finder, replace(search, witnesses=()), proofs))
+    return Reduct(space, search)
 
 
 def _last(start: Search, states: Iterable[Search]) -> Search:
@@ -103,11 +105,11 @@ def _touched(finder: Finder, columns: Sequence[int], n_old: int) -> Ints:
     finder.expect(columns, len(new))
     mine, most = new[dealt(world)], max(_FOES_LISTED, n_rows // max(len(new), 1))
     foes = finder.collect(columns, mine, most)
-    if world.total(int((foes.count == most).sum())):
+    if world.total(int((foes.size == most).sum())):
         return np.arange(n_rows)
-    longest = foes.count.max(initial=0)
-    listed = foes.rows[:, :longest][np.arange(longest) < foes.count[:, np.newaxis]]
-    return np.unique(world.concatenate(np.append(listed, mine[foes.count > 0])))
+    longest = foes.size.max(initial=0)
+    listed = foes.rows[:, :longest][np.arange(longest) < foes.size[:, np.newaxis]]
+    return np.unique(world.concatenate(np.append(listed, mine[foes.size > 0])))
 
 
 def _earliest_foes(finder: Finder, columns: Sequence[int], rows: Ints) -> Ints:
@@ -132,6 +134,6 @@ def _still_good(finder: Finder, kept: Sequence[int], witnesses: Sequence[int]) -
     good = np.full(len(witnesses), UNPROVEN)
     for place in range(len(witnesses))[dealt(finder.world)]:
         row, others = witnesses[place], without(kept, [kept[place]])
-        if row != UNPROVEN and finder.collect(others, np.array([row]), 1).count[0]:
+        if row != UNPROVEN and finder.collect(others, np.array([row]), 1).size[0]:
             good[place] = row
     return tuple(finder.world.reduce(good, "max").tolist())

@@ -1,6 +1,6 @@
 """The one search of a tree: each query row's neighbours, nearest boxes first."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from hpcfs.arrays import Ints
 from hpcfs.jit import kernel
 from hpcfs.roughset.gaps import gap, gap_to_box
 from hpcfs.roughset.space import MISSING, Ruler
-from hpcfs.roughset.tree import CLASS, LANES, ROW, Boxes
+from hpcfs.roughset.tree import CLASS, LANES, MOST_PENDING, ROW, Boxes
 
 FOES, EARLIEST_FOE, EARLIER_FRIEND = range(3)
 """What to look for. A foe is a neighbour of another class, and a friend one of the same.
@@ -17,9 +17,11 @@ FOES, EARLIEST_FOE, EARLIER_FRIEND = range(3)
 """
 NO_COLUMN = -1
 
+Fixed: TypeAlias = Any
+"""An integer whose width and sign are chosen for the machine code that they give."""
+
 _BOX_COLUMNS = 24
 """More columns than this seldom rule out another box."""
-_STACK = 8 * LANES
 
 
 class Neighbours(NamedTuple):
@@ -27,7 +29,7 @@ class Neighbours(NamedTuple):
 
     rows: Ints
     rooms: Ints
-    count: Ints
+    size: Ints
 
 
 @kernel
@@ -47,7 +49,7 @@ def walk(
     bounds, tags, high, first_child, size, centre = boxes
     room = np.empty(LANES, found.rooms.dtype)
     order = np.empty(len(columns) + 2, np.int64)
-    stack = np.empty(_STACK, np.int64)
+    stack = np.empty(MOST_PENDING, np.int64)
     for query in turns:
         row = queries[query]
         own, before = y[row], np.int32(row if goal == EARLIER_FRIEND else len(y))
@@ -87,15 +89,15 @@ def walk(
                 if other < row if goal == EARLIEST_FOE else count == found.rows.shape[1]:
                     depth = 0
                     break
-        found.count[query] = count
+        found.size[query] = count
 
 
 @kernel(_nrt=False)
-def _order_columns(cells: Ints, centre: Ints, columns: Ints, extra: int, order: Ints) -> int:
+def _order_columns(cells: Ints, centre: Ints, columns: Ints, extra: int, order: Ints) -> Fixed:
     """List the columns that a row has, first those in which it is unusual; return how many."""
     order[0] = extra
     count = np.int64(extra != NO_COLUMN and cells[extra] != MISSING)
-    ceiling = 0
+    ceiling: Fixed = 0
     for column in columns:
         ceiling = max(ceiling, gap(cells[column], centre[column]))
     for floor in (ceiling // 2, ceiling // 6, -1):
@@ -109,9 +111,16 @@ def _order_columns(cells: Ints, centre: Ints, columns: Ints, extra: int, order: 
 
 @kernel(forceinline=True, _nrt=False)
 def _open_lanes(
-    room: Ints, tags: Ints, block: int, top: int, size: int, own: int, before: int, goal: int,
+    room: Ints,
+    tags: Ints,
+    block: Fixed,
+    top: Fixed,
+    size: int,
+    own: int,
+    before: Fixed,
+    goal: int,
     budget: int,
-) -> int:  # fmt: skip
+) -> Fixed:
     """Give the budget to each lane that may hold what is sought, and -1 to the others."""
     cast = room.dtype.type
     best = cast(-1)
@@ -127,9 +136,15 @@ def _open_lanes(
 
 @kernel(forceinline=True, _nrt=False)
 def _spend(
-    room: Ints, bounds: Ints, column: int, block: int, top: int, cell: int, tolerance: int,
+    room: Ints,
+    bounds: Ints,
+    column: Fixed,
+    block: Fixed,
+    top: Fixed,
+    cell: int,
+    tolerance: int,
     power: int,
-) -> int:  # fmt: skip
+) -> Fixed:
     """Charge each lane for one column, leaving -1 where it is out; return the most room left."""
     cast = room.dtype.type
     best = out = cast(-1)

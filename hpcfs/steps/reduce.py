@@ -13,6 +13,7 @@ from hpcfs.roughset.explain import explain
 from hpcfs.roughset.record import ReductRecord, record_of
 from hpcfs.roughset.reduce import find_reduct
 from hpcfs.roughset.result import Search
+from hpcfs.steps import needs
 from hpcfs.steps.checkpoint import Checkpoint
 from hpcfs.steps.context import Context
 from hpcfs.steps.inputs import load_training
@@ -30,6 +31,7 @@ def run(options: Reduce, context: Context) -> Summary:
     exclude = preparation.find(options.exclude, "--exclude")
     if options.sample:
         dataset = _sample(dataset, options.sample, options.seed, world)
+    needs.to_reduce(dataset, columns, len(exclude), world)
 
     checkpoint = Checkpoint(context, options.output, Search)
     start = checkpoint.load()

@@ -56,10 +56,14 @@ def test_partial_fit_takes_new_classes_and_categories():
     assert len(fitted.cases_) == 59
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
 def test_refused_rows_leave_the_reducer_as_it_was():
     fitted = NeighborhoodReducer(0.1).fit([[0, 5], [1, 5]], [0, 1])
     with pytest.raises(InputError, match="afresh"):
         fitted.partial_fit([[0.5, 5], [1e6, 5]], [2, 2])
+    for labels in ([np.nan], [0.5], ["one"], [0, 1]):
+        with pytest.raises(ValueError, match=r"label|NaN|type of y"):
+            fitted.partial_fit([[0.5, 5]], labels)
     assert fitted.partial_fit([[0.05, 5]], [1]).positive_.tolist() == [False, True, False]
 
 

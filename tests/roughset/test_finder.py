@@ -35,7 +35,7 @@ def test_a_deep_tree_finds_what_comparing_all_pairs_does(n_queries):
     first = finder.find(COLUMNS, queries, EARLIEST_FOE)
     listed = finder.collect(COLUMNS, queries, 200)
     for place, foes in enumerate(map(np.flatnonzero, near & ~same)):
-        found = listed.rows[place, : listed.count[place]]
+        found = listed.rows[place, : listed.size[place]]
         assert sorted(found) == foes.tolist()
         assert (
             listed.rooms[place, : len(found)] == space.ruler.budget - distances[place, found]
