@@ -52,10 +52,10 @@ class RoughSets:
         bounds, check = self.approximations, self.self_check
         outcome = f"{check.lost} lost and {check.won} won against plain KNN, of {check.rows:,} rows"
         if not check.passed:
-            return [f"the self-check failed at every β ({outcome}), so no class is pruned"]
+            return [f"No β passed the self-check ({outcome}), so no class is pruned."]
         return [
-            f"approximations: β = {bounds.beta:g}, θ = {bounds.upper / BINS:g}",
-            f"the self-check passed: {outcome}",
+            f"Approximations: β = {bounds.beta:g}, θ = {bounds.upper / BINS:g}.",
+            f"The self-check passed: {outcome}.",
         ]
 
 
@@ -73,7 +73,7 @@ class KnnModel:
     def describe(self) -> list[str]:
         """Return lines for the summary."""
         return [
-            f"the {self.n_neighbors} training rows of highest cosine vote with their similarity",
+            f"The {self.n_neighbors} training rows of highest cosine vote with their similarity.",
             *(self.rough_sets.describe() if self.rough_sets else []),
             _replication(self.row_classes),
         ]
@@ -92,13 +92,13 @@ class EuclideanKnnModel:
 
     def describe(self) -> list[str]:
         """Return lines for the summary."""
-        notice = "rsknn on a table is Euclidean KNN, since cosine misjudges a few columns"
+        notice = "On a table, rsknn is Euclidean KNN: cosine misjudges rows with few columns."
         return [
             *([notice] if self.instead_of_rsknn else []),
-            f"the {self.n_neighbors} nearest training rows by Euclidean distance vote equally",
+            f"The {self.n_neighbors} nearest training rows by Euclidean distance vote equally.",
             _replication(self.row_classes),
         ]
 
 
 def _replication(row_classes: Ints) -> str:
-    return f"the model holds all {len(row_classes):,} training rows, replicated for every rank"
+    return f"The model holds all {len(row_classes):,} training rows, replicated for every rank."
