@@ -56,7 +56,7 @@ def require(task: str, world: World, own: float = 0, shared: float = 0, remedy: 
     be lower bounds, so that nothing that fits is refused.
     """
     with world.together():
-        mine = [(limit, _held(limit.counts) + own) for limit in limits()]
+        mine = [(limit, held(limit.counts) + own) for limit in limits()]
     needs: dict[Limit, list[float]] = {}
     for claims in world.gather(mine):
         for limit, size in claims:
@@ -80,7 +80,8 @@ def amount(size: float) -> str:
     return f"{size / GIB:,.2f} GiB" if size >= GIB else f"{size / (1 << 20):,.0f} MiB"
 
 
-def _held(entry: str) -> int:
+def held(entry: str = "RssAnon") -> int:
+    """Return the bytes that this process holds and the system cannot drop, or 0 if unknown."""
     with suppress(OSError):
         for line in (PROC / "status").read_text().splitlines():
             if line.startswith(f"{entry}:"):

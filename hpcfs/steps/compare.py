@@ -16,6 +16,7 @@ from hpcfs.options.commands import Compare
 from hpcfs.options.selection import Scoring
 from hpcfs.options.training import Training
 from hpcfs.parallel.world import World
+from hpcfs.steps import needs
 from hpcfs.steps.checkpoint import Checkpoint
 from hpcfs.steps.context import Context
 from hpcfs.steps.inputs import load_like, load_raw
@@ -27,6 +28,7 @@ def run(options: Compare, context: Context) -> Summary:
     raw = load_raw(options.data, context)
     refuse_measurement(raw, world)
     labelled = for_learning(raw, world)
+    needs.to_compare(options, labelled, world)
     scheme, folds = _folds(raw, labelled, options, context)
     design = Design(
         criteria=(*dict.fromkeys(options.criteria), ALL),

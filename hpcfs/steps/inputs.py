@@ -24,12 +24,14 @@ from hpcfs.options.reading import Reading
 from hpcfs.options.splitting import Splitting
 from hpcfs.options.weighting import Weighting
 from hpcfs.progress import progress
+from hpcfs.steps import needs
 from hpcfs.steps.context import Context
 
 
 def load_raw(paths: Sequence[Path], context: Context) -> Dataset:
     """Read all rows with nothing fitted: documents stay term counts, for `fit_preparation`."""
     weighting = Weighting.of(context.options)
+    needs.to_read(paths, context.world)
     source = open_source(paths, Reading.of(context.options), context.world)
     if isinstance(source, DocumentStream):
         vocabulary = _unfitted(replace(weighting, tfidf=False), context)
@@ -131,7 +133,7 @@ def _count_whole(source: DocumentStream, preparation: Preparation, context: Cont
     from hpcfs.data.corpus import Corpus
 
     def blocks() -> Iterator[tuple[Place, Documents]]:
-        stream = iter(source.blocks)
+        stream = needs.while_counting(source.blocks, context.world)
         with progress("documents read") as advance:
             while True:
                 with context.timed("read"):

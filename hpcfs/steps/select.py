@@ -13,6 +13,7 @@ from hpcfs.options.commands import Select
 from hpcfs.options.selection import Scoring
 from hpcfs.selection.result import NOBODY, Selection
 from hpcfs.selection.select import selection_states
+from hpcfs.steps import needs
 from hpcfs.steps.checkpoint import Checkpoint
 from hpcfs.steps.context import Context
 from hpcfs.steps.inputs import load_training
@@ -28,6 +29,7 @@ def run(options: Select, context: Context) -> Summary:
         dataset, k = auto.load_and_choose()
     else:
         dataset, k = load_training(options, context), options.k
+    needs.to_select(options, dataset, k, context.world)
     checkpoint = Checkpoint(context, options.output, Selection)
     start = checkpoint.load() or _earlier_selection(options, context)
     about = _describe(dataset, context)

@@ -15,6 +15,7 @@ from hpcfs.io.features import read_columns
 from hpcfs.options.commands import Train
 from hpcfs.options.training import Training
 from hpcfs.parallel.world import World
+from hpcfs.steps import needs
 from hpcfs.steps.context import Context
 from hpcfs.steps.inputs import load_training
 from hpcfs.steps.summary import Summary
@@ -26,6 +27,7 @@ def run(options: Train, context: Context) -> Summary:
         raise InputError("--class-weight is for the SVMs; drop it, or use --classifier svm")
     dataset = load_training(options, context)
     columns = _chosen_columns(options, dataset, world)
+    needs.to_train(options, dataset, columns, world)
     with context.timed("compute"):
         model = fit_model(dataset, columns, Training.of(options), world)
         model = _remember_rows(model, dataset, world)
