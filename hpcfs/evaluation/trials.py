@@ -1,6 +1,7 @@
 """One criterion on one split: choose features from the training rows, and score them."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, cast
@@ -103,13 +104,16 @@ def _selections(train: Dataset, criterion: Criterion, design: Design, world: Wor
         [int(column) for name in named for column in np.flatnonzero(names == name)]
         for named in (design.include, design.exclude)
     )
-    reached = {}
+    reached: list[float] = []
     with stopwatch() as elapsed:
         for state in selection_states(
             train, criterion, design.ks[-1], design.scoring, world, include=include, exclude=exclude
         ):
-            reached[len(state.columns)] = elapsed()
-    return [Choice(state.columns[:k], reached[min(k, len(state.columns))]) for k in design.ks]
+            passed = bisect_right(design.ks, len(state.columns))
+            reached += [elapsed()] * (passed - len(reached))
+        # The candidates may have run out.
+        reached += [elapsed()] * (len(design.ks) - len(reached))
+    return [Choice(state.columns[:k], at) for k, at in zip(design.ks, reached, strict=True)]
 
 
 def _reducts(train: Dataset, design: Design, world: World) -> list[Choice]:

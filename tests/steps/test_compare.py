@@ -1,0 +1,149 @@
+import json
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from hpcfs.evaluation import compare
+from hpcfs.parallel.stopping import Cause, stop
+from tests.support import corpus, write_jsonl
+
+QUICK = ("--criteria", "renyi,chi2", "-k", "3,12", "-o", "c.h5")
+
+
+@pytest.fixture
+def documents(cli):
+    write_jsonl("test.jsonl", corpus(45, seed=1))
+    return write_jsonl("train.jsonl", corpus())
+
+
+def scores(values):
+    return [(r["criterion"], r["n_features"], r["accuracy"]) for r in values["results"]]
+
+
+def stop_after(monkeypatch, criteria):
+    """Ask for a stop once some criteria have been tried, and return the list of those tried."""
+    tried, trials = [], compare.trials
+    monkeypatch.setattr(compare, "trials", lambda *given: tried.append(given[1]) or trials(*given))
+    monkeypatch.setattr(stop, "cause", lambda *_: Cause.SIGUSR1 * (len(tried) == criteria))
+    return tried
+
+
+@pytest.mark.parametrize(
+    ("comparing", "training", "testing"),
+    [
+        (["--test", "test.jsonl"], [], ["test.jsonl"]),
+        (["--holdout", 0.3], ["--holdout", 0.3], ["train.jsonl", "--holdout", 0.3]),
+    ],
+)
+def test_scores_are_those_of_select_train_and_predict(cli, documents, comparing, training, testing):
+    result = cli.json("compare", documents, *comparing, *QUICK)["results"][0]
+    cli.json("select", documents, *training, "-k", 3, "-o", "s.h5")
+    cli.json("train", documents, *training, "--features", "s.h5", "-o", "m.h5")
+    predicted = cli.json("predict", "m.h5", *testing, "-o", "p.h5")
+    assert (result["accuracy"], result["macro_f1"]) == (
+        predicted["accuracy"],
+        predicted["macro_f1"],
+    )
+    assert result["accuracy"] < 1 and result["accuracy_sd"] is result["stability"] is None
+
+
+def test_file_holds_every_fold_and_the_json_has_no_nan(cli, documents):
+    printed = cli("compare", documents, *QUICK, "--folds", 4, "--json").out
+    results = json.loads(printed, parse_constant=pytest.fail)["results"]
+    with h5py.File("c.h5") as file:
+        assert file["criterion"].asstr()[()].tolist() == ["renyi"] * 2 + ["chi2"] * 2 + ["all"]
+        assert file["accuracy"].shape == (4, 5)
+        assert file["accuracy"][()].mean(axis=0) == pytest.approx([r["accuracy"] for r in results])
+
+
+def test_groups_stop_an_authors_habits_from_leaking(cli):
+    rng = np.random.default_rng(0)
+    records = [
+        {"label": f"c{author % 2}", "by": f"a{author}", "text": f"habit{author} word{word}"}
+        for author in range(20)
+        for word in rng.integers(9, size=6)
+    ]
+    write_jsonl("d.jsonl", records)
+    words = "compare", "d.jsonl", "--criteria", "chi2", "-k", 20, "-o", "c.h5"
+    assert cli.json(*words)["results"][0]["accuracy"] > 0.95
+    assert cli.json(*words, "--group", "by")["results"][0]["accuracy"] < 0.7
+    auto = cli.json("select", "d.jsonl", "-k", "auto", "--group", "by", "-o", "s.h5")["auto_k"]
+    assert max(auto["macro_f1"]) < 0.7
+
+
+def test_cautions_name_a_seen_idf_and_a_tiny_class(cli):
+    write_jsonl("d.jsonl", [*corpus(), {"id": "x", "label": "lonely", "text": "common1"}])
+    cli.json("prepare", "d.jsonl", "-o", "d.h5")
+    idf, tiny = cli.json("compare", "d.h5", *QUICK)["cautions"]
+    assert "IDF" in idf and "lonely" in tiny
+
+
+def test_job_gives_a_test_matrix_its_labels(cli):
+    for part, rows in (("train", 60), ("test", 21)):
+        y = np.arange(rows) % 3
+        np.save(part, np.eye(3)[y] + np.random.default_rng(rows).normal(0, 0.01, (rows, 3)))
+        Path(f"{part}.txt").write_text("\n".join(map(str, y)))
+    Path("job.toml").write_text(
+        '[data]\ntrain = "train.npy"\nlabels = "train.txt"\ntest = "test.npy"\n'
+        'test_labels = "test.txt"\n[compare]\ncriteria = ["anova"]\nk = [3]'
+    )
+    assert scores(cli.json("run", "job.toml")["steps"][1]) == [("anova", 3, 1), ("all", 3, 1)]
+    words = "compare", "train.npy", "--labels", "train.txt", "--test", "test.npy", "-o", "c.h5"
+    assert "--test-labels" in cli.refusal(*words)
+
+
+def test_stopped_comparison_resumes_on_other_ranks(cli, documents, monkeypatch):
+    words = "compare", documents, *QUICK, "--classifier", "knn"
+    whole = cli.json(*words)
+    stop_after(monkeypatch, 4)
+    assert cli(*words).status == 75
+    resumed = cli.json(*words, ranks=2)
+    assert resumed["resumed_from"] == 4 and scores(resumed) == scores(whole)
+    assert not list(Path().glob("*.checkpoint"))
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["--folds", 1], "--folds cannot be 1"),
+        (["--folds", 500], "lower --folds"),
+        (["-k", "5,0"], "-k cannot be"),
+        (["--test", "test.jsonl", "--holdout", 0.2], "only one"),
+        (["--test-labels", "test.jsonl"], "needs --test"),
+        (["--classifier", "knn", "--class-weight", "balanced"], "is for the SVMs"),
+    ],
+)
+def test_bad_options_are_refused(cli, documents, words, expected):
+    assert expected in cli.refusal("compare", documents, *words, "-o", "c.h5")
+
+
+def test_auto_k_selects_as_its_choice_of_k_would(cli, documents):
+    naming = "--include", "common7,common9", "--exclude", "topic0word1", "--criterion", "chi2"
+    auto = cli.json("select", documents, "-k", "auto", "--max-k", 25, *naming, "-o", "a.h5")
+    curve = auto["auto_k"]
+    assert (curve["k"][0], curve["k"][-1]) == (2, 25) and 2 < curve["chosen"] <= 25
+    fixed = cli.json("select", documents, "-k", curve["chosen"], *naming, "-o", "f.h5")
+    assert auto["features"] == fixed["features"]
+    assert "-k auto chose" in cli("show", "a.h5").out
+
+
+def test_auto_k_never_sees_held_out_rows(cli, documents):
+    words = "select", documents, "-k", "auto", "--max-k", 10, "--holdout", 0.3, "-o", "s.h5"
+    before = cli.json(*words)
+    cli.json("prepare", documents, "--holdout", 0.3, "-o", "kept.h5")
+    with h5py.File("kept.h5") as file:
+        kept = set(file["obs/_index"].asstr())
+    write_jsonl(documents, [r if r["id"] in kept else r | {"text": "common1"} for r in corpus()])
+    after = cli.json(*words)
+    assert (after["auto_k"], after["features"]) == (before["auto_k"], before["features"])
+
+
+def test_stopped_search_for_k_resumes(cli, documents, monkeypatch):
+    words = "select", documents, "-k", "auto", "--max-k", 10, "-o"
+    whole = cli.json(*words, "whole.h5")
+    tried = stop_after(monkeypatch, 2)
+    assert cli(*words, "s.h5").status == 75
+    assert cli.json(*words, "s.h5")["auto_k"] == whole["auto_k"] and len(tried) == 5
+    assert not list(Path().glob("*.checkpoint"))

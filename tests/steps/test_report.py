@@ -1,0 +1,138 @@
+import re
+import shlex
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hpcfs.report.sections import MOST_CLASSES_CROSSED
+from tests.support import corpus, write_jsonl
+
+HOSTILE = ["<script>alert(1)</script>", '"><img/src=x>', "=SUM(A1)", "体育"]
+JOB = f"""
+[data]
+train = "train.jsonl"
+holdout = 0.25
+token_pattern = '[^| ]+'
+keep_case = true
+[select]
+k = "auto"
+max_k = 10
+tolerance = 0
+subsets = 3
+include = {HOSTILE}
+[reduce]
+[[train]]
+features = "select"
+[[train]]
+classifier = "rsknn"
+[compare]
+criteria = ["renyi", "chi2", "reduct"]
+k = [2, 8]
+"""
+
+
+class Page(HTMLParser):
+    """What a browser would find in a report."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.source = Path(path).read_text(encoding="utf-8")
+        self.tags, self.attributes, self.texts = [], [], {}
+        self.feed(self.source)
+        self.text = " ".join(text for texts in self.texts.values() for text in texts)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes += attributes
+
+    def handle_data(self, text):
+        if text.strip():
+            self.texts.setdefault(self.tags[-1], []).append(text.strip())
+
+    def cells(self, style):
+        return [int(n) for n in re.findall(rf'<td class="{style}[^>]*>(\d+)<', self.source)]
+
+
+@pytest.fixture
+def job(cli):
+    """Run every step on documents whose terms, labels and ids are all markup."""
+    records = corpus(160, classes=4)
+    for record in records:
+        name = HOSTILE[int(record["label"][-1])]
+        words = [*record["text"].split(), *[name] * (len(record["text"]) % 3 > 0)]
+        record.update(id=name + record["id"], label=name, text="|".join(words))
+    write_jsonl("train.jsonl", records)
+    Path("job.toml").write_text(JOB)
+    return cli.json("run", "job.toml")["steps"]
+
+
+def test_page_shows_the_whole_job_as_text_and_loads_nothing(job):
+    page = Page("results/report.html")
+    assert set(HOSTILE) <= set(page.texts["th"]) & set(page.texts["bdi"])
+    assert not {"script", "img", "link", "iframe", "object", "image", "use"} & set(page.tags)
+    assert all(value[0] == "#" for name, value in page.attributes if name in ("href", "src"))
+    assert not re.search(r"url\(|@import", page.source)
+
+    assert set(job[1]["features"]) <= set(page.texts["small"])
+    plots = {value for name, value in page.attributes if name == "aria-label"}
+    for word in ("Information", "voted", "decided k", "Dependency", "Macro-F1", "Seconds"):
+        assert any(word in title for title in plots), word
+    assert "RS-KNN's regions" in page.texts["h3"] and "Time by step" in page.texts["h2"]
+    matrices = [np.array(step["confusion"]) for step in job if step["command"] == "predict"]
+    assert page.cells("right") == [n for matrix in matrices for n in matrix.diagonal() if n]
+    assert sum(page.cells("wrong")) == sum(matrix.sum() - matrix.trace() for matrix in matrices)
+
+
+def test_commands_on_the_page_reproduce_the_job(cli, job):
+    commands = Page("results/report.html").texts["code"]
+    Path("results").rename("first")
+    again = {words[words.index("--output") + 1]: words[1:] for words in map(shlex.split, commands)}
+    assert sorted(again) == sorted(step["output"] for step in job[:-1])
+    values = {output: cli.json(*words) for output, words in again.items()}
+    for step in job[:-1]:
+        for key in step.keys() & {"features", "confusion", "n_rows"}:
+            assert values[step["output"]][key] == step[key]
+
+
+def test_each_file_has_a_report_of_its_own(cli):
+    Path("new.csv").write_text("a,b\n1,2\n")
+    Path("odd.csv").write_text("a,b,label\n1,1,new\n")
+    Path("t.csv").write_text("a,b,label\n" + "1,5,x\n2,4,y\n3,4,y\n0,7,x\n" * 3)
+    Path("flat.csv").write_text("a,label\n1,x\n1,y\n")
+    expected = {
+        "prepare t.csv": "12 rows in 2 classes",
+        "select t.csv --criterion mrmr": "Every other feature is constant",
+        "select flat.csv": "0 of 1 features",
+        "reduce flat.csv": "A smaller δ",
+        "reduce t.csv": "12 of 12 rows",
+        "update 4.h5 --add odd.csv": "Rows added: 1.",
+        "train t.csv": "Trained on 12 rows",
+        "predict 6.h5 new.csv": "nothing is scored",
+        "predict 6.h5 odd.csv": "never seen in training",
+        "compare t.csv --folds 2 --criteria reduct": "Stability over the folds",
+        "export t.csv": "12 rows in 2 classes",
+    }
+    for number, (command, text) in enumerate(expected.items()):
+        cli.json(*command.split(), "-o", f"{number}.h5")
+        cli.json("report", f"{number}.h5", "-o", "r.html")
+        assert text in " ".join(Page("r.html").text.split()), command
+
+
+def test_many_classes_are_cut_down_to_the_most_confused(cli):
+    rows = [f"word{n},c{n}\n" for n in range(200)] * 3
+    Path("train.csv").write_text("text,label\n" + "".join(rows))
+    Path("test.csv").write_text("text,label\n" + "".join(rows) + "word98,c99\n" * 7)
+    cli.json("train", "train.csv", "--classifier", "knn", "-o", "m.h5")
+    cli.json("predict", "m.h5", "test.csv", "-o", "p.h5")
+    cli.json("report", "p.h5", "-o", "r.html")
+    page = Page("r.html")
+    assert len(page.cells("right")) == MOST_CLASSES_CROSSED and page.cells("wrong") == [7]
+
+
+@pytest.mark.parametrize(("file", "expected"), [("in", "in/*.h5"), ("in/a.txt", "not HDF5")])
+def test_other_files_are_refused(cli, file, expected):
+    Path("in").mkdir()
+    Path("in/a.txt").write_text("text")
+    assert expected in cli.refusal("report", file, "-o", "r.html")
