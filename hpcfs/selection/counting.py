@@ -12,7 +12,7 @@ from hpcfs.parallel.exchange import Piece, Rows
 from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import Candidates, own_columns
 from hpcfs.selection.entropy import Discrete
-from hpcfs.selection.ranking import Pointers, as_rounds, slice_columns, top_columns
+from hpcfs.selection.ranking import Pointers, one_round, slice_columns, top_columns
 from hpcfs.selection.result import NOBODY, Round
 from hpcfs.selection.task import TIE, Task
 from hpcfs.selection.univariate import telling_values
@@ -31,7 +31,7 @@ def rounds(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
     scores = world.concatenate(score(features))
     top = top_columns(scores, candidates, task)
     categories, points_to = explain(top)
-    return as_rounds(top, categories, scores[top], points_to, task)
+    return one_round(top, categories, scores[top], points_to, task)
 
 
 def information_gain(features: Discrete) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from hpcfs.arrays import Floats, Ints
 from hpcfs.jit import kernel
 from hpcfs.parallel.exchange import Rows
+from hpcfs.selection.prefetch import prefetch
 
 
 class Cells(NamedTuple):
@@ -78,29 +79,37 @@ def class_moments(rows: Rows, width: int, y: Ints, n_classes: int) -> Moments:
     sizes = np.bincount(y, minlength=n_classes)
     most = min(len(rows.data), n_classes * width) + 1
     cells = Cells(np.zeros(n_classes + 1, np.int64), np.empty(most, np.int64), *np.empty((3, most)))
-    _sum_by_class(rows, np.argsort(y, kind="stable"), sizes, np.zeros((width, 3)), cells)
+    # The narrowest type makes this a radix sort.
+    by_class = np.argsort(y.astype(np.min_scalar_type(n_classes)), kind="stable")
+    spans = np.stack([rows.indptr[by_class], rows.indptr[by_class + 1]], axis=1).view(np.uint64)
+    _sum_by_class(rows, spans, sizes, np.zeros(width, np.uint32), np.zeros((width, 2)), cells)
     filled = (array[: cells.indptr[-1]] for array in cells[1:])
     return Moments(Cells._make([cells.indptr, *filled]), sizes, width)
 
 
 @kernel
-def _sum_by_class(rows: Rows, by_class: Ints, sizes: Ints, sums: Floats, cells: Cells) -> None:
-    """Fill `cells`, with `sums` as zeroed scratch for one class at a time."""
+def _sum_by_class(
+    rows: Rows, spans: Ints, sizes: Ints, counts: Ints, sums: Floats, cells: Cells
+) -> None:
+    """Fill `cells` from the rows' spans, sorted by class. `counts` and `sums` are scratch."""
     first = found = 0
     for c, size in enumerate(sizes):
-        for i in by_class[first : first + size]:
-            for p in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
+        for i in range(first, first + size):
+            start, stop = spans[min(i + 2, len(spans) - 1)]
+            prefetch(rows.indices, start, stop - start)
+            prefetch(rows.data, start, stop - start)
+            for p in range(spans[i, 0], spans[i, 1]):
                 j, value = np.uint32(rows.indices[p]), rows.data[p]
                 # Written always and kept only if new, since a branch here is unpredictable.
                 cells.column[np.uint64(found)] = j
-                found += sums[j, 0] == 0
-                sums[j, 0] += 1
-                sums[j, 1] += value
-                sums[j, 2] += value * value
+                found += counts[j] == 0
+                counts[j] += 1
+                sums[j, 0] += value
+                sums[j, 1] += value * value
         for cell in range(cells.indptr[c], found):
             j = cells.column[cell]
-            cells.nonzeros[cell], cells.total[cell] = sums[j, 0], sums[j, 1]
-            cells.squares[cell] = sums[j, 2]
-            sums[j, 0] = sums[j, 1] = sums[j, 2] = 0
+            cells.nonzeros[cell], cells.total[cell] = counts[j], sums[j, 0]
+            cells.squares[cell] = sums[j, 1]
+            counts[j] = sums[j, 0] = sums[j, 1] = 0
         cells.indptr[c + 1] = found
         first += size

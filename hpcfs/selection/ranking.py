@@ -70,9 +70,9 @@ def top_columns(scores: Floats, candidates: Candidates, task: Task) -> Ints:
     return order[np.argsort(turn[candidates.feature[order]], kind="stable")[: task.k]]
 
 
-def as_rounds(
+def one_round(
     features: Ints, categories: Ints, scores: Floats, points_to: Ints, task: Task
 ) -> Iterator[Round]:
-    """Yield features that were ranked all at once, as if one had been chosen in each round."""
+    """Yield the only round of a criterion that ranks all the features at once."""
     nominees = np.where(np.isin(features, task.include), NOBODY, features)
-    return map(Round, *(a.tolist() for a in (features, categories, scores, points_to, nominees)))
+    yield Round(features, categories, scores, points_to, nominees[:, np.newaxis])

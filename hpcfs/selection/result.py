@@ -13,12 +13,15 @@ StopReason = Literal["k", "exhausted", "unfinished"]
 
 
 class Round(NamedTuple):
-    """One choice of a criterion. The fields are those of `Selection`."""
+    """What a criterion chose in one round: a feature, or with arrays, many that it ranked at once.
 
-    column: int
-    category: int
-    score: float
-    points_to: int
+    The fields are those of `Selection`.
+    """
+
+    column: Ints | int
+    category: Ints | int
+    score: Floats | float
+    points_to: Ints | int
     nominees: Ints | int
 
 

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from importlib import import_module
-from itertools import islice
 
 import numpy as np
 
@@ -93,15 +92,15 @@ def _states(
 
     done = 0
     with progress("selecting", most) as advance:
-        for done, chosen in enumerate(islice(rounds, most), start=1):
-            advance(1)
-            if done <= earlier:
+        for chosen in rounds:
+            new = slice(done, done + np.size(chosen.column))
+            advance(new.stop - done)
+            if (done := new.stop) <= earlier:
                 continue
-            last = done - 1
-            log.features[last], log.columns[last] = names[chosen.column], chosen.column
-            log.categories[last], log.scores[last] = chosen.category, chosen.score
-            log.points_to[last], log.nominees[last] = classes[chosen.points_to], chosen.nominees
-            log.votes[last] = np.count_nonzero(log.nominees[last] == chosen.column)
+            log.features[new], log.columns[new] = names[chosen.column], chosen.column
+            log.categories[new], log.scores[new] = chosen.category, chosen.score
+            log.points_to[new], log.nominees[new] = classes[chosen.points_to], chosen.nominees
+            log.votes[new] = (log.columns[new] == log.nominees[new].T).sum(axis=0)
             if done < task.k:
                 yield log.first(done, "unfinished")
     yield log.first(done, "k" if done == task.k else "exhausted")

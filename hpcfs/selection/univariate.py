@@ -11,7 +11,7 @@ from hpcfs.parallel.exchange import Rows
 from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import Candidates, numeric_columns
 from hpcfs.selection.moments import Moments, class_moments
-from hpcfs.selection.ranking import Pointers, as_rounds, by_rank, slice_columns, top_columns
+from hpcfs.selection.ranking import Pointers, by_rank, one_round, slice_columns, top_columns
 from hpcfs.selection.result import Round
 from hpcfs.selection.task import Task
 
@@ -51,7 +51,7 @@ def rounds(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
         scores = vocabulary.term_frequency
     top = top_columns(scores, candidates, task)
     features, categories = candidates.feature[top], candidates.category[top]
-    return as_rounds(features, categories, scores[top], pointers.of(top), task)
+    return one_round(features, categories, scores[top], pointers.of(top), task)
 
 
 def telling_values(table: Dataset, task: Task, world: World) -> tuple[Ints, Ints]:

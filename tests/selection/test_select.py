@@ -129,11 +129,13 @@ def test_the_loop_resumes_from_any_state(criterion, dataset, k):
         )
 
     whole = states(k)
-    assert [len(state.columns) for state in whole[:-1]] == list(range(1, len(whole)))
-    assert {state.stop_reason for state in whole[:-1]} == {"unfinished"}
-    for place in (0, len(whole) // 2, len(whole) - 2):
-        rest = states(k, whole[place])
-        assert len(rest) == len(whole) - place - 1
+    assert {state.stop_reason for state in whole[:-1]} <= {"unfinished"}
+    if criterion in ("renyi", "mrmr", "jmi", "cmim"):
+        assert [len(state.columns) for state in whole[:-1]] == list(range(1, len(whole)))
+    count = len(whole[-1].columns)
+    for done in (1, count // 2, count - 1):
+        rest = states(k, whole[-1].first(done))
+        assert len(rest[0].columns) > done
         assert_same(rest[-1], whole[-1])
     assert_same(states(3, whole[-1])[-1], states(3)[-1])
 

@@ -3,12 +3,12 @@
 from hpcfs.arrays import Floats, Ints
 from hpcfs.jit import kernel
 from hpcfs.parallel.exchange import Rows
+from hpcfs.selection.prefetch import prefetch
 from hpcfs.selection.renyi.lanes import (
     LANES,
     larger,
     load,
     multiply_add,
-    prefetch,
     spread,
     square_root,
     store,
@@ -125,8 +125,7 @@ def project(
                 store(residual, row + 1, sum_b)
             for run in range(tiles.first_run[tile], tiles.first_run[tile + 1]):
                 soon = tiles.column[min(run + _RUNS_AHEAD, last_run)] * models
-                prefetch(covariance, soon + a)
-                prefetch(covariance, soon + b)
+                prefetch(covariance, (soon + a) * LANES, 2 * LANES)
                 j = tiles.column[run] * models
                 sum_a, sum_b = load(covariance, j + a), load(covariance, j + b)
                 for p in range(tiles.first_entry[run], tiles.first_entry[run + 1]):

@@ -10,19 +10,16 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 from hpcfs.arrays import Floats
+from hpcfs.selection.prefetch import CACHE_LINE, intrinsic
 
 LANES = 16
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_CACHE_LINE = 64
-
-# Numba's own annotation keeps the typing context among the arguments that a caller must give.
-intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 class _LanesType(types.Type):
@@ -42,8 +39,8 @@ _lanes = _LanesType()
 def lane_rows(*shape: int) -> Floats:
     """Return zeros with a last axis of lanes, whose rows start on cache lines."""
     size = int(np.prod(shape)) * LANES
-    memory = np.zeros(size + _CACHE_LINE // 8)
-    skip = -memory.ctypes.data % _CACHE_LINE // 8
+    memory = np.zeros(size + CACHE_LINE // 8)
+    skip = -memory.ctypes.data % CACHE_LINE // 8
     return memory[skip : skip + size].reshape(*shape, LANES)
 
 
@@ -71,24 +68,6 @@ def store(typing: Any, table: Any, row: Any, lanes: Any) -> Any:
         builder.store(arguments[2], _row_pointer(context, builder, signature, arguments), align=8)
 
     return types.void(table, row, lanes), generate
-
-
-@intrinsic
-def prefetch(typing: Any, table: Any, row: Any) -> Any:
-    """Start to bring into the cache the row that `load` would read."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        start = builder.bitcast(
-            _row_pointer(context, builder, signature, arguments), cgutils.voidptr_t
-        )
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        to_read, every_cache, as_data = map(cgutils.int32_t, (0, 3, 1))
-        for byte in range(0, 8 * LANES, _CACHE_LINE):
-            line = builder.gep(start, [cgutils.int32_t(byte)])
-            builder.call(function, [line, to_read, every_cache, as_data])
-
-    return types.void(table, row), generate
 
 
 @intrinsic
