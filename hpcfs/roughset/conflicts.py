@@ -150,13 +150,13 @@ def _narrow(
     """Charge each listed pair for one more column, and drop those that it tells apart."""
     tolerance, power = ruler.tolerance[column], ruler.power
     for slot in slots:
-        own, kept, changed = values[rows[slot]], 0, np.bool_(False)
+        own, kept, changed = values[rows[slot]], 0, False
         for place in range(foes.size[slot]):
             foe = foes.rows[slot, place]
             apart = np.int64(gap(own, values[foe]))
             room = foes.rooms[slot, place] - (apart * apart if power == 2 else apart * power)
             foes.rows[slot, kept], foes.rooms[slot, kept] = foe, room
             kept += (room >= 0) & (apart <= tolerance)
-            changed |= apart > 0
+            changed |= bool(apart)
         foes.size[slot] = kept
         stale[slot] |= changed
