@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from hpcfs.errors import InputError
@@ -33,7 +34,7 @@ _FEWEST_SAMPLE_ROWS = 12
 
 def read_delimited(path: Path, request: Request) -> Sheet:
     """Read a whole file."""
-    data, notes = text.read_utf8(path, request)
+    data, notes = text.map_utf8(path, request)
     file = with_dialect(path, data, request)
     lines, rows = _sample(file)
     layout = find_layout(rows, path, request)
@@ -42,6 +43,8 @@ def read_delimited(path: Path, request: Request) -> Sheet:
     skip, body = lines[layout.start] - 1, rows[layout.start :]
     layout, width = _with_width(layout, body)
     decimal = _decimal_mark(body, request)
+    if decimal == "comma" and data.find(b".", 0) >= 0:
+        decimal = None  # Polars would take the point of 1.234 for a decimal mark too
     numeric = _plain_numbers(layout, body, width, decimal, request)
     frame = _parse(file, skip, width, numeric, decimal)
     if frame is None or not _is_regular(frame, file, skip):
@@ -152,7 +155,8 @@ def _parse(
     schema: Any = {str(at): pl.Float64 if at in numeric else pl.String for at in range(width)}
     try:
         return pl.read_csv(
-            file.data,
+            file.source,
+            glob=False,
             has_header=False,
             separator=file.separator,
             quote_char='"' if file.quoted else None,
@@ -172,13 +176,12 @@ def _is_regular(frame: pl.DataFrame, file: Delimited, skip: int) -> bool:
         return False
     if not frame.to_series(-1).null_count():
         return True
-    above = b"".join(islice(io.BytesIO(file.data), skip))
-    separator = file.separator.encode()
-    between = file.data.count(separator) - above.count(separator)
+    between = np.count_nonzero(np.frombuffer(file.data, np.uint8) == ord(file.separator))
+    between -= "".join(islice(file.lines(), skip)).count(file.separator)
     between -= sum(int(c.str.count_matches(file.separator, literal=True).sum()) for c in words)
     end = file.data[-100:]
     blank_at_end = max(end.count(b"\n", len(end.rstrip(b"\r\n"))) - 1, 0)
-    return between == (frame.height - blank_at_end) * (frame.width - 1)
+    return int(between) == (frame.height - blank_at_end) * (frame.width - 1)
 
 
 def _regular(file: Delimited, skip: int, width: int) -> bytes:

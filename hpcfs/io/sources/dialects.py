@@ -1,7 +1,6 @@
 """How a file of text is cut into cells."""
 
 import csv
-import io
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -27,15 +26,26 @@ class Delimited:
     """A file's text in UTF-8, and its dialect."""
 
     path: Path
-    data: bytes
+    data: text.Content
     separator: str
     quoted: bool
+
+    @property
+    def source(self) -> Path | bytes:
+        """The file itself if its text needed no change, and otherwise that text."""
+        return self.data if isinstance(self.data, bytes) else self.path
+
+    def lines(self) -> Iterator[str]:
+        start = 0
+        while start < len(self.data):
+            end = self.data.find(b"\n", start) + 1 or len(self.data)
+            yield self.data[start:end].decode()
+            start = end
 
     def rows(self, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
         """Yield the rows after `skip` lines, each with the number of its first line."""
         csv.field_size_limit(text.LARGEST_DOCUMENT)
-        file = io.TextIOWrapper(io.BytesIO(self.data), text.UTF8, newline="\n")
-        lines: Iterator[str] = islice(file, skip, None)
+        lines: Iterator[str] = islice(self.lines(), skip, None)
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
         elif self.quoted:
@@ -74,22 +84,24 @@ class Delimited:
         return self
 
 
-def with_dialect(path: Path, data: bytes, request: Request) -> Delimited:
+def with_dialect(path: Path, data: text.Content, request: Request) -> Delimited:
     """Follow --separator or Excel's `sep=` line, or else sniff the separator."""
     if b"\n" not in data[: text.SAMPLE_BYTES].rstrip():
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if data.endswith(b"\x1a"):
+        data = bytes(data).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if data[-1:] == b"\x1a":
         data = data[:-1]
     separator = request.given.separator
     if hint := _EXCEL_HINT.match(data):
         separator, data = separator or hint[1].decode(), b"\n" + data[hint.end() :]
-    separator = _SPELT.get(separator or "", separator) or _sniff(path, data, request)
+    separator = _SPELT.get(separator or "", separator) or _sniff(data, request)
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise InputError(f"--separator must be one character, tab or space, not {separator!r}")
-    return Delimited(path, data, separator, b'"' in data).with_quoting_checked(SAMPLE_ROWS + 1)
+    return Delimited(path, data, separator, data.find(b'"', 0) >= 0).with_quoting_checked(
+        SAMPLE_ROWS + 1
+    )
 
 
-def _sniff(path: Path, data: bytes, request: Request) -> str:
+def _sniff(data: text.Content, request: Request) -> str:
     """Return the separator under which the first lines make the most regular table."""
     head = data[: data.find(b"\n", _SNIFFED_BYTES) + 1 or len(data)].decode()
     lines = [line for line in head.splitlines() if line.strip() and not line.startswith("#")]
@@ -98,7 +110,7 @@ def _sniff(path: Path, data: bytes, request: Request) -> str:
     candidates = [separator for separator in _SEPARATORS if separator in sample]
     if lines and _is_one_name(lines[0], request) and request.wants_documents:
         return "\x1f"
-    spaced = sum(" " in line.strip() and not re.search("[,;|]", line) for line in lines)
+    spaced = sum(" " in line.strip() and not re.search(r"[;|]|,\D|\D,", line) for line in lines)
     if 2 * spaced > len(lines) and not all("\t" in line for line in lines[len(lines) // 2 :]):
         candidates.append(" ")
     if len(candidates) < 2:
@@ -113,7 +125,7 @@ def _sniff(path: Path, data: bytes, request: Request) -> str:
     scores = ConsistencyDetector().compute_consistency_scores(re.sub(" +", " ", sample), dialects)
     best = {str(dialect.delimiter) for dialect in ConsistencyDetector.get_best_dialects(scores)}
     # A comma is the likeliest of them to be inside the cells.
-    return min(best, key="\t;|, ".index)
+    return min(best, key="\t;| ,".index)
 
 
 def _is_one_name(line: str, request: Request) -> bool:

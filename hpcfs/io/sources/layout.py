@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse, islice
 from pathlib import Path
+from statistics import mode
 
 import polars as pl
 
@@ -55,6 +56,7 @@ def find_layout(rows: Sequence[Row], source: Path, request: Request) -> Layout:
             break
     else:
         at = top
+    at = _below_preamble(rows, filled, full) or at
     body = [row for row in rows[at + 1 :] if any(row)]
     header = request.given.header
     if header is None:
@@ -93,6 +95,16 @@ def sheet_of(
 def _is_title(row: Row, filled: int, full: int) -> bool:
     is_comment = row[0].startswith("#") and filled != full
     return is_comment or (filled == 1 < full) or (filled <= 3 and 2 * filled < full)
+
+
+def _below_preamble(rows: Sequence[Row], filled: list[int], full: int) -> int | None:
+    """Return the first row of the table's own shape, if it is all words and numbers follow."""
+    length = mode(len(row) for row in reversed(rows) if any(row))
+    shaped = (at for at, row in enumerate(rows) if len(row) == length and filled[at] >= full)
+    at = next(shaped, len(rows))
+    if at >= min(_MOST_TITLE_ROWS, len(rows) - 1) or not any(map(is_number, rows[at + 1])):
+        return None
+    return None if any(is_number(c) or is_missing(c) for c in filter(None, rows[at])) else at
 
 
 def _may_be_data(row: Row, first_full_row: Row) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hpcfs.data.dataset import Dataset
+from hpcfs.errors import InputError
 from hpcfs.io.sources.examples import read_example
 from hpcfs.io.sources.folders import are_loose_documents, folder_plan, loose_plan
 from hpcfs.io.sources.formats import format_of, read_sheet
@@ -16,6 +17,7 @@ from hpcfs.io.sources.sheets import Sheet, join
 from hpcfs.io.sources.stream import DocumentStream
 from hpcfs.io.sources.tables import Table, scatter, table_of
 from hpcfs.io.sources.text_columns import column_plan
+from hpcfs.options.base import flag
 from hpcfs.parallel.world import World
 
 
@@ -34,6 +36,9 @@ def open_raw(
 
 
 def _examine(family: str, paths: Sequence[Path], request: Request) -> Table | Plan:
+    for option in ("labels", "matrix_path", "label_path"):
+        if getattr(request.given, option):
+            raise InputError(f"{flag(option)} is for matrices, and {paths[0]} is not one")
     if family == "folder":
         return folder_plan(paths, request)
     if family == "example":

@@ -122,7 +122,9 @@ def lookup(wanted: str | None, names: Sequence[str]) -> int | None:
     return next((place for place, name in enumerate(names) if key(name) == wanted), None)
 
 
-def find(wanted: str, names: Sequence[str], option: str, source: object) -> int:
+def find(
+    wanted: str, names: Sequence[str], option: str, source: object, noun: str = "column"
+) -> int:
     """Return the column that an option gives by name or by position, or refuse the option."""
     place = lookup(wanted, names)
     if place is not None:
@@ -130,7 +132,7 @@ def find(wanted: str, names: Sequence[str], option: str, source: object) -> int:
     if re.fullmatch(r"-?[0-9]{1,9}", wanted) and -len(names) <= int(wanted) < len(names):
         return int(wanted) % len(names)
     hint = suggestion(wanted, names) or f"; it has {listing(names)}"
-    raise InputError(f"{flag(option)}: {source} has no column {wanted!r}{hint}")
+    raise InputError(f"{flag(option)}: {source} has no {noun} {wanted!r}{hint}")
 
 
 def find_all(wanted: Iterable[str], names: Sequence[str], option: str, source: object) -> list[int]:

@@ -43,6 +43,7 @@ def assign_roles(sheet: Sheet, request: Request) -> Roles:
     elif request.training_layout:
         casting.follow_training_positions()
     casting.find_ids()
+    casting.leave_out_margin_notes()
     casting.find_text()
     casting.find_label()
     return casting.result()
@@ -138,6 +139,11 @@ class _Casting:
         if best and "id" not in self.cast:
             self._give("id", best[0])
         self._leave_out(like_ids, "for being named like an id")
+
+    def leave_out_margin_notes(self) -> None:
+        unnamed = [place for place, name in self.free.items() if name.startswith("Unnamed: ")]
+        sparse = [p for p in unnamed if 2 * self.sheet.column(p).count() < self.sheet.frame.height]
+        self._leave_out(sparse, "for having no name and few cells")
 
     def find_text(self) -> None:
         request, sheet = self.request, self.sheet

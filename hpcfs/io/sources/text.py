@@ -4,8 +4,10 @@ import bz2
 import codecs
 import io
 import lzma
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,12 +18,15 @@ from isal import igzip, isal_zlib
 from hpcfs.errors import InputError
 from hpcfs.io.sources.request import Request
 
+Content = bytes | mmap
+
 LARGEST_DOCUMENT = 1 << 26
 """In bytes. It also bounds one line of any file."""
 SAMPLE_BYTES = 1 << 18
 UTF8 = "utf-8"
 
-_ENCODINGS = ["utf_8", "gb18030", "cp1252"]
+_CHINESE = re.compile(rb"[\x81-\xfe][\xa1-\xfe]")
+"""Without such pairs, as in the lone °C of a header, GBK is no candidate."""
 _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
     codecs.BOM_UTF32_LE: "utf-32",
@@ -59,12 +64,12 @@ def head_of(path: Path, size: int = SAMPLE_BYTES) -> bytes:
     return head if len(head) < size else head[: head.rfind(b"\n") + 1 or size]
 
 
-def marked_encoding(data: bytes) -> str | None:
+def marked_encoding(data: Content) -> str | None:
     """Return the encoding that a byte-order mark declares."""
-    return _lookup(_MARKS, data)
+    return _lookup(_MARKS, data[:4])
 
 
-def choose_encoding(contents: Iterable[bytes], source: object, request: Request) -> str:
+def choose_encoding(contents: Iterable[Content], source: object, request: Request) -> str:
     """Return the encoding of a source's files, for those that have no byte-order mark."""
     if request.given.encoding:
         return _codec_name(request.given.encoding)
@@ -72,8 +77,9 @@ def choose_encoding(contents: Iterable[bytes], source: object, request: Request)
     if not lines:
         return UTF8
     trained = request.inherited.encoding
-    candidates = ["utf_8", _codec_name(trained)] if trained else _ENCODINGS
     sample = b"\n".join(lines)
+    usual = ["gb18030", "cp1252"] if _CHINESE.search(sample) else ["cp1252"]
+    candidates = ["utf_8", *([_codec_name(trained)] if trained else usual)]
     matches = from_bytes(sample, cp_isolation=candidates, threshold=9, preemptive_behaviour=False)
     best = matches.best()
     # Other encodings are almost never valid UTF-8 by chance. If most lines are, then the
@@ -92,35 +98,34 @@ def encoding_notes(encoding: str, request: Request) -> tuple[str, ...]:
     return (f"Encoding: {encoding}, judged from the bytes; --encoding overrides it.",)
 
 
-def decode(data: bytes, encoding: str, path: object) -> str:
+def decode(data: Content, encoding: str, path: object) -> str:
     """Decode a whole file, strictly."""
     encoding = marked_encoding(data) or encoding
     try:
-        return data.decode(encoding)
+        return str(data, encoding)
     except UnicodeError as error:
         raise _undecodable(error, encoding, path, 1) from None
 
 
 def read_utf8(path: Path, request: Request) -> tuple[bytes, tuple[str, ...]]:
     """Return a whole file as UTF-8, and what there is to say about its encoding."""
+    data, notes = map_utf8(path, request)
+    return bytes(data), notes
+
+
+def map_utf8(path: Path, request: Request) -> tuple[Content, tuple[str, ...]]:
+    """Do as `read_utf8`, without copying a file that needs no change."""
     with opened(path) as file:
-        data = file.read()
-    is_ascii = data.isascii()
+        is_stored = isinstance(file, io.BufferedReader) and file.peek(1)
+        data: Content = mmap(file.fileno(), 0, access=ACCESS_READ) if is_stored else file.read()
+    is_ascii = _is_ascii(data)
     encoding = choose_encoding([] if is_ascii else [data], path, request)
     if not (encoding == UTF8 and is_ascii):
         content = decode(data, encoding, path)
         if (marked_encoding(data) or encoding) != UTF8:
             data = content.encode(errors="replace")
-    if b"\0" in data:
-        if data.count(b"\0") > len(data) / 4:
-            raise InputError(
-                f"{path} is not text in a usual encoding; for UTF-16 without a byte-order mark, "
-                "give --encoding utf-16-le"
-            )
-        if (start := data.find(_ZEROED)) >= 0:
-            line = data.count(b"\n", 0, start) + 1
-            raise InputError(f"{path}, line {line}: the file is damaged by zeros; copy it again")
-        data = data.replace(b"\0", b" ")
+    if data.find(b"\0") >= 0:
+        data = _without_nul(bytes(data), path)
     return data, encoding_notes(encoding, request)
 
 
@@ -166,6 +171,23 @@ def not_in(encoding: str, where: str) -> InputError:
     )
 
 
+def _without_nul(data: bytes, path: Path) -> bytes:
+    """Turn the NULs that pad fixed-width exports into spaces, and refuse any others."""
+    if data.count(b"\0") > len(data) / 4:
+        raise InputError(
+            f"{path} is not text in a usual encoding; for UTF-16 without a byte-order mark, "
+            "give --encoding utf-16-le"
+        )
+    if (start := data.find(_ZEROED)) >= 0:
+        line = _count_lines(data[:start]) + 1
+        raise InputError(f"{path}, line {line}: the file is damaged by zeros; copy it again")
+    return data.replace(b"\0", b" ")
+
+
+def _is_ascii(data: Content) -> bool:
+    return bool(np.frombuffer(data, np.uint8).max(initial=0) < 128)
+
+
 def _count_lines(data: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))  # bytes.count is slower
 
@@ -176,12 +198,12 @@ def _undecodable(error: UnicodeError, encoding: str, path: object, first_line: i
     return not_in(encoding, f"{path}, line {line}")
 
 
-def _telling_lines(contents: Iterable[bytes]) -> list[bytes]:
+def _telling_lines(contents: Iterable[Content]) -> list[bytes]:
     """Pool the lines that tell encodings apart, which are those that are not ASCII."""
     lines: list[bytes] = []
     room = SAMPLE_BYTES
     for data in contents:
-        if data.isascii() or marked_encoding(data):
+        if _is_ascii(data) or marked_encoding(data):
             continue
         start = 0
         while start < len(data) and room > 0:

@@ -107,7 +107,7 @@ def _workbook_rows(path: Path, wanted: str | None) -> tuple[list[list[Any]], tup
         _check_archive(data, path)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     names = book.sheet_names
-    candidates = [names[find(wanted, names, "sheet", path)]] if wanted else names
+    candidates = [names[find(wanted, names, "sheet", path, "sheet")]] if wanted else names
     sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates]
     sizes = [sheet.height * sheet.width for sheet in sheets]
     # A cover or a page of notes may come first.

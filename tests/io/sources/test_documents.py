@@ -36,7 +36,8 @@ SAVINGS = {
     "tsv": as_csv(ALL, delimiter="\t"),
     "unusual names": as_csv([("id", "v1", "v2"), *DOCUMENTS]),
     "excel": as_xlsx(data=ALL),
-    "arff": "@relation r\n@attribute id string\n@attribute c {NA,1.10}\n@attribute t string\n@data\n"
+    "arff": "@relation r\n@attribute id string\n@attribute c {NA,1.10}\n"
+    + "@attribute t string\n@data\n"
     + "".join(f"{id},{label},{text!r}\n" for id, label, text in DOCUMENTS),
 }
 

@@ -69,6 +69,9 @@ SAVINGS = {
     "spaces around quotes": as_csv(ALL, quoting=1).replace(",", " , "),
     "title": "Patients, 2024\n\n" + CSV,
     "padded title": "Patients,,,,\n,,,,\n" + CSV + ",,,,\n,,,,\n",
+    "preamble": "Patients, by ward\nYear,2024,final\n" + CSV,
+    "margin note": as_csv([[*row, "check" * (n == 3)] for n, row in enumerate(ALL)]),
+    "spaces and decimal commas": as_csv(questioned(ALL), delimiter=" ").replace(".", ","),
     "comments": "# from the ward's records\n" + CSV,
     "empty columns": as_csv([["", *row[:2], "", *row[2:], ""] for row in ALL]),
     "empty rows": CSV.replace("\n", "\n\n"),
@@ -191,6 +194,22 @@ def test_a_stray_word_among_numbers_is_named_by_its_cell(row):
 def test_numbers_as_people_write_them(spellings, values):
     path = write("t.csv", as_csv([["x", "class"], *([s, "a"] for s in spellings)], delimiter=";"))
     assert [row[0] for row in cells(read(path))] == values
+
+
+def test_a_thousands_point_far_below_decimal_commas():
+    path = write("t.csv", "a;b;c;class\n" + "1;2,5;3;x\n" * 300 + "1;2;1.234;y\n")
+    assert cells(read(path))[-1] == [1, 2, 1234, "y"]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("°C", "cp1252"), ("µg", "cp1252"), ("年龄", "gbk")]
+)
+def test_one_name_is_enough_to_tell_the_encoding(name, encoding):
+    assert names(read(write("t.csv", f"{name},class\n1,a\n", encoding))) == [name]
+
+
+def test_an_option_for_matrices_is_not_passed_over():
+    assert "--labels is for matrices" in refusal(write("t.csv", CSV), labels="y.txt")
 
 
 def test_an_ambiguous_comma_needs_the_flag():
