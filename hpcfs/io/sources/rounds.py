@@ -26,7 +26,7 @@ PIECE_BYTES = 1 << 16
 """About how much text a reader cuts off at a time, whatever the number of ranks."""
 BLOCK_BYTES = 1 << 22
 """About the most text that a rank is given in a round."""
-GUNZIP_COST = 0.3
+GUNZIP_COST = 0.13
 """The time to decompress text, as a share of the time to parse it and count its terms."""
 
 _FEWEST_ROUNDS = 4
