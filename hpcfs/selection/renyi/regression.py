@@ -59,9 +59,8 @@ class Regression:
         products = np.zeros((len(self._weightings), columns.n_rows, self.size))
         for weight, out in zip(self._weightings, products, strict=True):
             cross_products(columns, self.chosen, self.y, weight, *_cursors(columns), out)
-        return Shortlist(
-            columns, sums.astype(float).reshape(-1, n_classes), products.swapaxes(0, 1)
-        )
+        class_sums = sums.astype(float).reshape(-1, n_classes)
+        return Shortlist(columns, class_sums, products.swapaxes(0, 1))
 
     def consider(self, shortlist: Shortlist) -> None:
         """Regress the whole shortlist on S."""
@@ -76,10 +75,8 @@ class Regression:
         """Return the shortlist's covariance given S, as models × columns × columns."""
         columns = self._shortlist.columns
         count, groups = columns.n_rows, -(-columns.n_rows // LANES)
-        band, products = (
-            lane_rows(BAND_ROWS, groups),
-            lane_rows(len(self._weightings), count, groups),
-        )
+        band = lane_rows(BAND_ROWS, groups)
+        products = lane_rows(len(self._weightings), count, groups)
         for weight, out in zip(self._weightings, products, strict=True):
             own_products(columns, band, self.y, weight, *_cursors(columns), out)
         lower = np.tril(products.reshape(-1, count, groups * LANES)[..., :count])
@@ -95,7 +92,7 @@ class Regression:
         """
         old, new = self.size, self.size + len(picks)
         self._trial = self._shortlist.columns.cut(picks, 0, len(self.y))
-        self.chosen = self.chosen.extended(self._trial, old)
+        self.chosen = self.chosen.extended(self._trial, old, len(self._means))
         self._means[old:new] = self._shortlist_means[picks]
         corner = np.tril(np.linalg.inv(factor))
         mixed, added = -corner @ self._loadings[:, picks], self._inverse[:, old:new, :new]

@@ -107,10 +107,8 @@ class Shard:
     def first_reaching(self, ratios: Floats) -> Ints:
         """Return the lowest column that reaches each lane's positive ratio, or `NO_COLUMN`."""
         places = self._members(np.flatnonzero((self._peaks >= ratios).any(axis=1)))
-        reached = self._ratios(places) >= ratios
-        return np.where(reached, self._columns[places, np.newaxis], NO_COLUMN).min(
-            axis=0, initial=NO_COLUMN
-        )
+        reaching = np.where(self._ratios(places) >= ratios, self._columns[places, None], NO_COLUMN)
+        return reaching.min(axis=0, initial=NO_COLUMN)
 
     def leaders(self, count: int) -> tuple[Ints, Floats]:
         """Return the best columns for the next round, and their ratios."""

@@ -10,6 +10,7 @@ from hpcfs.parallel.exchange import Rows, first_from
 
 TILE_ROWS = 1024
 """The lanes of this many rows stay in a core's cache while their columns are summed."""
+_SPARE_ENTRIES = 10
 
 
 class Tiles(NamedTuple):
@@ -66,16 +67,19 @@ class GrowingRows(NamedTuple):
         begin = np.concatenate([[0], np.cumsum(room)]).view(np.uint64)
         return cls(begin, begin[:-1].copy(), np.empty(begin[-1], np.uint32), np.empty(begin[-1]))
 
-    def extended(self, columns: Rows, first: int) -> Self:
-        """Add columns, numbered from `first`: in place if they fit, or else in a larger copy."""
+    def extended(self, columns: Rows, first: int, final: int) -> Self:
+        """Add columns, numbered from `first`: in place if they fit, or else in a larger copy.
+
+        A copy has room to double, or to reach `final` columns at the present rate if that is less.
+        """
         if _append(self, columns, first):
             return self
-        sizes = (self.end - self.begin[:-1]).view(np.int64)
-        larger = self.with_room(
-            2 * (sizes + np.bincount(columns.indices, minlength=len(sizes))) + 8
-        )
+        sizes = np.bincount(columns.indices, minlength=len(self.end))
+        sizes += (self.end - self.begin[:-1]).view(np.int64)
+        growth = min(2, final / (first + columns.n_rows))
+        larger = self.with_room((growth * sizes).astype(np.int64) + _SPARE_ENTRIES)
         _move(self, larger)
-        return larger.extended(columns, first)
+        return larger.extended(columns, first, final)
 
     def drop(self, rows: Ints) -> None:
         """Take the last entry off a row, once for each time that it is named."""
