@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from hpcfs.arrays import Array, Ints, Matrix, Strings
-from hpcfs.classify.knn_models import EuclideanKnnModel, KnnModel
+from hpcfs.classify.knn.models import EuclideanKnnModel, KnnModel
 from hpcfs.classify.prediction import Prediction
-from hpcfs.classify.svm_models import CascadeModel, LinearModel
+from hpcfs.classify.svm.models import CascadeModel, LinearModel
 from hpcfs.data.dataset import Dataset, Preparation
 from hpcfs.data.labels import for_learning
 from hpcfs.data.numeric import TableView, TextView, fit_view
@@ -56,7 +56,7 @@ def predictor(
     view, has_neighbors = world.broadcast(outline)
     classifier: Any = model.classifier if model else None
     if has_neighbors:
-        from hpcfs.classify.knn import knn_predictor
+        from hpcfs.classify.knn.train import knn_predictor
 
         predict = knn_predictor(classifier, world, keep_neighbors)
     else:
@@ -67,13 +67,13 @@ def predictor(
 def _fitter(training: Training) -> Callable[[Matrix, Ints, int, Training, World], Classifier]:
     """Import only the classifier in use: Numba and scikit-learn are slow to load."""
     if training.classifier == "svm":
-        from hpcfs.classify.svm import fit_svm
+        from hpcfs.classify.svm.linear import fit_svm
 
         return fit_svm
     if training.classifier == "cascade":
-        from hpcfs.classify.cascade import fit_cascade
+        from hpcfs.classify.svm.cascade import fit_cascade
 
         return fit_cascade
-    from hpcfs.classify.knn import fit_knn
+    from hpcfs.classify.knn.train import fit_knn
 
     return fit_knn

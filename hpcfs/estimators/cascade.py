@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from hpcfs.classify.cascade import fit_cascade
+from hpcfs.classify.svm.cascade import fit_cascade
 from hpcfs.estimators.svm import ClassWeight, MarginClassifier
 
 

@@ -6,12 +6,12 @@ from typing import Any, Self
 from sklearn.base import ClassifierMixin
 
 from hpcfs.arrays import Array, Floats
-from hpcfs.classify.knn_cosine import CosineKnn
-from hpcfs.classify.knn_models import BINS
-from hpcfs.classify.knn_vote import Electorate, Predictor
+from hpcfs.classify.knn.cosine import CosineKnn
+from hpcfs.classify.knn.models import BINS
+from hpcfs.classify.knn.rough import RoughKnn
+from hpcfs.classify.knn.rough_fit import fit_rough_sets
+from hpcfs.classify.knn.vote import Electorate, Predictor
 from hpcfs.classify.prediction import Prediction
-from hpcfs.classify.rsknn import RoughKnn
-from hpcfs.classify.rsknn_fit import fit_rough_sets
 from hpcfs.data.numeric import unit_rows
 from hpcfs.errors import InputError
 from hpcfs.estimators.base import Estimator

@@ -95,7 +95,9 @@ class LinearSVM(MarginClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on a dense or sparse matrix, and its labels."""
-        from hpcfs.classify.svm import fit_svm  # loads Numba, which `CascadeSVM` does not need
+        from hpcfs.classify.svm.linear import (
+            fit_svm,  # loads Numba, which `CascadeSVM` does not need
+        )
 
         self._fit(X, y, fit_svm)
         self.coef_, self.intercept_ = self.model_.weights.T, self.model_.bias

@@ -7,7 +7,7 @@ import numpy as np
 
 from hpcfs.arrays import Ints
 from hpcfs.classify.model import Model, fit_model
-from hpcfs.classify.svm_models import CascadeModel, LinearModel
+from hpcfs.classify.svm.models import CascadeModel, LinearModel
 from hpcfs.data.dataset import Dataset
 from hpcfs.errors import InputError
 from hpcfs.evaluation.repeats import row_digests

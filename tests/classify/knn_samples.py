@@ -5,7 +5,7 @@ from dataclasses import fields
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.classify.knn import fit_knn, knn_predictor
+from hpcfs.classify.knn.train import fit_knn, knn_predictor
 from hpcfs.data.numeric import unit_rows
 from hpcfs.options.training import Training
 from hpcfs.parallel.world import World

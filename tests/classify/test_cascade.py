@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.svm import SVC
 
-from hpcfs.classify import cascade, svm_models
-from hpcfs.classify.cascade import fit_cascade, stratified_leaves
+from hpcfs.classify.svm import cascade, models
+from hpcfs.classify.svm.cascade import fit_cascade, stratified_leaves
 from hpcfs.errors import InputError
 from hpcfs.options.training import Training
 from hpcfs.parallel.world import World
@@ -47,7 +47,7 @@ def test_equals_the_definition(rows, classes, leaves, passes, seed):
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 @pytest.mark.parametrize("classes", [2, 4])
 def test_one_leaf_is_svc(store, kernel, classes, monkeypatch):
-    monkeypatch.setattr(svm_models, "_BLOCK_CELLS", 500)
+    monkeypatch.setattr(models, "_BLOCK_CELLS", 500)
     X, y = problem(90, 6, classes)
     shuffled = np.random.default_rng(0).permutation(len(y))
     X, y, options = X[shuffled], y[shuffled], {"kernel": kernel, "class_weight": "balanced"}

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from hpcfs.classify import knn_index, knn_vote
-from hpcfs.classify.knn import knn_predictor
-from hpcfs.classify.knn_models import EuclideanKnnModel, KnnModel
+from hpcfs.classify.knn import index, vote
+from hpcfs.classify.knn.models import EuclideanKnnModel, KnnModel
+from hpcfs.classify.knn.train import knn_predictor
 from hpcfs.data.numeric import unit_rows
 from hpcfs.io.records import from_tree, to_tree
 from tests.classify.knn_samples import SERIAL, assert_identical, documents, fit, predict, unit
@@ -44,14 +44,14 @@ def assert_matches_brute_force(X, y, queries, k):
 def test_neighbours_equal_brute_force(
     monkeypatch, seed, count, k, tile_rows, signed, whole, first_term
 ):
-    monkeypatch.setattr(knn_index, "TILE_ROWS", tile_rows)
+    monkeypatch.setattr(index, "TILE_ROWS", tile_rows)
     X, y = documents(count + 25, seed, signed=signed, whole=whole)
     X = unit_rows(X[:, first_term:])
     assert_matches_brute_force(X[:count], y[:count], X[count:], k)
 
 
 def test_tiles_of_full_size():
-    X, y = documents(2 * knn_index.TILE_ROWS + 5, seed=1)
+    X, y = documents(2 * index.TILE_ROWS + 5, seed=1)
     assert_matches_brute_force(X[5:], y[5:], X[:5], 20)
 
 
@@ -115,8 +115,8 @@ def sample(dense):
 def test_blocks_and_tiles_do_not_change_the_answer(monkeypatch, classifier, dense):
     X, y, queries = sample(dense)
     expected = predict(fit(X, y, classifier), queries)
-    monkeypatch.setattr(knn_vote, "BLOCK_CELLS", 170)
-    monkeypatch.setattr(knn_index, "TILE_ROWS", 50)
+    monkeypatch.setattr(vote, "BLOCK_CELLS", 170)
+    monkeypatch.setattr(index, "TILE_ROWS", 50)
     assert_identical(predict(fit(X, y, classifier), queries), expected)
 
 
@@ -147,7 +147,7 @@ def peak_bytes(work):
 
 
 def test_memory_grows_only_by_the_predictions(monkeypatch):
-    monkeypatch.setattr(knn_vote, "BLOCK_CELLS", 10_000)
+    monkeypatch.setattr(vote, "BLOCK_CELLS", 10_000)
     X, y = documents(10_000, seed=3)
     classify, half = knn_predictor(fit(X[:200], y[:200]), SERIAL), X[:5000]
     classify(half)
@@ -183,7 +183,7 @@ def test_same_answer_on_a_processor_without_vector_extensions(tmp_path):
 @pytest.mark.parametrize(("classifier", "dense"), KINDS)
 @pytest.mark.parametrize("count", [2, 300])
 def test_ranks_do_not_change_the_answer(monkeypatch, world, classifier, dense, count):
-    monkeypatch.setattr(knn_index, "TILE_ROWS", 50)
+    monkeypatch.setattr(index, "TILE_ROWS", 50)
     X, y, queries = sample(dense)
     X, y = X[:count], np.sort(y)[:: 300 // count]
     serial, parallel = fit(X, y, classifier), fit(X, y, classifier, world=world)

@@ -10,10 +10,10 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.svm import LinearSVC
 
-from hpcfs.classify import svm
-from hpcfs.classify.svm import fit_svm
-from hpcfs.classify.svm_lanes import LANES
-from hpcfs.classify.svm_models import TOLERANCE, LinearModel
+from hpcfs.classify.svm import linear
+from hpcfs.classify.svm.kernels import LANES
+from hpcfs.classify.svm.linear import fit_svm
+from hpcfs.classify.svm.models import TOLERANCE, LinearModel
 from hpcfs.errors import InputError
 from hpcfs.options.training import Training
 from hpcfs.parallel.world import World
@@ -84,7 +84,7 @@ def test_converges_on_unscaled_columns(load, C):
 
 
 def test_says_when_it_did_not_converge(monkeypatch):
-    monkeypatch.setattr(svm, "MOST_NEWTON_STEPS", 2)
+    monkeypatch.setattr(linear, "MOST_NEWTON_STEPS", 2)
     model = fit(*load_wine(return_X_y=True))
     assert not model.converged
     assert model.gap.max() > TOLERANCE
@@ -115,7 +115,7 @@ def test_works_without_wide_vectors(tmp_path):
     X, y = problem(60, 5, 3)
     np.savez(tmp_path / "rows.npz", X=X, y=y)
     script = (
-        "import numpy as np; from hpcfs.classify.svm import *; rows = np.load('rows.npz');"
+        "import numpy as np; from hpcfs.classify.svm.linear import *; rows = np.load('rows.npz');"
         "np.save('w', fit_svm(rows['X'], rows['y'], 3, Training(), World()).weights)"
     )
     generic = os.environ | {"NUMBA_CPU_NAME": "generic", "PYTHONPATH": str(ROOT)}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix, f1_score
 
-from hpcfs.classify import svm
+from hpcfs.classify.svm import linear
 from hpcfs.evaluation.predictions import Predictions
 from hpcfs.io.results import read_result
 from hpcfs.steps import predict
@@ -203,7 +203,7 @@ def test_two_rows_in_all(cli, classifier):
 
 def test_failing_to_converge_is_reported(cli, monkeypatch):
     assert train(cli)["converged"] is True
-    monkeypatch.setattr(svm, "MOST_NEWTON_STEPS", 1)
+    monkeypatch.setattr(linear, "MOST_NEWTON_STEPS", 1)
     assert train(cli, "-C", 100)["converged"] is False
     assert "did not converge" in cli("show", "m.h5").out
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 from hpcfs.arrays import Floats, Ints, Matrix
-from hpcfs.classify.svm_models import CascadeModel, class_costs
+from hpcfs.classify.svm.models import CascadeModel, class_costs
 from hpcfs.errors import InputError
 from hpcfs.options.training import Training
 from hpcfs.parallel.sums import column_sums

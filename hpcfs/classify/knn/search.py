@@ -6,12 +6,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hpcfs.arrays import Array, Ints, Mask
-from hpcfs.classify.knn_index import TILE_ROWS, Index, Tiles, rounded
-from hpcfs.classify.knn_lanes import LANES, at_least, load, lowest_bit, multiply_add, spread, store
-from hpcfs.classify.knn_rows import Rows
-from hpcfs.classify.knn_shortlists import ABOVE_ZERO, Shortlists, finish, offer, raise_cut
-from hpcfs.classify.knn_vote import Neighbors
+from hpcfs.classify.knn.index import LANES, TILE_ROWS, Index, Tiles, rounded
+from hpcfs.classify.knn.rows import Rows
+from hpcfs.classify.knn.shortlists import ABOVE_ZERO, Shortlists, finish, offer, raise_cut
+from hpcfs.classify.knn.vote import Neighbors
 from hpcfs.jit import kernel
+from hpcfs.lanes import at_least, lanes, lowest_bit, store
+
+load, spread = lanes(np.float32, LANES)
 
 _PLACES_PER_POSTING = 32
 """Scanning this many places costs as much as following one posting again."""
@@ -24,8 +26,8 @@ class _Scratch(NamedTuple):
     """Terms × 2: a rare term's first and last + 1 postings, a common one's number + 1 and 0."""
     sums: Array
     """Each place's similarity over the rare terms. Like `spans`, zero between uses."""
-    common_offsets: Ints
-    """Where each of the query's common terms starts in a strip."""
+    common_numbers: Ints
+    """The places of the query's common terms among the tile's."""
     common_weights: Array
 
 
@@ -38,7 +40,7 @@ def search(index: Index, X: csr_array, k: int, allowed: Mask | None = None) -> N
     scratch = _Scratch(
         spans=np.zeros((index.width, 2), np.uint32),
         sums=np.zeros(TILE_ROWS + LANES, np.float32),
-        common_offsets=np.empty(sizes.max(initial=0), np.int64),
+        common_numbers=np.empty(sizes.max(initial=0), np.int64),
         common_weights=np.empty(sizes.max(initial=0), np.float32),
     )
     everyone = np.flatnonzero(sizes)
@@ -86,7 +88,7 @@ def _sum_rare_terms(tile: Tiles, queries: Rows, query: int, scratch: _Scratch) -
         term, weight = queries.terms[entry], rounded(queries.values[entry])
         first, last = np.int64(scratch.spans[term, 0]), np.int64(scratch.spans[term, 1])
         if first > last:
-            scratch.common_offsets[n_common] = (first - 1) * LANES
+            scratch.common_numbers[n_common] = first - 1
             scratch.common_weights[n_common] = weight
             n_common += 1
         else:
@@ -105,22 +107,22 @@ def _collect_strips(
     for term in range(n_common):
         squares += scratch.common_weights[term] ** 2
     length, cut = spread(squares**0.5), spread(lists.cuts[query])
-    for first in range(0, len(tile.members), LANES):
-        total = load(sums, first)
+    for strip in range(-(-len(tile.members) // LANES)):
+        total = load(sums, strip)
         # By Cauchy and Schwarz, the common terms add at most the product of their lengths.
-        if at_least(multiply_add(length, load(tile.common_lengths, first), total), cut):
-            strip = first * len(tile.common_terms)
+        if at_least(length * load(tile.common_lengths, strip) + total, cut):
+            first, top = strip * LANES, strip * len(tile.common_terms)
             for term in range(n_common):
-                weights = load(tile.strips, strip + scratch.common_offsets[term])
-                total = multiply_add(spread(scratch.common_weights[term]), weights, total)
-            store(sums, first, total)
+                weights = load(tile.strips, top + scratch.common_numbers[term])
+                total += spread(scratch.common_weights[term]) * weights
+            store(sums, strip, total)
             reached = at_least(total, cut) & ((1 << min(len(tile.members) - first, LANES)) - 1)
             while reached:
                 place = np.uint64(first + lowest_bit(reached))
                 offer(lists, query, tile.members[place], sums[place])
                 reached &= reached - 1
             cut = spread(lists.cuts[query])
-        store(sums, first, spread(0.0))
+        store(sums, strip, spread(0.0))
 
 
 @kernel(inline="always")

@@ -7,9 +7,14 @@ adds ½ · cost · slack² to the loss where that is positive: there it is *acti
 
 from typing import Any
 
+import numpy as np
+
 from hpcfs.arrays import Array, Floats, Ints
-from hpcfs.classify.svm_lanes import add_to, any_positive, load, spread, store, where_positive
 from hpcfs.jit import kernel
+from hpcfs.lanes import above, add_to, lanes, store, where_positive
+
+LANES = 8
+load, spread = lanes(np.float64, LANES)
 
 
 @kernel(inline="always")
@@ -17,7 +22,7 @@ def _row_times(indptr: Array, indices: Array, data: Floats, row: int, vector: Fl
     """Return x · vector for one row, with the bias."""
     dot = load(vector, len(vector) - 1)
     for at in range(indptr[row], indptr[row + 1]):
-        dot = dot + spread(data[at]) * load(vector, indices[at])
+        dot += spread(data[at]) * load(vector, indices[at])
     return dot
 
 
@@ -39,7 +44,7 @@ def add_loss_terms(
     bias = len(terms) - 3
     for row in range(len(y)):
         weight = where_positive(load(slack, row), load(cost, y[row]))
-        if not any_positive(weight):
+        if not above(weight, spread(0.0)):
             continue
         push = weight * load(slack, row)
         pull = spread(-1.0) * push * load(sign, y[row])
@@ -68,7 +73,7 @@ def add_hessian_product(
     bias = len(vector) - 1
     for row in range(len(y)):
         weight = where_positive(load(slack, row), load(cost, y[row]))
-        if not any_positive(weight):
+        if not above(weight, spread(0.0)):
             continue
         dot = weight * _row_times(indptr, indices, data, row, vector)
         for at in range(indptr[row], indptr[row + 1]):
@@ -98,8 +103,8 @@ def find_line_terms(y: Ints, cost: Floats, slack: Floats, gain: Floats, line: Fl
     for row in range(len(y)):
         left = load(slack, row) - step * load(gain, row)
         rate = where_positive(left, load(cost, y[row]) * load(gain, row))
-        slope = slope - rate * left
-        curvature = curvature + rate * load(gain, row)
+        slope -= rate * left
+        curvature += rate * load(gain, row)
     store(line, 1, slope)
     store(line, 2, curvature)
 

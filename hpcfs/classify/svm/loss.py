@@ -6,8 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hpcfs.arrays import Array, Floats, Ints, Mask, Matrix
-from hpcfs.classify import svm_kernels
-from hpcfs.classify.svm_lanes import LANES, lane_matrix
+from hpcfs.classify.svm import kernels
+from hpcfs.classify.svm.kernels import LANES
+from hpcfs.lanes import aligned_zeros
 from hpcfs.parallel.world import World
 
 
@@ -50,14 +51,14 @@ class Loss:
         self.shape = (sign.shape[1], width + 1)
         self._rows, self._world = rows, world
         self._sign, self._cost = _in_lanes(sign.T), _in_lanes(2 * cost.T)
-        self._slack, self._gain = lane_matrix(len(rows.y)), lane_matrix(len(rows.y))
+        self._slack, self._gain = aligned_zeros(2, len(rows.y), LANES)
         self._slack[:] = 1
-        self._vector, self._product = lane_matrix(width + 1), lane_matrix(width + 1)
+        self._vector, self._product = aligned_zeros(2, width + 1, LANES)
 
     def terms(self) -> Terms:
         """Return the loss and its derivatives at the current weights."""
-        terms = lane_matrix(3 * self.shape[1])
-        svm_kernels.add_loss_terms(*self._rows, self._sign, self._cost, self._slack, terms)
+        terms = aligned_zeros(3 * self.shape[1], LANES)
+        kernels.add_loss_terms(*self._rows, self._sign, self._cost, self._slack, terms)
         gradient, first, second = self._total(terms.reshape(-1, 3, LANES)).swapaxes(0, 1)
         return Terms(second[:, -1] / 2, gradient, (first[:, -1:], first[:, :-1], second[:, :-1]))
 
@@ -66,23 +67,23 @@ class Loss:
         cost = self._cost.copy()
         cost[:, : len(wanted)] *= wanted
         self._vector[:, : len(wanted)], self._product[:] = vector.T, 0
-        svm_kernels.add_hessian_product(*self._rows, cost, self._slack, self._vector, self._product)
+        kernels.add_hessian_product(*self._rows, cost, self._slack, self._vector, self._product)
         return self._total(self._product)
 
     def aim(self, direction: Floats) -> None:
         """Choose the line that `along` looks at and `advance` follows."""
-        svm_kernels.find_gains(*self._rows, self._sign, _in_lanes(direction), self._gain)
+        kernels.find_gains(*self._rows, self._sign, _in_lanes(direction), self._gain)
 
     def along(self, step: Floats) -> tuple[Floats, Floats]:
         """Return the loss's first and second derivatives, this far along the line."""
         line = _in_lanes(np.outer(step, [1, 0, 0]))
-        svm_kernels.find_line_terms(self._rows.y, self._cost, self._slack, self._gain, line)
+        kernels.find_line_terms(self._rows.y, self._cost, self._slack, self._gain, line)
         _, slope, curvature = self._total(line).T
         return slope, curvature
 
     def advance(self, step: Floats) -> None:
         """Move this far along the line."""
-        svm_kernels.take_step(self._slack, self._gain, _in_lanes(step[:, None]))
+        kernels.take_step(self._slack, self._gain, _in_lanes(step[:, None]))
 
     def _total(self, lanes: Floats) -> Floats:
         """Add up the ranks' lanes, and put the hyperplanes on the first axis."""
@@ -90,6 +91,6 @@ class Loss:
 
 
 def _in_lanes(by_hyperplane: Floats) -> Floats:
-    lanes = lane_matrix(by_hyperplane.shape[1])
+    lanes = aligned_zeros(by_hyperplane.shape[1], LANES)
     lanes[:, : len(by_hyperplane)] = by_hyperplane.T
     return lanes

@@ -10,9 +10,9 @@ from functools import partial
 from scipy.sparse import csr_array
 
 from hpcfs.arrays import Ints, Matrix
-from hpcfs.classify.knn_models import EuclideanKnnModel, KnnModel
-from hpcfs.classify.knn_rows import Rows
-from hpcfs.classify.knn_vote import Electorate, Predictor
+from hpcfs.classify.knn.models import EuclideanKnnModel, KnnModel
+from hpcfs.classify.knn.rows import Rows
+from hpcfs.classify.knn.vote import Electorate, Predictor
 from hpcfs.classify.prediction import Prediction
 from hpcfs.options.training import Training
 from hpcfs.parallel.world import World
@@ -31,8 +31,8 @@ def fit_knn(
         return EuclideanKnnModel(world.replicate(X), *shared, instead_of_rsknn=rough)
     if not rough:
         return KnnModel(Rows.of(X).joined(world).matrix(X.shape[1]), *shared)
-    from hpcfs.classify.knn_cosine import CosineKnn
-    from hpcfs.classify.rsknn_fit import fit_rough_sets
+    from hpcfs.classify.knn.cosine import CosineKnn
+    from hpcfs.classify.knn.rough_fit import fit_rough_sets
 
     knn = CosineKnn(X, voters, world, by_class=True)
     return KnnModel(knn.index.rows.matrix(X.shape[1]), *shared, fit_rough_sets(knn, world))
@@ -52,11 +52,11 @@ def _predictor(model: KnnModel | EuclideanKnnModel, world: World) -> Predictor:
     """Join the rows of the ranks' models, which are otherwise equal, and index them."""
     voters = Electorate(model.row_classes, model.n_classes, model.n_neighbors)
     if isinstance(model, EuclideanKnnModel):
-        from hpcfs.classify.knn_euclidean import EuclideanKnn
+        from hpcfs.classify.knn.euclidean import EuclideanKnn
 
         return EuclideanKnn(world.replicate(model.rows), voters)
-    from hpcfs.classify.knn_cosine import CosineKnn
-    from hpcfs.classify.rsknn import RoughKnn
+    from hpcfs.classify.knn.cosine import CosineKnn
+    from hpcfs.classify.knn.rough import RoughKnn
 
     knn = CosineKnn(model.rows, voters, world, by_class=model.rough_sets is not None)
     return RoughKnn(knn, model.rough_sets) if model.rough_sets else knn

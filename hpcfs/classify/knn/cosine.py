@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.classify.knn_index import build_index
-from hpcfs.classify.knn_rows import Rows
-from hpcfs.classify.knn_search import search
-from hpcfs.classify.knn_vote import Electorate, Predictor
+from hpcfs.classify.knn.index import build_index
+from hpcfs.classify.knn.rows import Rows
+from hpcfs.classify.knn.search import search
+from hpcfs.classify.knn.vote import Electorate, Predictor
 from hpcfs.classify.prediction import Prediction
 from hpcfs.parallel.world import World
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hpcfs.arrays import Array, Ints
-from hpcfs.classify.knn_lanes import LANES
-from hpcfs.classify.knn_rows import Rows, read_only, starts
+from hpcfs.classify.knn.rows import Rows, read_only, starts
 from hpcfs.jit import kernel
 from hpcfs.parallel.world import World
 
+LANES = 32
 TILE_ROWS = 8192
 COMMON_SHARE = 0.125
 """A term is common in a tile when more than this share of the tile's rows hold it."""

@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 
 from hpcfs.arrays import Floats, Ints, Mask, Matrix
-from hpcfs.classify.svm_lanes import LANES
-from hpcfs.classify.svm_loss import Block, Loss, Terms
-from hpcfs.classify.svm_models import TOLERANCE, LinearModel, class_costs
+from hpcfs.classify.svm.kernels import LANES
+from hpcfs.classify.svm.loss import Block, Loss, Terms
+from hpcfs.classify.svm.models import TOLERANCE, LinearModel, class_costs
 from hpcfs.errors import InputError
 from hpcfs.options.training import Training
 from hpcfs.parallel.world import World

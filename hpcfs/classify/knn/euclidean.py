@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from hpcfs.arrays import Floats, Ints
-from hpcfs.classify.knn_vote import Electorate, Neighbors, Predictor, blocks
+from hpcfs.classify.knn.vote import Electorate, Neighbors, Predictor, blocks
 from hpcfs.classify.prediction import Prediction
 
 _SPARE_CANDIDATES = 4

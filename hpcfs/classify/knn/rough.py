@@ -7,11 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hpcfs.arrays import Floats, Ints, Mask
-from hpcfs.classify.knn_cosine import CosineKnn
-from hpcfs.classify.knn_models import BINS, Approximations, RoughSets
-from hpcfs.classify.knn_rows import Rows, read_only
-from hpcfs.classify.knn_search import search
-from hpcfs.classify.knn_vote import NO_ROW, Predictor
+from hpcfs.classify.knn.cosine import CosineKnn
+from hpcfs.classify.knn.models import BINS, Approximations, RoughSets
+from hpcfs.classify.knn.rows import Rows, read_only
+from hpcfs.classify.knn.search import search
+from hpcfs.classify.knn.vote import NO_ROW, Predictor
 from hpcfs.classify.prediction import REGIONS, Prediction
 from hpcfs.jit import kernel
 

@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hpcfs.arrays import Array, Floats, Ints
-from hpcfs.classify.knn_index import Index
-from hpcfs.classify.knn_lanes import LANES, prefetch
-from hpcfs.classify.knn_rows import Rows, read_only
-from hpcfs.classify.knn_vote import NO_ROW
+from hpcfs.classify.knn.index import LANES, Index
+from hpcfs.classify.knn.rows import Rows, read_only
+from hpcfs.classify.knn.vote import NO_ROW
 from hpcfs.jit import kernel
+from hpcfs.lanes import prefetch
 
 ABOVE_ZERO = float(np.finfo(np.float32).tiny)
 """The first cut when no value is negative. Otherwise a positive sum may round to zero or below."""
@@ -130,8 +130,8 @@ def _settle(lists: Shortlists, query: int) -> None:
     listed = lists.rows[query, : lists.sizes[query]]
     best_rows, best = lists.best_rows[query], lists.best_similarities[query]
     for row in listed:
-        prefetch(training.terms, training.indptr[row])
-        prefetch(training.values, training.indptr[row])
+        prefetch(training.terms, training.indptr[row], 1)
+        prefetch(training.values, training.indptr[row], 1)
     for entry in range(queries.indptr[query], queries.indptr[query + 1]):
         values[queries.terms[entry]] = queries.values[entry]
     for row in listed:

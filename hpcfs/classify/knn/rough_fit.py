@@ -8,12 +8,12 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from hpcfs.arrays import Floats, Ints, Mask, evenly_spaced
-from hpcfs.classify.knn_cosine import CosineKnn
-from hpcfs.classify.knn_models import BINS, Approximations, RoughSets, SelfCheck
-from hpcfs.classify.knn_rows import Rows
-from hpcfs.classify.knn_search import search
-from hpcfs.classify.knn_vote import Neighbors, blocks
-from hpcfs.classify.rsknn import Standing, centroid_cosines, standing_of
+from hpcfs.classify.knn.cosine import CosineKnn
+from hpcfs.classify.knn.models import BINS, Approximations, RoughSets, SelfCheck
+from hpcfs.classify.knn.rough import Standing, centroid_cosines, standing_of
+from hpcfs.classify.knn.rows import Rows
+from hpcfs.classify.knn.search import search
+from hpcfs.classify.knn.vote import Neighbors, blocks
 from hpcfs.parallel.world import World
 
 BETAS = (0.05, 0.02, 0.01, 0.005, 0.002)

@@ -1,0 +1,1 @@
+"""The row-sharded linear SVM, and the cascade of kernel SVMs."""
