@@ -46,14 +46,18 @@ class JobWorld(MpiWorld):
 
     def abort(self, message: str, status: int) -> None:
         """End every rank, whatever it is doing. Any thread may call this."""
-        print(message, file=sys.stderr, flush=True)
+        # Open MPI ends the others with SIGTERM, which rank 0 would report as a second failure.
+        if not self.is_root:
+            self._failures.isend(None, 0)
+        if not (self.is_root and _completes(self._failures.irecv(), 0.05)):
+            print(message, file=sys.stderr, flush=True)
         time.sleep(0.1)  # for the launcher to pass the message on
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
         MPI.COMM_WORLD.Abort(status)
 
 
-def _completes(request: MPI.Request) -> bool:
-    deadline = time.monotonic() + GRACE_SECONDS
+def _completes(request: MPI.Request, seconds: float = GRACE_SECONDS) -> bool:
+    deadline = time.monotonic() + seconds
     while not request.Test():
         if time.monotonic() > deadline:
             return False
