@@ -38,9 +38,7 @@ def main(words: list[str]) -> None:
     status = cli.run(words)
     peak = MPI.COMM_WORLD.allreduce(own_peak) + MPI.COMM_WORLD.allreduce(shared_peak, MPI.MAX)
     if MPI.COMM_WORLD.rank == 0 and status == 0:
-        print(
-            f"asked for {memory.amount(asked)} of a peak of {memory.amount(peak)}: {asked / peak:.0%}"
-        )
+        print(f"asked for {asked / peak:.0%} of a peak of {memory.amount(peak)}")
 
 
 if __name__ == "__main__":

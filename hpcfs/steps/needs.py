@@ -55,12 +55,16 @@ def to_select(options: Select, dataset: Dataset, k: int, world: World) -> None:
         models = 2 if options.pooling_in_force == 1 else 1 + len(dataset.classes)
         width = _columns_with_values(dataset, world)
         pieces = _LANES * models * width / world.size
+        arriving = 0.0
         if dataset.kind == "text":
             pieces += _INDEXED_ENTRY * values / world.size
+            if subsets * world.size > 1:
+                # A piece that has arrived is still held while it is laid out again.
+                arriving = _ENTRY * values / max(subsets, world.size)
         # Only a triangle of each factor is touched, and by then the block of rows is gone.
         k = min(k, width)
         factors = 4.0 * k * k * models * max(subsets / world.size, 1) - _bytes_of(dataset)
-        own = max(own, pieces + max(factors, 0))
+        own = max(own, pieces + max(factors, arriving))
         if factors > pieces:
             remedy = "lower -k, or start fewer ranks on each node"
         if models > 3:
