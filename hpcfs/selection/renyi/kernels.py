@@ -158,9 +158,11 @@ def peak_ratios(
     for group in range(len(peaks)):
         peak = spread(0.0)
         for j in columns[group * size : (group + 1) * size]:
-            total, mixture = load(variance, j * models), spread(0.0)
-            for model in range(1, models):
-                shrinkage = square_root(total / load(variance, j * models + model))
+            # Measured against the first class model, so that a pooled one needs no square root.
+            first, mixture = load(variance, j * models + 1), load(shares, 0)
+            for model in range(2, models):
+                shrinkage = square_root(first / load(variance, j * models + model))
                 mixture = multiply_add(load(shares, model - 1), shrinkage, mixture)
-            peak = larger(mixture * mixture * load(masks, mask_of[j]), peak)
+            ratio = load(variance, j * models) / first * mixture * mixture
+            peak = larger(ratio * load(masks, mask_of[j]), peak)
         store(peaks, group, peak)

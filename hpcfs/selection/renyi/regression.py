@@ -11,7 +11,7 @@ from hpcfs.selection.renyi.kernels import BAND_ROWS, cross_products, own_product
 from hpcfs.selection.renyi.lanes import LANES, lane_rows
 from hpcfs.selection.renyi.storage import GrowingRows
 
-_PANEL = 128
+_PANEL = 64
 """The triangular factor is multiplied this many rows at a time, to skip most of its zeros."""
 
 

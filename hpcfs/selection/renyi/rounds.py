@@ -35,7 +35,7 @@ from hpcfs.selection.vote import deal_rows, lowest_best, winning_subset
 
 MOST_ROUNDS = 20_000
 """Each subset keeps at least two k × k factors, 6 GiB at this k."""
-SHORTLIST = range(24, 128)
+SHORTLIST = range(24, 65)
 """Its length grows after a wrong guess, and shrinks slowly after a sweep without one."""
 
 _LEAST_RIDGE = 1e-10
@@ -100,7 +100,7 @@ class _Search:
         feature, category = self.candidates.feature, self.candidates.category
         settled = self._settled_columns()
         coming, done = self._elect(settled[:1])[0], 0
-        length = SHORTLIST[len(SHORTLIST) // 8]
+        length = SHORTLIST[0]
         while done < self.k:
             given = settled[done : done + LANES] or [coming.winner]
             shortlist = self._shortlist(given, length)

@@ -113,9 +113,11 @@ class Shard:
     def leaders(self, count: int) -> tuple[Ints, Floats]:
         """Return the best columns for the next round, and their ratios."""
         peaks = self._peaks[:, self.regression.lane]
-        places = self._members(np.flatnonzero(peaks >= np.sort(peaks)[-count:][0]))
-        columns, ratios = self._columns[places], self._ratios(places)[:, self.regression.lane]
-        best = best_first(columns, ratios)[: min(count, np.count_nonzero(ratios))]
+        least = max(np.sort(peaks)[-count] if len(peaks) >= count else 0, np.finfo(float).tiny)
+        places = self._members(np.flatnonzero(peaks >= least))
+        ratios = self._ratios(places)[:, self.regression.lane]
+        columns, ratios = self._columns[places[ratios >= least]], ratios[ratios >= least]
+        best = best_first(columns, ratios)[:count]
         return columns[best], ratios[best]
 
     def information(self, columns: Ints, lanes: Ints) -> Floats:
