@@ -11,6 +11,7 @@ from hpcfs.evaluation.compare import Tally
 from hpcfs.evaluation.trials import Design
 from hpcfs.options.commands import Select
 from hpcfs.options.selection import Scoring
+from hpcfs.steps import needs
 from hpcfs.steps.checkpoint import Checkpoint
 from hpcfs.steps.context import Context
 from hpcfs.steps.inputs import held_in, load_raw
@@ -33,6 +34,7 @@ class AutoK:
         refuse_measurement(raw, world)
         raw = for_learning(held_in(raw, context), world)
         design, start = self._design(raw), self._checkpoint.load()
+        needs.to_select(options, raw, design.ks[-1], world)
         guard = partial(self._checkpoint.guard, always=True)
         with context.timed("compute"):
             curve = score_ladder(raw, design, options.tolerance, options.seed, world, start, guard)

@@ -1,0 +1,71 @@
+"""Compare every criterion on real corpora, and write the table and plot of docs/comparing.md."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+from typing import get_args
+
+from benchmarks.inputs import CORPORA, Inputs
+from benchmarks.measure import hpcfs
+from benchmarks.page import PAGE, fill, markdown
+from hpcfs.evaluation.comparison import ALL, Average
+from hpcfs.options.selection import Criterion
+from hpcfs.report.curves import against_k
+from hpcfs.report.page import svg
+
+CRITERIA = get_args(Criterion)
+KS = (50, 200, 1000)
+
+PLOTTED_CORPUS = "20ng"
+PLOTTED_TITLE = "Macro-F1 of a linear SVM on the 20 Newsgroups test set"
+PLOTTED_KS = (10, 20, 50, 100, 200, 500, 1000, 2000)
+PLOTTED_CRITERIA = ("renyi", "chi2", "anova", "ig", "mrmr", "cmim", "df", ALL)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="a folder with text/ of corpora")
+    data = parser.parse_args().data
+
+    with tempfile.TemporaryDirectory() as scratch:
+        results = {name: _compare(Inputs(data, Path(scratch)), name) for name in CORPORA}
+    text = table(results)
+    print(text)
+    fill(PAGE.with_name("comparing.md"), "quality", text)
+    plotted = [one for one in results[PLOTTED_CORPUS] if one.criterion in PLOTTED_CRITERIA]
+    plot = against_k(plotted, PLOTTED_TITLE, "macro_f1", percent=True)
+    PAGE.with_name("comparison.svg").write_text(svg(plot) + "\n", encoding="utf-8")
+
+
+def table(results: dict[str, list[Average]]) -> str:
+    """Return macro-F1 by corpus and k, with the best in bold and Rényi's losses marked."""
+    rows, losses = [], 0
+    for name, averages in results.items():
+        points = {(one.criterion, one.k): round(100 * one.macro_f1, 1) for one in averages}
+        for k in KS:
+            scores = [points[criterion, k] for criterion in CRITERIA]
+            cells = [f"**{score}**" if score == max(scores) else score for score in scores]
+            behind = max(scores) - points["renyi", k]
+            losses += behind > 0
+            verdict = f"by {behind:.1f}" if behind else ""
+            rows.append([name, f"{k:,}", *cells, points[ALL, None], verdict])
+    heading = ["Corpus", "k", *(f"`{name}`" for name in CRITERIA), "All terms", "Rényi loses"]
+    return (
+        f"{markdown(heading, rows)}\n\nRényi selection loses {losses} of these {len(rows)} cases."
+    )
+
+
+def _compare(inputs: Inputs, name: str) -> list[Average]:
+    print(f"comparing on {name}", file=sys.stderr)
+    ks = PLOTTED_KS if name == PLOTTED_CORPUS else KS
+    values = hpcfs(
+        *("compare", inputs.source(name), "--test", inputs.source(name, "test")),
+        *("--criteria", ",".join(CRITERIA), "-k", ",".join(map(str, ks))),
+        *("-o", inputs.scratch / "comparison.h5"),
+    )
+    return [Average(**result) for result in values["results"]]
+
+
+if __name__ == "__main__":
+    main()
