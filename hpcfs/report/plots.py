@@ -13,7 +13,7 @@ from hpcfs.arrays import Floats
 BLUE, ORANGE = "#0b62a4", "#d55e00"
 
 _WIDTH, _HEIGHT = 500, 320
-_LEFT, _TOP, _RIGHT, _BOTTOM = 56, 40, 482, 272
+_LEFT, _TOP, _RIGHT, _BOTTOM = 56, 40, 474, 272
 _LEGEND_COLUMNS, _LEGEND_ROW = 5, 20
 _MOST_MARKERS = 40
 _MOST_TICKS = 11
@@ -87,7 +87,7 @@ def plot(
     down = _scale(y_values, _BOTTOM, _TOP, _floats)
 
     def spell(y: float) -> str:
-        return f"{100 * y:.4g}%" if percent else f"{y:.4g}"
+        return f"{100 * y:.4g}%" if percent else f"{y:,.6g}"
 
     legend_rows = math.ceil(len(series) / _LEGEND_COLUMNS) * (len(series) > 1)
     return Plot(
