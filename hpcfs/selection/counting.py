@@ -1,6 +1,7 @@
 """The criteria that count: ig, pmi, mrmr, jmi and cmim, on presence or on a table's bins."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -104,8 +105,14 @@ def _greedy(
     owners, settled = candidates.plan(1, world), task.settled
     eligible = candidates.eligible[piece.start : piece.stop].copy()
     entropy, relevance = features.entropy(), information_gain(features)
-    scores, running = relevance, np.full(len(entropy), np.inf if task.criterion == "cmim" else 0.0)
-    for done in range(min(task.k, candidates.count_features())):
+    running = np.full(len(entropy), np.inf if task.criterion == "cmim" else 0.0)
+    if task.working is not None:
+        running = task.working[piece.start : piece.stop]
+        eligible[np.isin(np.arange(piece.start, piece.stop), settled[: task.skipped])] = False
+    for done in range(task.skipped, min(task.k, candidates.count_features())):
+        scores = running if done else relevance
+        if done and task.criterion == "mrmr":
+            scores = relevance - running / done
         if done < len(settled):
             winner = settled[done]
         else:
@@ -117,19 +124,17 @@ def _greedy(
             eligible[place] = False
             news = features.levels(place), scores[place], relevance[place]
         levels, score, its_relevance = world.broadcast(news, owner)
-        (category,), (points_to,) = explain(np.array([winner]))
-        yield Round(winner, category, score, points_to, NOBODY if done < len(settled) else winner)
 
         given_winner = features.entropy(levels)
         if task.criterion == "mrmr":
-            running += entropy - given_winner
-            scores = relevance - running / (done + 1)
-            continue
-        conditional_relevance = given_winner - features.entropy(levels, given_class=True)
-        if task.criterion == "jmi":
-            scores = running = running + its_relevance + conditional_relevance
+            running = running + (entropy - given_winner)
         else:
-            scores = running = np.minimum(running, conditional_relevance)
+            added = given_winner - features.entropy(levels, given_class=True)
+            is_jmi = task.criterion == "jmi"
+            running = running + its_relevance + added if is_jmi else np.minimum(running, added)
+        (category,), (points_to,) = explain(np.array([winner]))
+        named = NOBODY if done < len(settled) else winner
+        yield Round(winner, category, score, points_to, named, partial(world.concatenate, running))
 
 
 def _best(scores: Floats, piece: Piece, world: World) -> int:

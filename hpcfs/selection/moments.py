@@ -8,8 +8,8 @@ import numpy as np
 
 from hpcfs.arrays import Floats, Ints
 from hpcfs.jit import kernel
+from hpcfs.lanes import prefetch
 from hpcfs.parallel.exchange import Rows
-from hpcfs.selection.prefetch import prefetch
 
 
 class Cells(NamedTuple):

@@ -1,5 +1,6 @@
 """What a selection found."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
@@ -23,6 +24,8 @@ class Round(NamedTuple):
     score: Floats | float
     points_to: Ints | int
     nominees: Ints | int
+    working: Callable[[], Floats | None] = lambda: None
+    """Collective, and good only until the next round is asked for."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class Selection:
     criterion: Criterion
     stop_reason: StopReason
     """"k" were chosen, the candidates were "exhausted", or the selection is "unfinished"."""
+    working: Floats | None = None
+    """In a checkpoint: the candidates' running figures, without which the rounds are replayed."""
 
     @property
     def subsets(self) -> int:
@@ -67,4 +72,5 @@ class Selection:
             votes=self.votes[:k],
             nominees=self.nominees[:k],
             stop_reason=stop_reason,
+            working=None,
         )

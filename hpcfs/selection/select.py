@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
@@ -21,6 +22,22 @@ _MODULES = {
     **dict.fromkeys(("df", "tf", "chi2", "anova"), "univariate"),
     **dict.fromkeys(("ig", "pmi", "mrmr", "jmi", "cmim"), "counting"),
 }
+
+
+class States(Iterator[Selection]):
+    """A selection after each of its rounds."""
+
+    def __init__(self, states: Iterator[tuple[Selection, Round | None]]) -> None:
+        self._states = states
+        self._round: Round | None = None
+
+    def __next__(self) -> Selection:
+        state, self._round = next(self._states)
+        return state
+
+    def resumable(self, latest: Selection) -> Selection:
+        """Add what lets a later call carry on from the latest state at once. Collective."""
+        return replace(latest, working=self._round.working() if self._round else None)
 
 
 def select_features(
@@ -50,7 +67,7 @@ def selection_states(
     include: Sequence[int] = (),
     exclude: Sequence[int] = (),
     start: Selection | None = None,
-) -> Iterator[Selection]:
+) -> States:
     """Deliver the data to the ranks, and return the states after each round that `start` lacks.
 
     The last state is the result. The iterator keeps no hold on the dataset's matrix, so a
@@ -62,16 +79,16 @@ def selection_states(
     if len(include) > k:
         raise InputError(f"--include names {len(include)} features, more than -k {k}; raise -k")
     if start is not None and len(start.columns) >= k:
-        return iter([start.first(k)])
+        return States(iter([(start.first(k), None)]))
     subsets = scoring.subset_count(world.total(len(dataset.y))) if criterion == "renyi" else 1
     task = Task(criterion, k, scoring, subsets, tuple(include), tuple(exclude), start)
     rounds = import_module(f"hpcfs.selection.{_MODULES[criterion]}").rounds(dataset, task, world)
-    return _states(rounds, task, names, dataset.classes)
+    return States(_states(rounds, task, names, dataset.classes))
 
 
 def _states(
     rounds: Iterator[Round], task: Task, names: Strings, classes: Strings
-) -> Iterator[Selection]:
+) -> Iterator[tuple[Selection, Round | None]]:
     most = min(task.k, len(names))
     log = Selection(
         features=strings([""] * most),
@@ -87,11 +104,12 @@ def _states(
     )
     earlier = 0 if task.start is None else len(task.start.columns)
     for name, array in vars(task.start).items() if earlier else ():
-        if isinstance(array, np.ndarray):
+        if isinstance(array, np.ndarray) and name != "working":
             getattr(log, name)[:earlier] = array
 
-    done = 0
+    done = task.skipped
     with progress("selecting", most) as advance:
+        advance(done)
         for chosen in rounds:
             new = slice(done, done + np.size(chosen.column))
             advance(new.stop - done)
@@ -102,5 +120,5 @@ def _states(
             log.points_to[new], log.nominees[new] = classes[chosen.points_to], chosen.nominees
             log.votes[new] = (log.columns[new] == log.nominees[new].T).sum(axis=0)
             if done < task.k:
-                yield log.first(done, "unfinished")
-    yield log.first(done, "k" if done == task.k else "exhausted")
+                yield log.first(done, "unfinished"), chosen
+    yield log.first(done, "k" if done == task.k else "exhausted"), None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hpcfs.arrays import Floats
 from hpcfs.options.selection import Criterion, Scoring
 from hpcfs.selection.result import Selection
 
@@ -20,7 +21,17 @@ class Task:
     include: tuple[int, ...]
     exclude: tuple[int, ...]
     start: Selection | None
-    """Rounds already decided, which a criterion repeats without judging them again."""
+    """Rounds already decided. Unless they are `skipped`, a criterion repeats them unjudged."""
+
+    @property
+    def working(self) -> Floats | None:
+        """The criterion's running figures after the rounds of `start`, if they were kept."""
+        return None if self.start is None else self.start.working
+
+    @property
+    def skipped(self) -> int:
+        """How many rounds a criterion leaves out, because it has their outcome in `working`."""
+        return 0 if self.start is None or self.working is None else len(self.start.columns)
 
     @property
     def settled(self) -> list[int]:

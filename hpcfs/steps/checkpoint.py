@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -49,8 +49,16 @@ class Checkpoint(Generic[State]):
         self._stored = "" if state is None else fingerprint(state)
         return state
 
-    def guard(self, states: Iterable[State], always: bool = False) -> Iterator[State]:
-        """Pass on a loop's states, saving one now and then or `always`, and stopping on request."""
+    def guard(
+        self,
+        states: Iterable[State],
+        always: bool = False,
+        complete: Callable[[State], State] = lambda state: state,
+    ) -> Iterator[State]:
+        """Pass on a loop's states, saving one now and then or `always`, and stopping on request.
+
+        `complete` adds what is worth gathering only for a state that is about to be saved.
+        """
         world = self._context.world
         every = 0 if always else Stopping.of(self._context.options).checkpoint_every
         saved_at, asked_at = time.monotonic(), math.inf
@@ -67,7 +75,7 @@ class Checkpoint(Generic[State]):
                     mine = [stop.cause(2 * longest), *(timing if world.is_root else [0, 0])]
                     cause, due, stride = world.reduce(np.array(mine, np.int32), "max").tolist()
                     asked_at, countdown = now, stride
-                    if (cause or due) and self._save(state):
+                    if (cause or due) and self._save(complete(state)):
                         saved_at = time.monotonic()
                         if cause:
                             raise stop.outcome(Cause(cause))

@@ -45,7 +45,7 @@ def run(options: Select, context: Context) -> Summary:
             start=start,
         )
         del dataset  # The rows have been delivered, and this block is no longer needed.
-        selection = deque(checkpoint.guard(states), maxlen=1)[0]
+        selection = deque(checkpoint.guard(states, complete=states.resumable), maxlen=1)[0]
     resumed_from = 0 if start is None else min(len(start.columns), k)
     summary = _summary(selection, resumed_from, about)
     summary = auto.explain(summary) if auto else summary

@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -138,6 +139,41 @@ def test_the_loop_resumes_from_any_state(criterion, dataset, k):
         assert len(rest[0].columns) > done
         assert_same(rest[-1], whole[-1])
     assert_same(states(3, whole[-1])[-1], states(3)[-1])
+
+
+def assert_resumes_without_replay(dataset, criterion, scoring, first_world, second_world):
+    def run(world, start=None):
+        block = block_of(dataset, world)
+        return selection_states(block, criterion, 40, scoring, world, include=[3], start=start)
+
+    states = run(first_world)
+    saved = [states.resumable(state) for state in states]
+    for start in saved[:-1:5]:
+        assert start.working is not None
+        assert_same(list(run(second_world, start))[-1], saved[-1])
+    # Were the rounds replayed, other running figures would make no difference.
+    misled = replace(saved[2], working=saved[2].working + 1)
+    assert list(run(second_world, misled))[-1].scores[3] != saved[-1].scores[3]
+
+
+RESUMABLE = [
+    ("renyi", Scoring(subsets=2)),
+    ("renyi", Scoring(subsets=1, pooling=0.5)),
+    *((criterion, Scoring()) for criterion in ("mrmr", "jmi", "cmim")),
+]
+
+
+@pytest.mark.parametrize(("criterion", "scoring"), RESUMABLE)
+@pytest.mark.parametrize("dataset", [text(columns=50), mixed()])
+def test_a_checkpoint_carries_on_without_replaying(dataset, criterion, scoring):
+    assert_resumes_without_replay(dataset, criterion, scoring, World(), World())
+
+
+@pytest.mark.mpi
+@pytest.mark.parametrize(("criterion", "scoring"), RESUMABLE)
+def test_a_checkpoint_carries_on_on_other_ranks(world, criterion, scoring):
+    assert_resumes_without_replay(text(columns=50), criterion, scoring, world, World())
+    assert_resumes_without_replay(text(columns=50), criterion, scoring, World(), world)
 
 
 def test_the_rounds_keep_no_hold_on_the_row_block():

@@ -3,7 +3,7 @@ from pathlib import Path
 import h5py
 import pytest
 
-from hpcfs.steps import select
+from hpcfs.selection.select import States
 from tests.support import corpus, write_jsonl
 
 WINE = "select", "example:wine", "-o", "wine.h5"
@@ -65,14 +65,15 @@ def test_a_larger_k_extends_the_same_selection_and_no_other(cli, documents):
 def test_an_interrupted_run_resumes_on_another_rank_count(cli, documents, monkeypatch):
     words = "-k", 25, "--subsets", 3, "--checkpoint-every", 0
     fresh = cli.json(*TERMS[:-1], "fresh.h5", *words[:4])
-    whole = select.selection_states
+    advance = States.__next__
 
-    def interrupted(*arguments, **named):
-        states = whole(*arguments, **named)
-        yield from (next(states) for _ in range(7))
-        raise KeyboardInterrupt
+    def interrupted(states):
+        state = advance(states)
+        if len(state.columns) > 7:
+            raise KeyboardInterrupt
+        return state
 
-    monkeypatch.setattr(select, "selection_states", interrupted)
+    monkeypatch.setattr(States, "__next__", interrupted)
     assert cli(*TERMS, *words).status == 1
     resumed = cli.json(*TERMS, *words[:4], ranks=2)
     assert (resumed["resumed_from"], resumed["columns"]) == (7, fresh["columns"])

@@ -1,19 +1,16 @@
 """The inner loops of Rényi selection. Arrays with lanes are items × models × lanes."""
 
+import numpy as np
+
 from hpcfs.arrays import Floats, Ints
 from hpcfs.jit import kernel
+from hpcfs.lanes import lanes, larger, prefetch, square_root, store
 from hpcfs.parallel.exchange import Rows
-from hpcfs.selection.prefetch import prefetch
-from hpcfs.selection.renyi.lanes import (
-    LANES,
-    larger,
-    load,
-    multiply_add,
-    spread,
-    square_root,
-    store,
-)
 from hpcfs.selection.renyi.storage import GrowingRows, Tiles
+
+LANES = 16
+"""One for each round of a sweep."""
+load, spread = lanes(np.float64, LANES)
 
 BAND_ROWS = 512
 """The shortlist's columns are walked together, this many rows at a time."""
@@ -77,7 +74,7 @@ def own_products(
                 total = load(out, u * groups + group)
                 for p in range(begin[u], end[u]):
                     row = load(band, (columns.indices[p] - top) * groups + group)
-                    total = multiply_add(spread(columns.data[p]), row, total)
+                    total += spread(columns.data[p]) * row
                 store(out, u * groups + group, total)
         for u in range(len(end)):
             for i in columns.indices[begin[u] : end[u]]:
@@ -116,11 +113,11 @@ def project(
                 sum_a = sum_b = spread(0.0)
                 for p in range(chosen.begin[i], chosen.end[i]):
                     x, s = spread(chosen.value[p]), chosen.column[p] * models
-                    sum_a = multiply_add(x, load(coefficients, s + a), sum_a)
-                    sum_b = multiply_add(x, load(coefficients, s + b), sum_b)
+                    sum_a += x * load(coefficients, s + a)
+                    sum_b += x * load(coefficients, s + b)
                 c, row = y[i], 2 * (i - top)
-                sum_a = multiply_add(spread(weight[a, c]), sum_a, load(offset, c * models + a))
-                sum_b = multiply_add(spread(weight[b, c]), sum_b, load(offset, c * models + b))
+                sum_a = spread(weight[a, c]) * sum_a + load(offset, c * models + a)
+                sum_b = spread(weight[b, c]) * sum_b + load(offset, c * models + b)
                 store(residual, row, sum_a)
                 store(residual, row + 1, sum_b)
             for run in range(tiles.first_run[tile], tiles.first_run[tile + 1]):
@@ -130,8 +127,8 @@ def project(
                 sum_a, sum_b = load(covariance, j + a), load(covariance, j + b)
                 for p in range(tiles.first_entry[run], tiles.first_entry[run + 1]):
                     x, row = spread(tiles.value[p]), 2 * tiles.row[p]
-                    sum_a = multiply_add(x, load(residual, row), sum_a)
-                    sum_b = multiply_add(x, load(residual, row + 1), sum_b)
+                    sum_a += x * load(residual, row)
+                    sum_b += x * load(residual, row + 1)
                 store(covariance, j + a, sum_a)
                 store(covariance, j + b, sum_b)
 
@@ -162,7 +159,7 @@ def peak_ratios(
             first, mixture = load(variance, j * models + 1), load(shares, 0)
             for model in range(2, models):
                 shrinkage = square_root(first / load(variance, j * models + model))
-                mixture = multiply_add(load(shares, model - 1), shrinkage, mixture)
+                mixture += load(shares, model - 1) * shrinkage
             ratio = load(variance, j * models) / first * mixture * mixture
             peak = larger(ratio * load(masks, mask_of[j]), peak)
         store(peaks, group, peak)

@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hpcfs.arrays import Floats, Ints
+from hpcfs.lanes import aligned_zeros
 from hpcfs.parallel.exchange import Rows
 from hpcfs.selection.renyi.gaussians import Gaussians
-from hpcfs.selection.renyi.kernels import BAND_ROWS, cross_products, own_products
-from hpcfs.selection.renyi.lanes import LANES, lane_rows
+from hpcfs.selection.renyi.kernels import BAND_ROWS, LANES, cross_products, own_products
 from hpcfs.selection.renyi.storage import GrowingRows
 
 _PANEL = 64
@@ -75,8 +75,8 @@ class Regression:
         """Return the shortlist's covariance given S, as models × columns × columns."""
         columns = self._shortlist.columns
         count, groups = columns.n_rows, -(-columns.n_rows // LANES)
-        band = lane_rows(BAND_ROWS, groups)
-        products = lane_rows(len(self._weightings), count, groups)
+        band = aligned_zeros(BAND_ROWS, groups, LANES)
+        products = aligned_zeros(len(self._weightings), count, groups, LANES)
         for weight, out in zip(self._weightings, products, strict=True):
             own_products(columns, band, self.y, weight, *_cursors(columns), out)
         lower = np.tril(products.reshape(-1, count, groups * LANES)[..., :count])
@@ -128,6 +128,6 @@ def _panels(size: int) -> list[tuple[slice, slice]]:
 def _in_lanes(values: Floats) -> Floats:
     """Turn models × picks × items into items × models × lanes."""
     models, picks, items = values.shape
-    lanes = lane_rows(items, models)
+    lanes = aligned_zeros(items, models, LANES)
     lanes[..., :picks] = values.transpose(2, 0, 1)
     return lanes

@@ -7,9 +7,11 @@ as if the guesses before it were right. Rounds are kept up to the first wrong gu
 vote has the true winner. Guesses decide the speed, and never the result.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,8 +26,7 @@ from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import Candidates, numeric_columns
 from hpcfs.selection.moments import class_moments
 from hpcfs.selection.renyi.gaussians import Gaussians
-from hpcfs.selection.renyi.kernels import sum_squares
-from hpcfs.selection.renyi.lanes import LANES
+from hpcfs.selection.renyi.kernels import LANES, sum_squares
 from hpcfs.selection.renyi.regression import Regression, Shortlist
 from hpcfs.selection.renyi.rehearsal import Brief, rehearse
 from hpcfs.selection.renyi.shard import NO_COLUMN, Shard, best_first
@@ -37,6 +38,8 @@ MOST_ROUNDS = 20_000
 """Each subset keeps at least two k × k factors, 6 GiB at this k."""
 SHORTLIST = range(24, 65)
 """Its length grows after a wrong guess, and shrinks slowly after a sweep without one."""
+MOST_SAVED_VARIANCES = 1 << 24
+"""Every rank holds a checkpoint's variances for a moment: 128 MiB at most."""
 
 _LEAST_RIDGE = 1e-10
 """A smaller ridge, against a variance of 1, is lost in rounding."""
@@ -99,29 +102,59 @@ class _Search:
     def rounds(self) -> Iterator[Round]:
         feature, category = self.candidates.feature, self.candidates.category
         settled = self._settled_columns()
-        coming, done = self._elect(settled[:1])[0], 0
-        length = SHORTLIST[0]
+        done, length = self.task.skipped, SHORTLIST[0]
+        if self.task.working is not None:
+            self._restore(settled[:done], self.task.working)
+        coming = self._elect(settled[done : done + 1])[0]
         while done < self.k:
             given = settled[done : done + LANES] or [coming.winner]
             shortlist = self._shortlist(given, length)
             picks, factors, points_to = self._guess(shortlist, given, min(LANES, self.k - done))
             guesses = shortlist[picks]
-            closing = np.searchsorted(feature, feature[guesses, np.newaxis] + [0, 1])
             for shard in self.shards:
-                shard.sweep(picks, factors[shard.piece.subset], closing)
+                shard.sweep(picks, factors[shard.piece.subset], self._closing(guesses))
 
             elections = [coming, *self._elect(settled[done + 1 : done + 1 + LANES])]
             kept = 0
             while kept < len(guesses) and guesses[kept] == elections[kept].winner:
                 winner, score, nominees = elections[kept]
                 named = feature[nominees] if done + kept >= len(settled) else NOBODY
-                yield Round(feature[winner], category[winner], score, points_to[kept], named)
+                working = partial(self._variances, kept)
+                yield Round(
+                    feature[winner], category[winner], score, points_to[kept], named, working
+                )
                 kept += 1
             for shard in self.shards:
                 shard.accept(kept)
             coming, done = elections[kept], done + kept
             length += -2 if kept == len(guesses) else LANES
             length = min(max(length, SHORTLIST[0]), SHORTLIST[-1])
+
+    def _closing(self, columns: Ints) -> Ints:
+        """Return the start and stop of the columns that each of these rules out."""
+        feature = self.candidates.feature
+        return np.searchsorted(feature, feature[columns, np.newaxis] + [0, 1])
+
+    def _variances(self, lane: int) -> Floats | None:
+        """Return subsets × columns × models of conditional variances, unless they are too many."""
+        models = Gaussians.of(self.sizes, self.task.scoring.pooling_in_force, self.ridge).count
+        shape = self.task.subsets, len(self.candidates.feature), models
+        if math.prod(shape) > MOST_SAVED_VARIANCES:
+            return None
+        variances = np.zeros(shape)
+        for shard in self.shards:
+            shard.store(lane, variances[shard.piece.subset])
+        return self.world.reduce(variances, "max")
+
+    def _restore(self, chosen: list[int], variances: Floats) -> None:
+        """Factor the chosen columns again, which takes no pass over the candidates."""
+        for first in range(0, len(chosen), LANES):
+            given = chosen[first : first + LANES]
+            picks, factors, _ = self._guess(np.sort(given), given, len(given))
+            for shard in self.shards:
+                shard.skip(picks, factors[shard.piece.subset], self._closing(np.array(given)))
+        for shard in self.shards:
+            shard.restore(variances[shard.piece.subset])
 
     def _settled_columns(self) -> list[int]:
         """Return the scored column of each settled round; an included feature takes its best."""

@@ -3,12 +3,12 @@
 import numpy as np
 
 from hpcfs.arrays import Floats, Ints, Mask
+from hpcfs.lanes import aligned_zeros
 from hpcfs.parallel.exchange import Piece, Rows
 from hpcfs.selection.candidates import Candidates
 from hpcfs.selection.moments import Moments
 from hpcfs.selection.renyi.gaussians import information
-from hpcfs.selection.renyi.kernels import downdate, peak_ratios, project, restart
-from hpcfs.selection.renyi.lanes import LANES, lane_rows
+from hpcfs.selection.renyi.kernels import LANES, downdate, peak_ratios, project, restart
 from hpcfs.selection.renyi.regression import Regression, Shortlist
 from hpcfs.selection.renyi.storage import Tiles
 
@@ -57,7 +57,7 @@ class Shard:
 
         # One or more empty columns pad the last group, and stand for those not held.
         gaussians, width = regression.gaussians, (count // _GROUP + 1) * _GROUP
-        self._variance = lane_rows(width, gaussians.count)
+        self._variance = aligned_zeros(width, gaussians.count, LANES)
         self._variance[:count] = gaussians.variances(moments)[held, :, np.newaxis]
         self._variance[count:] = gaussians.ridge
         self._open_lanes = np.zeros(width, np.uint8)
@@ -86,13 +86,31 @@ class Shard:
             coefficients,
             gaussians.row_weight,
             offset,
-            lane_rows(min(self._tiles.height, len(regression.y)), 2),
+            aligned_zeros(min(self._tiles.height, len(regression.y)), 2, LANES),
             self._variance,
         )
         downdate(before, gaussians.ridge, variance)
-        for pick, (start, stop) in enumerate(np.maximum(closing - self.piece.start, 0).tolist()):
-            closed = self._place[start:stop]
-            self._open_lanes[closed] = np.minimum(self._open_lanes[closed], pick)
+        self._close(closing)
+        self._find_peaks()
+
+    def skip(self, picks: Ints, factor: Floats, closing: Ints) -> None:
+        """Do as `sweep` and `accept`, but leave the variances for `restore` to set."""
+        self.regression.try_columns(picks, factor)
+        self._close(closing)
+        self.accept(len(picks))
+
+    def store(self, lane: int, variances: Floats) -> None:
+        """Copy one lane into this slice's part of the subset's columns × models."""
+        variances[self._columns] = self._variance[: len(self._columns), :, lane]
+
+    def restore(self, variances: Floats) -> None:
+        """Let every lane describe the next round, with the variances that `store` gave."""
+        regression = self.regression
+        regression.log_determinants[:] = regression.log_determinants[regression.lane]
+        # An empty column that was not held on the ranks of that run reads as zero.
+        self._variance[: len(self._columns)] = np.maximum(
+            variances[self._columns, :, np.newaxis], regression.gaussians.ridge
+        )
         self._find_peaks()
 
     def accept(self, count: int) -> None:
@@ -126,6 +144,11 @@ class Shard:
         log_determinants = self.regression.log_determinants[lanes] + np.log(variance)
         scores = information(log_determinants, self.regression.gaussians.log_prior)
         return np.where(self._owns(columns), scores, 0)
+
+    def _close(self, closing: Ints) -> None:
+        for pick, (start, stop) in enumerate(np.maximum(closing - self.piece.start, 0).tolist()):
+            closed = self._place[start:stop]
+            self._open_lanes[closed] = np.minimum(self._open_lanes[closed], pick)
 
     def _owns(self, columns: Ints) -> Mask:
         return (self.piece.start <= columns) & (columns < self.piece.stop)
