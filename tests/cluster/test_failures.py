@@ -36,7 +36,7 @@ def job(cli):
     Path("job.toml").write_text(JOB)
 
 
-def start(output):
+def start(output, until_writing=True):
     """Start the job on two ranks, and return the launcher and a handle on each rank."""
     pids = Path(f"{output}.pids")
     pids.touch()
@@ -55,7 +55,10 @@ def start(output):
     )
     while len(pids.read_text().split()) < 2 and launcher.poll() is None:
         time.sleep(0.01)
-    return launcher, [os.pidfd_open(int(pid)) for pid in pids.read_text().split()]
+    ranks = [os.pidfd_open(int(pid)) for pid in pids.read_text().split()]
+    while until_writing and not output.exists() and launcher.poll() is None:
+        time.sleep(0.002)
+    return launcher, ranks
 
 
 def answers(folder):
@@ -66,25 +69,32 @@ def answers(folder):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs process handles")
 def test_killed_rank_leaves_whole_files_and_the_rerun_is_unchanged(cli):
     cli.json("run", "job.toml", "-o", "serial")
+    launcher, _ = start(Path("whole"))
     began = time.monotonic()
-    assert start("whole")[0].wait(120) == 0
+    assert launcher.wait(120) == 0
     duration = time.monotonic() - began
 
-    rng, kills, ended = random.Random(0), int(os.environ.get("HPCFS_KILLS", "3")), 0
-    for trial in range(kills):
-        launcher, ranks = start(f"out{trial}")
-        time.sleep(duration * (trial + rng.random()) / kills)
+    rng, kills, landed = random.Random(0), int(os.environ.get("HPCFS_KILLS", "3")), 0
+    for trial in range(3 * kills + 10):
+        folder = Path(f"out{trial}")
+        # The first kill is during start-up, and the others are spread over the work.
+        launcher, ranks = start(folder, until_writing=landed > 0)
+        time.sleep(duration * (landed + rng.random()) / kills)
         with suppress(ProcessLookupError):
             signal.pidfd_send_signal(rng.choice(ranks), signal.SIGKILL)
-        ended += launcher.wait(60) != 0
-        left = sorted(Path(f"out{trial}").glob("[!.]*"))
-        print(f"kill {trial}: status {launcher.returncode}, left", *(file.name for file in left))
+        if launcher.wait(60) == 0:
+            duration *= 0.8  # The job had ended already.
+            continue
+        left = sorted(folder.glob("[!.]*"))
+        print(f"kill {(landed := landed + 1)} left:", *(file.name for file in left))
         for file in left:
             read_header(file)  # which checks every byte against the file's checksum
-        cli.json("run", "job.toml", "-o", f"out{trial}")
-        assert answers(f"out{trial}") == answers("whole")
-        assert not list(Path(f"out{trial}").glob(".*"))
-    assert ended
+        cli.json("run", "job.toml", "-o", folder)
+        assert answers(folder) == answers("whole")
+        assert not list(folder.glob(".*"))
+        if landed == kills:
+            break
+    assert landed == kills
 
 
 def with_own_mounts(script):
