@@ -66,7 +66,7 @@ def to_select(options: Select, dataset: Dataset, k: int, world: World) -> None:
         factors = 4.0 * k * k * models * max(subsets / world.size, 1) - _bytes_of(dataset)
         own = max(own, pieces + max(factors, arriving))
         if factors > pieces:
-            remedy = "lower -k, or start fewer ranks on each node"
+            remedy = "lower -k" + ", or start fewer ranks on each node" * (world.size > 1)
         if models > 3:
             remedy = f"use --pooling 1, or {remedy}"
     require("select", world, own, remedy=remedy)
