@@ -85,7 +85,9 @@ class _Planner:
             self._features["update"] = step.output
 
     def _add_classifiers(self, sources: Table) -> None:
-        if "test" in sources:
+        if "data" in self._table("predict"):
+            test: Table = {}  # the job's held-out share and labels are not these rows'
+        elif "test" in sources:
             given = {"data": sources["test"], "labels": sources.get("test_labels")}
             test = option_values(given, Predict, self._folder, f"{self._file}: [data]")
         else:

@@ -23,6 +23,7 @@ from hpcfs.progress import progress
 from hpcfs.steps.context import Context
 from hpcfs.steps.inputs import batches_like
 from hpcfs.steps.predict_summary import summarise
+from hpcfs.steps.splits import other_split
 from hpcfs.steps.summary import Summary
 
 
@@ -66,6 +67,11 @@ def _read_model(options: Predict) -> Model:
         raise InputError(
             f"--keep-neighbors needs a knn or rsknn model, and {options.model} was trained "
             f"with --classifier {model.training.classifier}"
+        )
+    if how := other_split(options.model, options):
+        raise InputError(
+            f"{options.model} was trained {how}, so it has seen these held-out rows; "
+            "give train and predict the same --holdout and --seed"
         )
     return model
 

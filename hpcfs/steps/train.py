@@ -18,6 +18,7 @@ from hpcfs.parallel.world import World
 from hpcfs.steps import needs
 from hpcfs.steps.context import Context
 from hpcfs.steps.inputs import load_training
+from hpcfs.steps.splits import other_split
 from hpcfs.steps.summary import Summary
 
 
@@ -32,7 +33,7 @@ def run(options: Train, context: Context) -> Summary:
         model = fit_model(dataset, columns, Training.of(options), world)
         model = _remember_rows(model, dataset, world)
     n_rows = world.total(len(dataset.y))
-    summary = world.on_root(lambda: _summarise(model, dataset, n_rows))
+    summary = world.on_root(lambda: _summarise(model, dataset, n_rows, options))
     return context.save(options.output, "model", model, summary)
 
 
@@ -56,7 +57,7 @@ def _remember_rows(model: Model, dataset: Dataset, world: World) -> Model:
     )
 
 
-def _summarise(model: Model, dataset: Dataset, n_rows: int) -> Summary:
+def _summarise(model: Model, dataset: Dataset, n_rows: int, options: Train) -> Summary:
     used, classifier = len(np.unique(model.view.columns)), model.classifier
     values: dict[str, Any] = {
         "classifier": model.training.classifier,
@@ -75,4 +76,9 @@ def _summarise(model: Model, dataset: Dataset, n_rows: int) -> Summary:
         f"{'terms' if dataset.kind == 'text' else 'columns'}.",
         *classifier.describe(),
     ]
+    if options.features and (how := other_split(options.features, options)):
+        lines.append(
+            f"{options.features} was made {how}, so its features have seen the held-out rows, "
+            "and scores on those will be too high."
+        )
     return Summary(values, lines)

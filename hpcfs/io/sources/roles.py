@@ -89,7 +89,9 @@ class _Casting:
                     del self.free[place]
         for role in (role for role in ROLES if role not in self.cast):
             column = lookup(getattr(inherited, role), self.sheet.names)
-            if column is not None and column in self.free:
+            # Ids and groups may share a column, or be in one that is no feature.
+            is_spare = role in ("id", "group") and column not in self.known
+            if column is not None and (column in self.free or is_spare):
                 self._give(role, column)
         unused = set(map(key, inherited.ignore_column))
         if not self.request.wants_documents:
@@ -102,7 +104,8 @@ class _Casting:
         request, like = self.request, self.request.like
         assert like
         features = [] if request.wants_documents else like.names.tolist()
-        roles = {getattr(request.inherited, role): role for role in ROLES}
+        cast_last = sorted(ROLES, key=self.cast.__contains__)
+        roles = {getattr(request.inherited, role): role for role in cast_last}
         full = [name for name in request.training_layout if roles.get(name) not in self.cast]
         used = [
             name for name in full if name in roles or name not in request.inherited.ignore_column
@@ -127,6 +130,9 @@ class _Casting:
             elif name in roles:
                 self._give(roles[name], place)
             self.free.pop(place, None)
+        group = request.inherited.group
+        if group and group == request.inherited.id and roles[group] in self.cast:
+            self.cast = dict.fromkeys(("id", "group"), self.cast[roles[group]]) | self.cast
 
     def find_ids(self) -> None:
         candidates = [place for place in self.free if place not in self.categorical]
@@ -157,7 +163,9 @@ class _Casting:
         is_sure = request.wants_documents or request.given.kind == "text"
         is_alone = len(left) <= (1 if labels or "label" in self.cast else 2)
         likely = usual(names.LIKELY_TEXT_NAMES, sheet.names, words)
-        named = usual(names.TEXT_NAMES, sheet.names, words if not is_sure else left)
+        # Among the columns of a table of counts, "text" is only one more term.
+        may_be_numbers = request.wants_documents or (is_sure and is_alone)
+        named = usual(names.TEXT_NAMES, sheet.names, left if may_be_numbers else words)
         named += [place for place in likely if is_sure or is_alone or place in prose]
         if named:
             self._give("text", named[0])
