@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -13,7 +14,9 @@ from hpcfs.errors import InputError
 from hpcfs.parallel.world import World
 
 _WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,99}))(?:\.0*)?")
+_TRUTHS = ("true", "false")
 _FEW_ROWS = 50
+_MOST_CLASSES_NOTED = 8
 
 
 def encode_labels(labels: Strings, world: World) -> tuple[Strings, Ints]:
@@ -42,13 +45,16 @@ def ordered(labels: Iterable[str]) -> list[str]:
 
 
 def renumber(y: Ints, classes: Strings, known: Strings) -> tuple[Strings, Ints]:
-    """Express class numbers in terms of `known`, to which classes never seen are appended."""
+    """Express class numbers in terms of `known`, to which classes never seen are appended.
+
+    Files differ in how they spell whole numbers and truth, so those match in any spelling.
+    """
     merged: list[str] = known.tolist()
-    number = {_whole_number(label) or label: place for place, label in enumerate(merged)}
+    number = {_plain(label): place for place, label in enumerate(merged)}
     number |= {label: place for place, label in enumerate(merged)}
     numbers = []
     for label in classes.tolist():
-        place = number.get(label, number.get(_whole_number(label), len(merged)))
+        place = number[label] if label in number else number.setdefault(_plain(label), len(merged))
         if place == len(merged):
             merged.append(label)
         numbers.append(place)
@@ -71,6 +77,10 @@ def for_learning(dataset: Dataset, world: World) -> Dataset:
     notes = dataset.notes
     if unlabelled := world.total(len(dataset.y)) - int(sizes.sum()):
         notes += (f"Rows left out for having no label: {unlabelled:,}.",)
+    spellings = Counter(label.casefold() for label in present.tolist())
+    if alike := [label for label in present.tolist() if spellings[label.casefold()] > 1]:
+        shown = ", ".join(map(repr, sorted(alike, key=str.casefold)[:_MOST_CLASSES_NOTED]))
+        notes += (f"Letter case alone tells {len(alike):,} classes apart: {shown}.",)
     labelled = dataset.take(dataset.y != UNLABELLED)
     y = (np.cumsum(sizes > 0, dtype=np.int32) - 1)[labelled.y]
     return replace(labelled, y=y, classes=present, notes=notes)
@@ -85,6 +95,10 @@ def refuse_measurement(dataset: Dataset, world: World) -> None:
             f"the label{f' {column!r}' if column else ''} has {distinct:,} different values in "
             f"{rows:,} rows, like a measurement or an id; name the column of classes with --label"
         )
+
+
+def _plain(label: str) -> str:
+    return label.lower() if label.lower() in _TRUTHS else _whole_number(label) or label
 
 
 def _whole_number(label: str) -> str:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints, Strings, strings
+from hpcfs.arrays import Floats, Ints, Strings
 from hpcfs.data.dataset import Dataset, Preparation
+from hpcfs.data.labels import renumber
 from hpcfs.data.matrices import move_columns
 from hpcfs.errors import InputError, suggestion
 from hpcfs.parallel.world import World
@@ -103,9 +104,7 @@ def _arrange_table(
                 f"column {like.names[column]!r} was {was} in the training data and is not here; "
                 "give the source file itself, or prepare it with --like"
             )
-        number = {value: code for code, value in enumerate(categories[column].tolist())}
-        codes = np.array([number.setdefault(value, len(number)) for value in own.tolist()], float)
         present = ~np.isnan(X[:, column])
-        X[present, column] = codes[X[present, column].astype(np.intp)]
-        categories[column] = strings(number)
+        codes = X[present, column].astype(np.intp)
+        categories[column], X[present, column] = renumber(codes, own, categories[column])
     return X, categories

@@ -40,6 +40,17 @@ def test_unseen_classes_are_appended_to_the_known():
     assert (merged.tolist(), y.tolist()) == (["0.5", "1.0", "7"], [1, 2, -1])
 
 
+def test_numbers_and_truth_match_in_any_spelling_whether_seen_or_not():
+    merged, y = renumber(np.arange(4), strings(["TRUE", "3", "3.0", "A"]), strings(["True", "a"]))
+    assert (merged.tolist(), y.tolist()) == (["True", "a", "3", "A"], [0, 2, 2, 3])
+
+
+def test_classes_that_differ_only_in_letter_case_are_kept_and_noted():
+    kept = for_learning(dataset_of(np.eye(3), ["spam", "ham", "Spam"]), World())
+    assert kept.notes == ("Letter case alone tells 2 classes apart: 'Spam', 'spam'.",)
+    assert len(kept.classes) == 3
+
+
 def test_learning_drops_unlabelled_rows_and_empty_classes():
     dataset = replace(dataset_of(np.eye(3), list("abc")), y=np.array([0, -1, 2], np.int32))
     kept = for_learning(dataset, World())

@@ -88,6 +88,51 @@ def test_only_the_features_in_use_are_needed(cli):
     assert stored().predicted.tolist()[:2] == ["None", "NA"]
 
 
+@pytest.mark.parametrize("values", [("1.0", "2.0", "other"), ("True", "False", "Unknown")])
+def test_a_category_is_read_alike_whichever_others_are_in_the_file(cli, values):
+    write_csv("train.csv", ["kind", "class"], list(zip(values, "abc", strict=True)) * 5)
+    cli.json("train", "train.csv", "--categorical", "kind", "-o", "m.h5")
+    write_csv("test.csv", ["kind", "class"], zip(values, "ab", strict=False))
+    assert cli.json("predict", "m.h5", "test.csv", "-o", "p.h5")["accuracy"] == 1
+
+
+def test_an_unseen_category_counts_as_a_missing_one_and_extra_columns_for_nothing(cli):
+    write_csv("train.csv", ["size", "colour", "noise", "class"], flowers(60))
+    cli.json("train", "train.csv", "-o", "m.h5")
+    write_csv("test.csv", ["age", "noise", "colour", "size"], [(1, 0, "green", 3), (9, 0, "", 3)])
+    cli.json("predict", "m.h5", "test.csv", "-o", "p.h5")
+    np.testing.assert_array_equal(*stored().scores)
+    write_csv("test.csv", ["noise", "colour"], [(0, "red")])
+    assert "lacks" in cli.refusal("predict", "m.h5", "test.csv", "-o", "p.h5")
+
+
+def test_truth_as_a_label_matches_across_formats(cli):
+    write_csv("train.csv", ["x", "label"], [(0, False), (1, True)] * 3)
+    cli.json("train", "train.csv", "-o", "m.h5")
+    test = [{"x": 0, "label": False}, {"x": 1, "label": True}]
+    assert predict_records(cli, test)["accuracy"] == 1
+
+
+def test_an_empty_document_in_a_lone_column_keeps_its_place(cli):
+    train(cli)
+    first, second = (record["text"] for record in corpus(2))
+    Path("test.csv").write_text(f'text\n{first}\n""\n{second}\n\n')
+    assert cli.json("predict", "m.h5", "test.csv", "-o", "p.h5")["n_rows"] == 3
+    assert stored().empty.tolist() == [False, True, False]
+
+
+def test_blank_rows_within_a_table_are_counted(cli):
+    Path("train.csv").write_text("x,class\n1,a\n,\n2,b\n,\n")
+    assert "Blank rows left out: 1." in cli("train", "train.csv", "-o", "m.h5").out
+
+
+def test_a_header_alone_is_not_mistaken_for_a_row(cli):
+    train(cli)
+    write_csv("test.csv", ["text", "label"], [])
+    refusal = cli.refusal("predict", "m.h5", "test.csv", "-o", "p.h5")
+    assert refusal.endswith("holds a header and no rows")
+
+
 def test_documents_without_labels(cli):
     train(cli)
     test = corpus(6, seed=1)
@@ -201,6 +246,36 @@ def test_two_rows_in_all(cli, classifier):
     assert cli.json("predict", "m.h5", "two.csv", "-o", "p.h5")["accuracy"] == 1
 
 
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+@pytest.mark.parametrize(("shift", "unit"), [(1e9, 1), (0, 2.0**-40)])
+def test_awkward_columns_and_a_class_of_one_row(cli, classifier, shift, unit):
+    labels = [0] * 12 + [1]
+    found = []
+    for values in (labels, [shift + unit * label for label in labels]):
+        rows = [(0, 7, x, x, label) for x, label in zip(values, labels, strict=True)]
+        write_csv("a.csv", ["zero", "constant", "nan", "twin", "class"], rows)
+        options = "--classifier", classifier, "--neighbors", 1, "-C", 100
+        cli.json("train", "a.csv", "-o", "m.h5", *options)
+        assert cli.json("predict", "m.h5", "a.csv", "-o", "p.h5")["accuracy"] == 1
+        found.append(stored().scores)
+    assert np.isfinite(found).all()
+    np.testing.assert_allclose(*found, atol=1e-3)
+
+
+@pytest.mark.parametrize("command", ["prepare", "train"])
+@pytest.mark.parametrize(
+    ("header", "rows", "cause"),
+    [
+        (["x", "weight"], [(row % 3, row / 7) for row in range(60)], "'weight' has 60 different"),
+        (["x", "x", "class"], [(1, 2, "a"), (2, 1, "b")], "2 columns named 'x'"),
+        (["x", "class"], [(1, "a"), ("inf", "b"), (2, "b")], "line 3: column 'x'"),
+    ],
+)
+def test_a_bad_table_is_refused(cli, command, header, rows, cause):
+    write_csv("a.csv", header, rows)
+    assert cause in cli.refusal(command, "a.csv", "-o", "m.h5")
+
+
 def test_failing_to_converge_is_reported(cli, monkeypatch):
     assert train(cli)["converged"] is True
     monkeypatch.setattr(linear, "MOST_NEWTON_STEPS", 1)
@@ -213,6 +288,7 @@ def test_refusals(cli):
     write_jsonl("one.jsonl", corpus(classes=1))
     assert "at least two" in cli.refusal("train", "one.jsonl", "-o", "x.h5")
     weighted = "--classifier", "knn", "--class-weight", "balanced"
+    assert "cannot be 0" in cli.refusal("train", "train.jsonl", "-o", "x.h5", "--neighbors", 0)
     assert "for the SVMs" in cli.refusal("train", "train.jsonl", "-o", "x.h5", *weighted)
     assert "not a selection" in cli.refusal(
         "train", "train.jsonl", "-o", "x.h5", "--features", "m.h5"
@@ -233,6 +309,15 @@ def test_the_svm_predicts_without_scikit_learn(cli):
         "sys.exit(cli.run('predict m.h5 train.jsonl -o p.h5'.split()) or 'sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_more_ranks_than_rows(cli):
+    write_csv("two.csv", ["x", "class"], [(1, "a"), (2, "b")])
+    job = '[data]\ntrain = "two.csv"\ntest = "two.csv"\n'
+    job += "".join(f'[[train]]\nclassifier = "{name}"\nneighbors = 1\n' for name in CLASSIFIERS)
+    Path("job.toml").write_text(f"report = false\n{job}")
+    steps = cli.json("run", "job.toml", ranks=3)["steps"]
+    assert [step["accuracy"] for step in steps if step["command"] == "predict"] == [1] * 4
 
 
 def test_three_ranks_give_the_same_file(cli):

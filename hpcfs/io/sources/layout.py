@@ -61,6 +61,8 @@ def find_layout(rows: Sequence[Row], source: Path, request: Request) -> Layout:
     header = request.given.header
     if header is None:
         header = _is_header(rows[at], body, source, request)
+    if header and at + 1 == len(rows) and (request.given.header or _is_expected(rows[at], request)):
+        raise InputError(f"{source} holds a header and no rows")
     if not header:
         # Without a header to end it, only prose or a comment is surely a title and not a row.
         at = next(n for n in range(top, at + 1) if n == at or _may_be_data(rows[n], rows[at]))
@@ -89,7 +91,7 @@ def sheet_of(
         raise InputError(f"{source} holds no rows")
     frame = frame if len(kept) == frame.width else frame_of([columns[at] for at in kept])
     sheet = Sheet(source, names, frame, where, layout.header is not None, notes=layout.notes)
-    return _without_footer(_without_headers(sheet.without_rows(_blank_rows(frame))))
+    return _without_footer(_without_headers(_without_blank_rows(sheet)))
 
 
 def _is_title(row: Row, filled: int, full: int) -> bool:
@@ -113,9 +115,14 @@ def _may_be_data(row: Row, first_full_row: Row) -> bool:
     return sum(map(bool, row)) > 1 or any(map(is_number, row)) or not row[0]
 
 
+def _is_expected(first: Row, request: Request) -> bool:
+    """Tell whether most cells are names that the options or the training data mention."""
+    return 2 * sum(key(cell) in request.expected for cell in first if cell) > sum(map(bool, first))
+
+
 def _is_header(first: Row, body: Sequence[Row], source: Path, request: Request) -> bool:
     cells = [cell for cell in first if cell]
-    if 2 * sum(key(cell) in request.expected for cell in cells) > len(cells):
+    if _is_expected(first, request):
         return True
     if len(cells) > 3 and cells == positions(len(cells)):
         return True  # as pandas names columns
@@ -188,6 +195,17 @@ def _blank_rows(frame: pl.DataFrame) -> pl.Series:
         if not (blank := blank & _is_blank(column)).any():
             break
     return blank
+
+
+def _without_blank_rows(sheet: Sheet) -> Sheet:
+    """Drop rows with no cell. Between the rows of a lone column, they are missing values."""
+    blank = _blank_rows(sheet.frame)
+    around = blank.cum_min() | blank.cum_min(reverse=True)
+    if sheet.frame.width == 1:
+        return sheet.without_rows(around)
+    if between := (blank & ~around).sum():
+        sheet = replace(sheet, notes=(*sheet.notes, f"Blank rows left out: {between:,}."))
+    return sheet.without_rows(blank)
 
 
 def _without_headers(sheet: Sheet) -> Sheet:
