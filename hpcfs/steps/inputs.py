@@ -30,9 +30,11 @@ from hpcfs.steps.context import Context
 
 def load_raw(paths: Sequence[Path], context: Context) -> Dataset:
     """Read all rows with nothing fitted: documents stay term counts, for `fit_preparation`."""
-    weighting = Weighting.of(context.options)
+    weighting, reading = Weighting.of(context.options), Reading.of(context.options)
+    if weighting.tfidf:
+        reading = replace(reading, kind=reading.kind or "text")
     needs.to_read(paths, context.world)
-    source = open_source(paths, Reading.of(context.options), context.world)
+    source = open_source(paths, reading, context.world)
     if isinstance(source, DocumentStream):
         vocabulary = _unfitted(replace(weighting, tfidf=False), context)
         all_terms = Preparation("text", strings([]), vocabulary=vocabulary, reading=source.reading)
@@ -150,7 +152,7 @@ def _as_counts(matrix: Dataset, vocabulary: Vocabulary, context: Context) -> Dat
     if matrix.preparation.vocabulary:
         raise InputError("--tfidf: this dataset is weighted already")
     if matrix.kind != "text":
-        raise InputError("--tfidf is for term counts; add --kind text if that is what these are")
+        raise InputError("--tfidf is for term counts, and cannot go with --kind table")
     if context.world.total(int(np.any(matrix.X.data < 0))):  # type: ignore[operator]
         raise InputError("--tfidf is for term counts, and this matrix has negative values")
     return replace(

@@ -64,7 +64,7 @@ def test_count_matrix_is_weighted_like_its_documents(cli):
     counts = [[document.count(term) for term in ["absent", *idf]] for document in documents]
     sparse.save_npz("a.npz", sparse.csr_array(counts))
     Path("y.txt").write_text("".join(record["label"] + "\n" for record in records))
-    cli.json("prepare", "a.npz", "--labels", "y.txt", "--tfidf", "--kind", "text", "-o", "a.h5")
+    cli.json("prepare", "a.npz", "--labels", "y.txt", "--tfidf", "-o", "a.h5")
     cli.json("prepare", "a.npz", "--like", "a.h5", "-o", "b.h5")
     for name in ("a.h5", "b.h5"):
         stored = anndata.read_h5ad(name).X.toarray()
@@ -79,3 +79,10 @@ def test_show_repeats_the_summary_and_the_command(cli):
     printed = cli("prepare", "example:wine", "-o", "a.h5").out
     shown = cli("show", "a.h5").out
     assert printed in shown and "hpcfs prepare example:wine --output a.h5" in shown
+
+
+def test_a_table_of_counts_needs_only_tfidf_and_may_count_the_word_text(cli):
+    Path("a.csv").write_text("text,body,ink,label\n1,0,2,a\n3,1,0,a\n0,2,1,b\n1,1,0,b\n")
+    values = cli.json("prepare", "a.csv", "--tfidf", "-o", "a.h5")
+    assert (values["kind"], values["n_features"]) == ("text", 3)
+    assert "--kind table" in cli.refusal("prepare", "a.csv", "--tfidf", "--kind=table", "-o", "b")
