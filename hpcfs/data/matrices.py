@@ -20,12 +20,12 @@ MOST_CELLS_PER_VALUE = 200
 
 
 def canonical(
-    block: Any, kind: Kind | None, world: World, first_row: int = 0
+    block: Any, kind: Kind | None, world: World, first_row: int = 0, allow_nan: bool = True
 ) -> tuple[Matrix, Kind]:
     """Check this rank's rows and store them as `Dataset` does, finding the kind if not given.
 
     The caller's matrix is never changed, and is not copied if it is already in that form.
-    Messages number the rows from `first_row`.
+    Messages number the rows from `first_row`. With `allow_nan`, a dense table may lack cells.
     """
     X: Any = (
         _clean_csr(block) if sparse.issparse(block) else np.asarray(block, np.float64, order="C")
@@ -39,7 +39,7 @@ def canonical(
         kind = "text" if not negative and nonzero <= TEXT_DENSITY * cells else "table"
     first = first_row + world.offset(X.shape[0])
     with world.together():
-        _refuse_bad_values(X, first, nan_is_missing=kind == "table" and not sparse.issparse(X))
+        _refuse_bad_values(X, first, allow_nan and kind == "table" and not sparse.issparse(X))
     if kind == "text":
         return (X if sparse.issparse(X) else sparse.csr_array(X)), kind
     _refuse_hollow_table(X, world)

@@ -46,7 +46,7 @@ class Estimator(BaseEstimator):
         labels = np.unique(np.concatenate([u for u in world.allgather(np.unique(y)) if len(u)]))
         if len(labels) < 2:
             raise InputError("y holds only one class; at least two are needed")
-        X, kind = canonical(X, kind, world)
+        X, kind = self._canonical(X, kind, world)
         given = getattr(self, "feature_names_in_", None)
         names = strings(np.arange(X.shape[1]) if given is None else given)
         dataset = Dataset(
@@ -67,7 +67,10 @@ class Estimator(BaseEstimator):
                 X, y = validate_data(self, X, y, reset=reset, **self._array_rules(world.size > 1))
                 if len(y):
                     check_classification_targets(y)
-            except ValueError as error:
+            except (TypeError, ValueError) as error:
+                # scikit-learn promises its TypeError, but other ranks must hear of it too.
+                if isinstance(error, TypeError) and world.size == 1:
+                    raise
                 raise InputError(str(error)) from None
         layouts = world.allgather((X.shape[1], tuple(getattr(self, "feature_names_in_", ()))))
         if len(set(layouts)) > 1:
@@ -81,16 +84,17 @@ class Estimator(BaseEstimator):
         check_is_fitted(self)
         _check_indices(X)
         X = validate_data(self, X, reset=False, **self._array_rules(self.comm is not None))
-        return canonical(X, kind, World())[0]
+        return self._canonical(X, kind, World())[0]
+
+    def _canonical(self, X: Any, kind: Kind | None, world: World) -> tuple[Matrix, Kind]:
+        return canonical(X, kind, world, allow_nan=self.__sklearn_tags__().input_tags.allow_nan)
 
     def _array_rules(self, may_be_empty: bool) -> dict[str, Any]:
         return {
             "accept_sparse": "csr",
             "dtype": np.float64,
             "ensure_min_samples": 0 if may_be_empty else 1,
-            "ensure_all_finite": "allow-nan"
-            if self.__sklearn_tags__().input_tags.allow_nan
-            else True,
+            "ensure_all_finite": False,  # `canonical` also says where the value is
         }
 
 

@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from hpcfs import KNNClassifier, RoughKNNClassifier
 from hpcfs.estimators import knn
 from tests.classify.knn_samples import assert_identical, documents
+from tests.estimators.test_classifiers import untidy
 from tests.support import corpus
 
 both = pytest.mark.parametrize("Classifier", [KNNClassifier, RoughKNNClassifier])
@@ -41,14 +42,6 @@ def test_equals_scikit_learn_weighted_by_cosine():
     np.testing.assert_array_equal(ours.explain(queries).neighbors, peer.kneighbors(queries)[1])
 
 
-def untidy(X):
-    """Return X with each value stored as two halves, a stored zero, and unsorted indices."""
-    indices = [np.r_[row.indices[::-1], 0, row.indices] for row in X]
-    data = [np.r_[row.data[::-1] / 2, 0, row.data / 2] for row in X]
-    indptr = np.cumsum([0, *map(len, data)])
-    return sparse.csr_array((np.concatenate(data), np.concatenate(indices), indptr), X.shape)
-
-
 @both
 @pytest.mark.parametrize(
     "stored", [sparse.csr_array.toarray, sparse.csc_matrix, untidy, lambda X: X * 2.0**-40]
@@ -68,35 +61,10 @@ def test_classifies_text_in_a_pipeline_after_pickling(Classifier):
 
 
 @both
-def test_two_rows_in_all(Classifier):
-    fitted = Classifier().fit([[1, 0], [0, 1]], ["a", "b"])
-    assert fitted.predict([[1, 3], [3, 1]]).tolist() == ["b", "a"]
-
-
-@both
-@pytest.mark.parametrize(
-    ("k", "X", "y", "cause"),
-    [
-        (0, [[1], [2]], [0, 1], "n_neighbors"),
-        (2.5, [[1], [2]], [0, 1], "n_neighbors"),
-        (1, [[1], [2]], [0, 0], "one class"),
-        (1, [[1], [np.inf]], [0, 1], "inf"),
-        (1, sparse.csr_array([[1], [np.nan]]), [0, 1], "NaN"),
-    ],
-)
-def test_bad_input_is_refused(Classifier, k, X, y, cause):
-    with pytest.raises(ValueError, match=cause):
-        Classifier(k).fit(X, y)
-
-
-@both
-@pytest.mark.parametrize(("indices", "indptr"), [([0, 9], [0, 1, 2]), ([0, 1], [0, 3, 2])])
-def test_broken_matrix_is_refused_before_a_kernel_reads_it(Classifier, indices, indptr):
-    broken = sparse.csr_array(([1.0, 1.0], indices, indptr), shape=(2, 2))
-    with pytest.raises(ValueError, match="ind"):
-        Classifier().fit(broken, [0, 1])
-    with pytest.raises(ValueError, match="ind"):
-        Classifier().fit(np.eye(2), [0, 1]).predict(broken)
+@pytest.mark.parametrize("k", [0, 2.5])
+def test_a_bad_number_of_neighbours_is_refused(Classifier, k):
+    with pytest.raises(ValueError, match="n_neighbors"):
+        Classifier(k).fit([[1], [2]], [0, 1])
 
 
 @pytest.mark.mpi
