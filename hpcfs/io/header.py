@@ -58,7 +58,12 @@ def header_of(file: h5py.File) -> Header | None:
 def read_header(path: Path, *kinds: str) -> Header:
     """Return the header of a file that hpcfs wrote, which must be of one of `kinds`, if given."""
     with hdf5.reading(path) as file:
-        header = header_of(file)
+        return required_header(file, *kinds)
+
+
+def required_header(file: h5py.File, *kinds: str) -> Header:
+    """Do as `read_header`, for a file that is open."""
+    header, path = header_of(file), file.filename
     if header is None:
         raise InputError(f"{path} was not written by hpcfs")
     if kinds and header.kind not in kinds:
