@@ -4,13 +4,12 @@ Each hyperplane minimises ½ |w|² + Σ C · max(0, 1 − sign · w · x)², whe
 bias. Hyperplanes are independent; they are solved side by side only to share passes over the rows.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from hpcfs.arrays import Floats, Ints, Mask, Matrix
+from hpcfs.classify.svm.directions import Conjugate
 from hpcfs.classify.svm.kernels import LANES
-from hpcfs.classify.svm.loss import Block, Loss, Terms
+from hpcfs.classify.svm.loss import Block, Loss
 from hpcfs.classify.svm.models import TOLERANCE, LinearModel, class_costs
 from hpcfs.errors import InputError
 from hpcfs.options.training import Training
@@ -66,7 +65,7 @@ def _minimise(loss: Loss, world: World) -> tuple[Floats, Ints, Floats]:
             return w, iterations, gap
         # A residual this small would close the gap with room to spare.
         enough = TOLERANCE * objective / 2
-        direction = _newton_direction(loss, gradient, _preconditioner(terms), enough, wanted, world)
+        direction = _newton_direction(Conjugate(loss, terms, gradient), enough, wanted, world)
         step = _line_search(loss, w, direction, world)
         loss.advance(step)
         w += step[:, None] * direction
@@ -74,49 +73,15 @@ def _minimise(loss: Loss, world: World) -> tuple[Floats, Ints, Floats]:
         iterations += wanted
 
 
-def _preconditioner(terms: Terms) -> Callable[[Floats], Floats]:
-    """Return the inverse of the Hessian that the active rows would have if uncorrelated.
-
-    Unlike the Hessian's diagonal, this knows of their mean, which ties the bias to every column.
-    """
-    count, total, squares = terms.moments
-    mean = total / (1 + count)
-    spread = 1 + np.maximum(squares - mean * total, 0)
-
-    def solve(residual: Floats) -> Floats:
-        result = np.empty_like(residual)
-        columns = np.divide(residual[:, :-1] - mean * residual[:, -1:], spread, out=result[:, :-1])
-        result[:, -1:] = residual[:, -1:] / (1 + count) - _dot(mean, columns)[:, None]
-        return result
-
-    return solve
-
-
-def _newton_direction(
-    loss: Loss,
-    gradient: Floats,
-    precondition: Callable[[Floats], Floats],
-    enough: Floats,
-    wanted: Mask,
-    world: World,
-) -> Floats:
-    """Solve Hessian · direction = −gradient roughly, by conjugate gradients."""
-    direction, residual = np.zeros_like(gradient), -gradient * wanted[:, None]
-    search = precondition(residual)
-    size = _dot(residual, search)
-    goal = CG_TOLERANCE**2 * size
+def _newton_direction(solver: Conjugate, enough: Floats, wanted: Mask, world: World) -> Floats:
+    """Solve Hessian · direction = −gradient roughly."""
+    goal = CG_TOLERANCE**2 * solver.size
     for _ in range(MOST_CG_STEPS):
-        product = loss.hessian_times(search, wanted) + search
-        length = np.where(wanted, size / _dot(search, product), 0)[:, None]
-        direction += length * search
-        residual -= length * product
-        scaled = precondition(residual)
-        size, previous = _dot(residual, scaled), size
-        wanted = _agreed(wanted & (size > goal) & (_dot(residual, residual) > enough), world)
+        solver.step(wanted)
+        wanted = _agreed(wanted & (solver.size > goal) & (solver.square > enough), world)
         if not wanted.any():
             break
-        search = scaled + np.where(wanted, size / previous, 0)[:, None] * search
-    return direction
+    return solver.direction
 
 
 def _line_search(loss: Loss, w: Floats, direction: Floats, world: World) -> Floats:

@@ -50,10 +50,9 @@ class Loss:
     def __init__(self, rows: Block, width: int, sign: Floats, cost: Floats, world: World) -> None:
         self.shape = (sign.shape[1], width + 1)
         self._rows, self._world = rows, world
-        self._sign, self._cost = _in_lanes(sign.T), _in_lanes(2 * cost.T)
+        self._sign, self._cost = in_lanes(sign.T), in_lanes(2 * cost.T)
         self._slack, self._gain = aligned_zeros(2, len(rows.y), LANES)
         self._slack[:] = 1
-        self._vector, self._product = aligned_zeros(2, width + 1, LANES)
 
     def terms(self) -> Terms:
         """Return the loss and its derivatives at the current weights."""
@@ -62,35 +61,36 @@ class Loss:
         gradient, first, second = self._total(terms.reshape(-1, 3, LANES)).swapaxes(0, 1)
         return Terms(second[:, -1] / 2, gradient, (first[:, -1:], first[:, :-1], second[:, :-1]))
 
-    def hessian_times(self, vector: Floats, wanted: Mask) -> Floats:
-        """Return the Hessian times a vector for the wanted hyperplanes, and zero for the rest."""
+    def hessian_times(self, vector: Floats, wanted: Mask, product: Floats) -> None:
+        """Fill the zeros of `product` for the wanted hyperplanes. Both vectors are in lanes."""
         cost = self._cost.copy()
         cost[:, : len(wanted)] *= wanted
-        self._vector[:, : len(wanted)], self._product[:] = vector.T, 0
-        kernels.add_hessian_product(*self._rows, cost, self._slack, self._vector, self._product)
-        return self._total(self._product)
+        kernels.add_hessian_product(*self._rows, cost, self._slack, vector, product)
+        used = product[:, : len(wanted)]
+        used[:] = self._world.reduce(used)
 
     def aim(self, direction: Floats) -> None:
         """Choose the line that `along` looks at and `advance` follows."""
-        kernels.find_gains(*self._rows, self._sign, _in_lanes(direction), self._gain)
+        kernels.find_gains(*self._rows, self._sign, in_lanes(direction), self._gain)
 
     def along(self, step: Floats) -> tuple[Floats, Floats]:
         """Return the loss's first and second derivatives, this far along the line."""
-        line = _in_lanes(np.outer(step, [1, 0, 0]))
+        line = in_lanes(np.outer(step, [1, 0, 0]))
         kernels.find_line_terms(self._rows.y, self._cost, self._slack, self._gain, line)
         _, slope, curvature = self._total(line).T
         return slope, curvature
 
     def advance(self, step: Floats) -> None:
         """Move this far along the line."""
-        kernels.take_step(self._slack, self._gain, _in_lanes(step[:, None]))
+        kernels.take_step(self._slack, self._gain, in_lanes(step[:, None]))
 
     def _total(self, lanes: Floats) -> Floats:
         """Add up the ranks' lanes, and put the hyperplanes on the first axis."""
         return self._world.reduce(lanes.T[: self.shape[0]].copy())
 
 
-def _in_lanes(by_hyperplane: Floats) -> Floats:
+def in_lanes(by_hyperplane: Floats) -> Floats:
+    """Return a copy with the hyperplanes on the last axis, padded to `LANES`."""
     lanes = aligned_zeros(by_hyperplane.shape[1], LANES)
     lanes[:, : len(by_hyperplane)] = by_hyperplane.T
     return lanes
