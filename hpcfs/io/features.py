@@ -32,12 +32,17 @@ def read_columns(path: Path, preparation: Preparation) -> Ints:
     if chosen.n_features == len(names) and (names[chosen.columns] == chosen.features).all():
         return chosen.columns
     if not preparation.named:
-        if chosen.n_features == len(names):
-            return chosen.columns
-        raise InputError(
-            f"{path} was chosen from {chosen.n_features:,} columns, and the data has "
-            f"{len(names):,}, with no names to match them by"
-        )
+        if chosen.n_features != len(names):
+            raise InputError(
+                f"{path} was chosen from {chosen.n_features:,} columns, and the data has "
+                f"{len(names):,}, with no names to match them by"
+            )
+        if preparation.reading.ignore_column and np.strings.isdecimal(chosen.features).all():
+            raise InputError(
+                f"{path} was chosen with other columns left out, and there are no names to "
+                "match the rest by; give both commands the same --ignore-column"
+            )
+        return chosen.columns
     position = {name: column for column, name in enumerate(names.tolist())}
     for name in chosen.features.tolist():
         if name not in position:

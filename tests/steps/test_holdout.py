@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import dump_svmlight_file
 
 from tests.support import corpus, write_jsonl
 
@@ -40,11 +41,16 @@ def ids(path, entry):
         return file[entry].asstr()[:].tolist()
 
 
-def assert_complementary(model, predictions, by_patient):
+def assert_complementary(model, predictions):
     trained, scored = ids(model, "row_ids"), ids(predictions, "id")
     assert len(trained) + len(scored) == ROWS
     assert set(trained).isdisjoint(scored)
-    if not by_patient:
+    return trained, scored
+
+
+def assert_groups_apart(model, predictions, ids_are_groups):
+    trained, scored = assert_complementary(model, predictions)
+    if not ids_are_groups:
         assert {int(row) // 4 for row in trained}.isdisjoint(int(row) // 4 for row in scored)
 
 
@@ -69,13 +75,26 @@ def test_groups_are_split_as_in_training(cli, name, columns, group, is_id):
     flags = [word for key, value in options.items() for word in (f"--{key}", value)]
     cli.json("train", name, *flags, "--classifier", "knn", "-o", "m.h5")
     cli.json("predict", "m.h5", name, "--holdout", 0.3, "-o", "p.h5")
-    assert_complementary("m.h5", "p.h5", is_id)
+    assert_groups_apart("m.h5", "p.h5", is_id)
 
     keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in options.items())
     job = f'report = false\n[data]\ntrain = "{name}"\n{keys}[train]\nclassifier = "knn"\n'
     Path("job.toml").write_text(job)
     cli.json("run", "job.toml")
-    assert_complementary("results/model.h5", "results/predictions.h5", is_id)
+    assert_groups_apart("results/model.h5", "results/predictions.h5", is_id)
+
+
+@pytest.mark.parametrize("tfidf", ["false", "true"])
+@pytest.mark.parametrize("source", ['"a.svm"', '"a.npy"\nlabels = "y.txt"'])
+def test_a_job_holds_out_rows_of_a_matrix(cli, source, tfidf):
+    counts, y = np.random.default_rng(0).poisson(1, (ROWS, 5)), np.arange(ROWS) % 3
+    np.save("a.npy", counts)
+    np.savetxt("y.txt", y, "%d")
+    dump_svmlight_file(counts, y, "a.svm")
+    data = f"[data]\ntrain = {source}\ntfidf = {tfidf}\nholdout = 0.3\nseed = 3\n"
+    Path("job.toml").write_text(f'report = false\n{data}[train]\nclassifier = "knn"\n')
+    cli.json("run", "job.toml")
+    assert_complementary("results/model.h5", "results/predictions.h5")
 
 
 @pytest.mark.parametrize("split", [("--holdout", 0.3), ("--holdout", 0.5, "--seed", 4)])

@@ -133,6 +133,23 @@ def test_a_header_alone_is_not_mistaken_for_a_row(cli):
     assert refusal.endswith("holds a header and no rows")
 
 
+def test_nameless_features_are_not_shifted_by_leaving_out_another_column(cli):
+    write_csv("a.csv", (5, 0, 7, "a"), [(5, row % 2, 7, "ab"[row % 2]) for row in range(1, 9)])
+    cli.json("select", "a.csv", "--ignore-column", 0, "-k", 1, "--criterion", "anova", "-o", "s.h5")
+    command = "train", "a.csv", "--features", "s.h5", "-o", "m.h5", "--ignore-column"
+    assert cli.json(*command, 0)["n_features"] == 1
+    assert "the same --ignore-column" in cli.refusal(*command, 2)
+
+
+def test_terms_and_labels_that_look_like_numbers_or_gaps_stay_text(cli):
+    pairs = [("nan", "1.1"), ("null", "1.10"), ("none", "01"), ("inf", "1")]
+    records = [{"text": text, "label": label} for text, label in pairs]
+    assert train(cli, records=records * 2)["n_features"] == 4
+    for some in (records, records[1:2], records[3:]):
+        assert predict_records(cli, some)["accuracy"] == 1
+        assert stored().predicted.tolist() == [record["label"] for record in some]
+
+
 def test_documents_without_labels(cli):
     train(cli)
     test = corpus(6, seed=1)
