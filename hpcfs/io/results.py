@@ -32,3 +32,9 @@ def read_result(path: Path, record_type: type[Record], *kinds: str) -> Record:
         if fingerprint_tree(tree) != file.attrs[_CHECKSUM]:
             raise InputError(f"{path} is damaged: it has changed since hpcfs wrote it")
         return from_tree(tree, record_type)
+
+
+def read_entries(path: Path, *names: str) -> hdf5.Tree:
+    """Return those of the named entries that the file has. A name may be a path within it."""
+    with hdf5.reading(path) as file:
+        return hdf5.read_tree({name: file[name] for name in names if name in file})

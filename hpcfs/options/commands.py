@@ -180,8 +180,6 @@ class Compare(Stopping, Training, Scoring, Learning):
             raise InputError("--test and --holdout each say what to score; give only one")
         if self.test_labels and not self.test:
             raise InputError("--test-labels needs --test")
-        if self.class_weight and self.classifier in ("knn", "rsknn"):
-            raise InputError("--class-weight is for the SVMs; drop it, or use --classifier svm")
         if not (self.criteria and self.delta):
             raise InputError("--criteria and --delta each need at least one value")
 

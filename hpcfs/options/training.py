@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from hpcfs.errors import InputError
 from hpcfs.options.base import Count, Options, Positive
 
 
@@ -28,3 +29,8 @@ class Training(Options):
     """How many parts the cascade starts from."""
     passes: Count = 1
     """The most times that the cascade is run, feeding its support vectors back."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.class_weight and self.classifier in ("knn", "rsknn"):
+            raise InputError("--class-weight is for the SVMs; drop it, or use --classifier svm")

@@ -10,9 +10,8 @@ import numpy as np
 
 from hpcfs.arrays import Ints
 from hpcfs.evaluation.comparison import ALL, REDUCT, Average
-from hpcfs.io.entries import read_entries
 from hpcfs.io.header import Header, read_header
-from hpcfs.io.results import read_result
+from hpcfs.io.results import read_entries, read_result
 from hpcfs.options.spelling import command_line
 from hpcfs.report.curves import comparison_plots, dependency_plot, selection_plots
 from hpcfs.selection.result import Selection

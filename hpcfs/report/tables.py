@@ -11,8 +11,7 @@ from hpcfs.arrays import Array
 from hpcfs.evaluation.comparison import Comparison
 from hpcfs.evaluation.predictions import Predictions
 from hpcfs.io.atomic import replacing
-from hpcfs.io.entries import read_entries
-from hpcfs.io.results import read_result
+from hpcfs.io.results import read_entries, read_result
 from hpcfs.selection.result import Selection
 
 Columns = dict[str, Array]

@@ -20,12 +20,14 @@ from hpcfs.io.fingerprints import fingerprint, fingerprint_files
 from hpcfs.io.header import Header
 from hpcfs.io.paths import expand, files_under, is_example
 from hpcfs.io.results import write_result
-from hpcfs.options.commands import Command, Step, Stopping, Update
+from hpcfs.options.commands import Command, Export, Report, Step, Stopping, Update
 from hpcfs.parallel.world import World
 from hpcfs.steps.summary import Summary
 
 Phase = Literal["read", "compute", "write"]
 
+_OTHER_FORMATS = {".arff", ".csv", ".data", ".gz", ".html", ".json", ".jsonl", ".mat", ".npz"}
+_OTHER_FORMATS |= {".parquet", ".svm", ".toml", ".tsv", ".txt", ".xls", ".xlsx"}
 _NO_BEARING_ON_RESULT = {"json", "output", *(field.name for field in fields(Stopping))}
 
 
@@ -69,6 +71,13 @@ class Context:
         if isinstance(self.options, Step):
             output, files = self.options.output, self._inputs[0]
             own = self.options.reduct if isinstance(self.options, Update) else None
+            if output.suffix.lower() in _OTHER_FORMATS and not isinstance(
+                self.options, Export | Report
+            ):
+                raise InputError(
+                    f"{self.options.command()} writes HDF5, so {output} is a misleading name; "
+                    "end it in .h5, and use `hpcfs export` for other formats"
+                )
             self.world.on_root(lambda: _check_output(output, [f for f in files if f != own]))
 
     def absorb(self, step: "Context") -> None:
@@ -125,7 +134,10 @@ class Context:
         def find() -> tuple[list[Path], tuple[str, ...]]:
             files, names = [], []
             for option, paths in self._input_paths.items():
-                for path in expand(paths):
+                found = expand(paths)
+                if len({path.parent for path in found}) > 1:
+                    names += [path.absolute().parent.name for path in found]
+                for path in found:
                     inside = files_under(path) if path.is_dir() else []
                     files += inside if path.is_dir() or is_example(path) else [path]
                     names += [option, path.name, *(str(file.relative_to(path)) for file in inside)]

@@ -9,7 +9,6 @@ from hpcfs.arrays import Ints
 from hpcfs.classify.model import Model, fit_model
 from hpcfs.classify.svm.models import CascadeModel, LinearModel
 from hpcfs.data.dataset import Dataset
-from hpcfs.errors import InputError
 from hpcfs.evaluation.repeats import row_digests
 from hpcfs.io.features import read_columns
 from hpcfs.options.commands import Train
@@ -24,8 +23,6 @@ from hpcfs.steps.summary import Summary
 
 def run(options: Train, context: Context) -> Summary:
     world = context.world
-    if options.class_weight and options.classifier in ("knn", "rsknn"):
-        raise InputError("--class-weight is for the SVMs; drop it, or use --classifier svm")
     dataset = load_training(options, context)
     columns = _chosen_columns(options, dataset, world)
     needs.to_train(options, dataset, columns, world)

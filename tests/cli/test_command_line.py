@@ -51,6 +51,7 @@ def test_help_loads_no_heavy_library():
         ("select example:wine", "--output"),
         ("select missing.csv -o a.h5", "missing.csv: no such file"),
         ("select example:wine -o .", "folder"),
+        ("select example:wine -o features.csv", "hpcfs export"),
     ],
 )
 def test_bad_usage_gets_one_line(cli, words, expected):

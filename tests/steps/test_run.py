@@ -53,6 +53,16 @@ def test_only_stale_steps_run_again(cli, job):
     assert len(ran(cli.json("run", job))) == len(ran(cli.json("run", job, "--force"))) == 4
 
 
+def test_renaming_a_class_folder_makes_the_dataset_stale(cli):
+    for record in corpus(12):
+        Path("docs", record["label"]).mkdir(parents=True, exist_ok=True)
+        Path("docs", record["label"], record["id"] + ".txt").write_text(record["text"])
+    Path("job.toml").write_text('report = false\n[data]\ntrain = "docs/*/*.txt"\n')
+    cli.json("run", "job.toml")
+    Path("docs/class2").rename("docs/class9")
+    assert cli.json("run", "job.toml")["steps"][0]["classes"] == ["class0", "class1", "class9"]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
