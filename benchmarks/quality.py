@@ -15,11 +15,11 @@ from hpcfs.report.curves import against_k
 from hpcfs.report.page import svg
 
 CRITERIA = get_args(Criterion)
-KS = (5, 50, 200, 1000, 2000)
+KS = (50, 200, 1000)
 
 PLOTTED_CORPUS = "20ng"
 PLOTTED_TITLE = "Macro-F1 of a linear SVM on the 20 Newsgroups test set"
-PLOTTED_KS = (5, 10, 20, 50, 100, 200, 500, 1000, 2000)
+PLOTTED_KS = (10, 20, 50, 100, 200, 500, 1000, 2000)
 PLOTTED_CRITERIA = ("renyi", "chi2", "anova", "ig", "mrmr", "cmim", "df", ALL)
 
 
@@ -48,8 +48,7 @@ def table(results: dict[str, list[Average]]) -> str:
             cells = [f"**{score}**" if score == max(scores) else score for score in scores]
             behind = max(scores) - points["renyi", k]
             losses += behind > 0
-            tied = scores.count(max(scores)) > 1
-            verdict = f"by {behind:.1f}" if behind else "tie" if tied else ""
+            verdict = f"by {behind:.1f}" if behind else ""
             rows.append([name, f"{k:,}", *cells, points[ALL, None], verdict])
     heading = ["Corpus", "k", *(f"`{name}`" for name in CRITERIA), "All terms", "Rényi loses"]
     return (
