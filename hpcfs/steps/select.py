@@ -70,17 +70,17 @@ def _earlier_selection(options: Select, context: Context) -> Selection | None:
     return context.world.on_root(read)
 
 
-def _describe(dataset: Dataset, context: Context) -> list[str]:
+def _describe(dataset: Dataset, context: Context) -> Summary:
     rows = context.world.total(len(dataset.y))
     what = ("documents", "terms") if dataset.kind == "text" else ("rows", "columns")
-    return [
+    line = (
         f"Read as {'text' if dataset.kind == 'text' else 'a table'}: {rows:,} {what[0]}, "
-        f"{dataset.n_features:,} {what[1]}, {len(dataset.classes):,} classes.",
-        *dataset.notes,
-    ]
+        f"{dataset.n_features:,} {what[1]}, {len(dataset.classes):,} classes."
+    )
+    return Summary({"classes": dataset.classes.tolist()}, [line, *dataset.notes])
 
 
-def _summary(selection: Selection, resumed_from: int, about: list[str]) -> Summary:
+def _summary(selection: Selection, resumed_from: int, about: Summary) -> Summary:
     count, names = len(selection.columns), selection.features.tolist()
     values = {
         "features": names,
@@ -92,7 +92,7 @@ def _summary(selection: Selection, resumed_from: int, about: list[str]) -> Summa
         "stop_reason": selection.stop_reason,
         "resumed_from": resumed_from,
     }
-    lines = [*about, f"Chose {count:,} by {selection.criterion}{':' if count else '.'}"]
+    lines = [*about.lines, f"Chose {count:,} by {selection.criterion}{':' if count else '.'}"]
     if count:
         lines.append(listing(names))
     if count and selection.criterion == "renyi":
@@ -101,7 +101,7 @@ def _summary(selection: Selection, resumed_from: int, about: list[str]) -> Summa
         lines.append(f"Rounds taken from an earlier run: {resumed_from:,}.")
     if selection.stop_reason == "exhausted":
         lines.append("Stopped short of -k: every other column is constant, a copy, or excluded.")
-    return Summary(values, lines)
+    return Summary(values | about.values, lines)
 
 
 def _voting(selection: Selection) -> str:

@@ -29,6 +29,7 @@ from hpcfs.parallel.world import World
 
 BLOCK_BYTES = 1 << 20
 
+_FEW_VALUES, _MOST_UNSEEN = 20, 0.25
 _DECLARED_BASE = re.compile(rb"^# *Column indices are (zero|one)-based", re.MULTILINE)
 _HOW_TO_DECLARE = "a first line `# Column indices are zero-based`, or `one-based`"
 _LINE_START = re.compile(rb"\s*+(?:([^\s:#]++)(?!:)\s*+)?(?:qid:([^\s#]++))?")
@@ -53,13 +54,15 @@ def svmlight_contents(
     highest = max((int(indices.max()) for indices in used), default=0)
     lowest, highest = (world.reduce(np.array([lowest, -highest]), "min") * [1, -1]).tolist()
 
-    width = None
+    width = 0
     if like:
         ignored = like.reading.ignore_column if like.first_index is not None else ()
         width = len(like.names) + len(ignored)
     declared = world.on_root(lambda: _declared_base(paths))
     base = _choose_base(paths[0], declared, lowest, highest, like)
-    width = width or highest + 1 - base
+    if not like or like.first_index is None:
+        # Only svmlight leaves its width open, so beside other training data nothing is cut off.
+        width = max(width, highest + 1 - base)
     return [
         _contents(path, share, base, width, world)
         for path, share in zip(paths, shares, strict=True)
@@ -101,6 +104,11 @@ def _contents(path: Path, share: _Share, base: int, width: int, world: World) ->
     X.resize(X.shape[0], width)
     notes = [f"Its indices start at {base}; columns here are counted from 0."]
     if beyond := n_values - world.total(X.nnz):
+        if beyond > max(_FEW_VALUES, _MOST_UNSEEN * n_values):
+            raise InputError(
+                f"{path} has {beyond / n_values:.0%} of its values past the training data's "
+                f"{width:,} columns; if those were cut down by `export`, cut this file down too"
+            )
         notes.append(f"Values left out, in columns past the training data's last: {beyond:,}.")
     vectors = {
         name: Vector.of(_from_all_ranks(texts, world))

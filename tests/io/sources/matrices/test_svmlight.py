@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from hpcfs.data.preparing import prepare_like
 from hpcfs.errors import InputError
 from hpcfs.io.sources.matrices import read_matrix, svmlight
 from hpcfs.options.reading import Reading
@@ -44,6 +45,14 @@ def test_later_files_get_the_training_base_and_width(training, row, read):
     wider = read("1 1:7 9:1 10:1", like)
     assert wider.X.tolist() == [row]
     assert any("past the training data's last: 2" in note for note in wider.notes)
+
+
+def test_a_file_in_other_columns_is_not_cut_to_the_training_width(read):
+    with pytest.raises(InputError, match="50% of its values past"):
+        read("1 1:7 9:1\n" * 30, read("1 1:1 3:1").preparation)
+    from_a_table = dataset_of(np.eye(3), [0, 1, 2]).preparation
+    with pytest.raises(InputError, match="9 feature columns"):
+        prepare_like(read("1 1:7 9:1", from_a_table), from_a_table)
 
 
 def test_a_base_in_doubt_is_refused_until_a_comment_states_it(read):
