@@ -30,8 +30,9 @@ def run(options: Compare, context: Context) -> Summary:
     labelled = for_learning(raw, world)
     needs.to_compare(options, labelled, world)
     scheme, folds = _folds(raw, labelled, options, context)
+    criteria, notes = _criteria(options, labelled, world)
     design = Design(
-        criteria=(*dict.fromkeys(options.criteria), ALL),
+        criteria=(*criteria, ALL),
         ks=tuple(sorted(set(options.k))) or default_ladder(raw.n_features),
         scoring=Scoring.of(options),
         training=Training.of(options),
@@ -43,10 +44,20 @@ def run(options: Compare, context: Context) -> Summary:
     start, guard = checkpoint.load(), partial(checkpoint.guard, always=True)
     with context.timed("compute"):
         comparison = compare(folds, scheme, raw.preparation.names, design, world, start, guard)
+    labelled = replace(labelled, notes=(*labelled.notes, *notes))
     summary = _summarise(comparison, labelled, options, start.done if start else 0, world)
     context.save(options.output, "comparison", comparison, summary)
     checkpoint.discard()
     return summary
+
+
+def _criteria(options: Compare, data: Dataset, world: World) -> tuple[list[str], list[str]]:
+    """Return the criteria to try, and a note on any default one that the data rules out."""
+    criteria: list[str] = list(dict.fromkeys(options.criteria))
+    if options.criteria != Compare.criteria or not world.total(int((data.X < 0).sum())):
+        return criteria, []
+    criteria.remove("chi2")
+    return criteria, ["Left out chi2, which needs values that are not negative."]
 
 
 def _folds(

@@ -22,6 +22,17 @@ def scores(values):
     return [(r["criterion"], r["n_features"], r["accuracy"]) for r in values["results"]]
 
 
+def test_default_criteria_suit_a_table_with_negative_values(cli):
+    Path("t.csv").write_text(
+        "a,b,label\n" + "".join(f"{n - 2},{n % 3},{n % 2}\n" for n in range(20))
+    )
+    words = ("compare", "t.csv", "-k", 1, "--folds", 2, "-o", "c.h5")
+    tried = {result["criterion"] for result in cli.json(*words)["results"]}
+    assert tried == {"renyi", "anova", "ig", "all"}
+    assert "Left out chi2" in cli(*words).out
+    assert "negative value" in cli.refusal(*words, "--criteria", "renyi,chi2")
+
+
 def stop_after(monkeypatch, criteria):
     """Ask for a stop once some criteria have been tried, and return the list of those tried."""
     tried, trials = [], compare.trials
