@@ -1,5 +1,6 @@
 """The command line: parse, call one step, print."""
 
+import io
 import json
 import logging
 import os
@@ -24,6 +25,8 @@ EXIT_STATUS = {InputError: 2, Stopped: 75, JobError: 1}
 
 def main() -> NoReturn:
     """Run the process's command line, and exit with its status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the locale lacks
     with stop.listening(_end_now):
         sys.exit(run(sys.argv[1:]))
 

@@ -47,6 +47,11 @@ class Preparation:
         """Return the columns of named features. One entry may list several, with commas."""
         columns: list[int] = []
         for name in wanted:
+            if name.encode(errors="replace").decode() != name:
+                raise InputError(
+                    f"{option}: {name!r} is not text in this locale; use a UTF-8 locale, "
+                    "or give the name in a job file"
+                )
             found = np.flatnonzero(self.names == name)
             if len(found):
                 columns.append(int(found[0]))
