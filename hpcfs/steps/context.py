@@ -79,6 +79,11 @@ class Context:
                     "end it in .h5, and use `hpcfs export` for other formats"
                 )
             self.world.on_root(lambda: _check_output(output, [f for f in files if f != own]))
+            # Else `report -o results/*.h5` would replace the first result with the page.
+            if isinstance(self.options, Report) and output.suffix.lower() not in (".html", ".htm"):
+                raise InputError(
+                    f"report writes HTML, so {output} is a misleading name; end it in .html"
+                )
 
     def absorb(self, step: "Context") -> None:
         """Count a job's step's computing and writing as the job's own."""
