@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import MISSING, Field, fields
 from typing import Annotated, Any
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from hpcfs import __version__
 from hpcfs.errors import InputError
@@ -31,6 +31,11 @@ def parse(words: Sequence[str], speak: bool = True) -> Command | None:
         app.command(_builder(command, with_help), name=name, help=command.__doc__, sort_key=place)
     try:
         action, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False)
+    except UnusedCliTokensError as error:
+        raise InputError(
+            f"{' '.join(error.unused_tokens or ())}: too many arguments; an option's name may be "
+            f"missing, so see `hpcfs {words[0]} --help`"
+        ) from None
     except CycloptsError as error:
         raise InputError(" ".join(str(error).split())) from None
     is_command = action.__module__ == __name__

@@ -73,7 +73,7 @@ def _source_columns(raw: Dataset, like: Preparation, needed: Ints | None) -> Int
         position = {name: column for column, name in enumerate(names.tolist())}
         source = np.array([position.get(name, _ABSENT) for name in like.names.tolist()])
         required = np.arange(width) if needed is None or like.kind == "text" else needed
-        lacking = required[source[required] == _ABSENT]
+        lacking = np.unique(required[source[required] == _ABSENT])
         if len(lacking):
             name = like.names[lacking[0]]
             more = f" and {len(lacking) - 1:,} more" if len(lacking) > 1 else ""

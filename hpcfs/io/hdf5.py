@@ -12,7 +12,7 @@ from hpcfs.errors import InputError, JobError
 from hpcfs.io.atomic import replacing
 from hpcfs.io.isolation import isolated
 from hpcfs.io.patient_file import PatientFile
-from hpcfs.io.seals import is_sealed, seal
+from hpcfs.io.seals import HDF5_SIGNATURE, is_sealed, seal
 from hpcfs.io.trial import is_hollow, try_reading
 from hpcfs.parallel.world import World
 
@@ -33,10 +33,24 @@ _SIGNS_OF_DAMAGE = (
 
 @contextmanager
 def reading(path: Path) -> Iterator[h5py.File]:
-    """Vet a file and open it, on this rank alone."""
+    """Vet a file that hpcfs should have written and open it, on this rank alone."""
+    if path.is_dir() or (path.is_file() and not _has_signature(path)):
+        found = "a folder" if path.is_dir() else "not HDF5, or is damaged"
+        raise InputError(
+            f"{path} is {found}; a file that hpcfs wrote goes here, so check the order of the "
+            "arguments"
+        )
     vet(path, World())
     with opened(path) as file:
         yield file
+
+
+def _has_signature(path: Path) -> bool:
+    try:
+        with path.open("rb") as stream:
+            return stream.read(len(HDF5_SIGNATURE)) == HDF5_SIGNATURE
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
 def vet(path: Path, world: World) -> bool:
