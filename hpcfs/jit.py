@@ -12,6 +12,7 @@ from typing import Any, TypeVar, overload
 import numba
 from numba.core import caching, event, serialize
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 
 from hpcfs import __version__
 from hpcfs.progress import log
@@ -51,6 +52,11 @@ class _SharedCache(caching.FunctionCache):
         function.source_stamp = repr(self._impl.locator.get_source_stamp())
         stem = Path(self.cache_path, self._impl.filename_base)
         self._cache_file = _KernelFiles(function, stem)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import all that it can compile, which a stored kernel has no use for.
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # A full disk costs the next run some time, and no more.

@@ -56,7 +56,8 @@ class Conflicts:
 
     def verify(self, candidates: Ints) -> Ints:
         """Settle the unknown verdicts of some columns, and count the rows that each gains."""
-        places, which = np.nonzero(self._verdicts[np.ix_(self._slots, candidates)] == UNKNOWN)
+        verdicts = self._verdicts.take(candidates, axis=1)[self._slots]
+        places, which = np.divmod(np.flatnonzero(verdicts == UNKNOWN), len(candidates))
         slots, extra = self._slots[places], candidates[which]
         gained = self._finder.collect(self._chosen, self._rows[slots], 1, extra=extra).size == 0
         self._verdicts[slots[gained], extra[gained]] = POSITIVE
@@ -67,9 +68,12 @@ class Conflicts:
         finder, ruler = self._finder, self._space.ruler
         slots = self._slots[np.isin(self._rows[self._slots], probes)]
         listed, unlisted = slots[self._complete[slots]], self._rows[slots[~self._complete[slots]]]
-        totals = np.zeros(len(candidates), np.int64)
-        cells = self._space.cells.take(candidates, axis=1)
-        ruler = ruler._replace(tolerance=ruler.tolerance[candidates])
+        cells, wanted = self._space.cells, candidates
+        # Copying the candidates out pays only if many pairs then read fewer columns.
+        if len(unlisted) and 2 * len(candidates) < cells.shape[1]:
+            cells, wanted = cells.take(candidates, axis=1), np.arange(len(candidates))
+            ruler = ruler._replace(tolerance=ruler.tolerance[candidates])
+        totals = np.zeros(cells.shape[1], np.int64)
 
         foes = Neighbours(*(part[listed] for part in self._foes))
         _tally(cells, ruler, self._rows[listed], foes, totals)
@@ -77,7 +81,7 @@ class Conflicts:
         for start in range(0, len(unlisted), step):
             rows = unlisted[start : start + step]
             _tally(cells, ruler, rows, finder.collect(self._chosen, rows, len(finder.rows)), totals)
-        return self._world.reduce(totals)
+        return self._world.reduce(totals[wanted])
 
     def choose(self, column: int) -> Ints:
         """Add a verified column to the chosen ones, and return all the rows that it gains."""
