@@ -35,11 +35,10 @@ def main() -> None:
     results = [known[name] for name in named if name in known]
     tables = page.tables(results)
     print("\n\n".join(tables.values()))
-    page.plot(results, record.with_suffix(".png"))
-    # The manual reports real data only, and all of it.
-    if options.data and len(results) == len(named):
-        for section, table in tables.items():
-            page.fill(page.PAGE, section, table)
+    if len(results) == len(named):
+        origin = "the real data below" if options.data else "generated stand-ins for the data below"
+        for section, text in (tables | {"origin": f"These figures are from {origin}."}).items():
+            page.fill(page.PAGE, section, text)
         page.plot(results, page.PAGE.with_suffix(".png"))
 
 

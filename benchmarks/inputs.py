@@ -13,6 +13,7 @@ CORPORA = {
     "sogou_zh": CorpusShape(2_400, 10, 90_000, 600),
     "shopping_zh": CorpusShape(50_221, 10, 60_000, 30),
     "arxiv20": CorpusShape(144_079, 20, 150_000, 140),
+    "wide": CorpusShape(40_000, 200, 2_000_000, 150, exponent=0.9),
 }
 TABLES = {
     "wine": TableShape(178, 3, 13),
@@ -22,8 +23,9 @@ TABLES = {
     "isolet": TableShape(1_560, 26, 617),
     "shuttle": TableShape(58_000, 7, 9),
     "adult": TableShape(48_842, 2, 14),
+    "clouds": TableShape(60_000, 3, 24),
 }
-ALWAYS_GENERATED = {"wide": CorpusShape(40_000, 200, 2_000_000, 150, exponent=0.9)}
+ALWAYS_GENERATED = ("wide", "clouds")
 
 
 class Inputs:
@@ -41,7 +43,7 @@ class Inputs:
         if not path.exists() and name in TABLES:
             write_table(path, TABLES[name])
         elif not path.exists():
-            shape = (CORPORA | ALWAYS_GENERATED)[name]
+            shape = CORPORA[name]
             rows = shape.rows if part == "train" else shape.rows // 5
             write_corpus(path, shape._replace(rows=rows), seed=1 + (part == "test"))
         return path
@@ -60,11 +62,10 @@ class Inputs:
         words = "train", self.dataset(name), "--classifier", classifier
         return self._made(f"{name}.{classifier}.h5", *words)
 
-    def job(self, name: str, k: int, report: bool) -> Path:
-        """Return the main job: raw text, k terms, a linear SVM, predictions."""
-        path = self.scratch / f"{name}.{report}.toml"
+    def job(self, name: str, k: int) -> Path:
+        """Return the main job: raw text, k terms, a linear SVM, predictions and the report."""
+        path = self.scratch / f"{name}.toml"
         path.write_text(
-            f"report = {str(report).lower()}\n"
             f"[data]\ntrain = '{self.source(name)}'\ntest = '{self.source(name, 'test')}'\n"
             f"[select]\nk = {k}\n[train]\n"
         )

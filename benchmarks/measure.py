@@ -13,7 +13,7 @@ from typing import Any
 from hpcfs.parallel.launch import THREAD_VARIABLES
 
 MOST_RUNS = 5
-ENOUGH_SECONDS = 8.0
+ENOUGH_SECONDS = 4.0
 """A measurement is repeated until it has taken this long in all, and the best run counts."""
 
 Figures = dict[str, Any]

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import get_args
 
-from benchmarks.inputs import CORPORA, Inputs
+from benchmarks.inputs import ALWAYS_GENERATED, CORPORA, Inputs
 from benchmarks.measure import hpcfs
 from benchmarks.page import PAGE, fill, markdown
 from hpcfs.evaluation.comparison import ALL, Average
@@ -29,7 +29,8 @@ def main() -> None:
     data = parser.parse_args().data
 
     with tempfile.TemporaryDirectory() as scratch:
-        results = {name: _compare(Inputs(data, Path(scratch)), name) for name in CORPORA}
+        real = [name for name in CORPORA if name not in ALWAYS_GENERATED]
+        results = {name: _compare(Inputs(data, Path(scratch)), name) for name in real}
     text = table(results)
     print(text)
     fill(PAGE.with_name("comparing.md"), "quality", text)

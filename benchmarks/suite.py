@@ -70,7 +70,7 @@ def _classes(inputs: Inputs) -> Iterator[Row]:
     for criterion in ("chi2", "anova"):
         for name in ("20ng", "arxiv20"):
             yield f"{criterion} 1,000", name, fit("select", ["filter_scores"], 1000, criterion)
-    for name in ("wine", "waveform", "spambase", "letter", "isolet", "shuttle"):
+    for name in ("wine", "waveform", "spambase", "letter", "shuttle"):
         yield "reduce", name, fit("reduce", ["scipy_reduct"], DELTA)
     for name in ("waveform", "letter"):
         yield "add 1 row", name, partial(update, 200, 1)
@@ -129,31 +129,28 @@ def _commands(inputs: Inputs) -> Iterator[Row]:
     yield "reduce", "wine", partial(beside_import, partial(reduce, 0))
     for name in ("sms_spam", "20ng", "shopping_zh", "arxiv20", "wide"):
         yield "prepare", name, prepare
-    for name in ("20ng", "arxiv20", "wide"):
-        yield "select 1,000", name, partial(select, 1000, ["scipy_renyi"])
-    yield "select 5,000", "arxiv20", partial(select, 5000, [])
-    for name in ("shuttle", "adult"):
+    yield "select 1,000", "20ng", partial(select, 1000, ["scipy_renyi"])
+    yield "select 1,000", "arxiv20", partial(select, 1000, [])
+    for name in ("isolet", "shuttle", "adult", "clouds"):
         yield "reduce", name, partial(reduce, 0)
     yield "reduce, 500 terms", "20ng", partial(reduce, 500)
-    for name in ("20ng", "arxiv20"):
-        yield "train, 2,000 terms", name, train
+    yield "train, 2,000 terms", "20ng", train
     for classifier in ("svm", "knn", "rsknn"):
         yield f"predict, {classifier}", "arxiv20", partial(predict, classifier)
 
 
 def _jobs(inputs: Inputs) -> Iterator[Row]:
-    def job(report: bool, name: str) -> Figures:
+    def job(name: str) -> Figures:
         def run(ranks: int) -> Figures:
             inputs.clear("results")
-            figures = hpcfs("run", inputs.job(name, 1000, report), ranks=ranks)
+            figures = hpcfs("run", inputs.job(name, 1000), ranks=ranks)
             return figures | {"quality": f"{figures.pop('steps')[3]['accuracy']:.2%}"}
 
         sources = inputs.source(name), inputs.source(name, "test")
         return _on_one_and_two(run) | {"peers": _scripts(["chi2_job"], *sources, 1000, cores=2)}
 
     for name in ("sms_spam", "20ng", "shopping_zh", "arxiv20"):
-        yield "run", name, partial(job, True)
-        yield "run, no report", name, partial(job, False)
+        yield "run", name, job
 
 
 @cache
