@@ -70,7 +70,7 @@ def _classes(inputs: Inputs) -> Iterator[Row]:
     for criterion in ("chi2", "anova"):
         for name in ("20ng", "arxiv20"):
             yield f"{criterion} 1,000", name, fit("select", ["filter_scores"], 1000, criterion)
-    for name in ("wine", "waveform", "spambase", "letter", "shuttle"):
+    for name in ("wine", "waveform", "spambase", "letter", "isolet", "shuttle"):
         yield "reduce", name, fit("reduce", ["scipy_reduct"], DELTA)
     for name in ("waveform", "letter"):
         yield "add 1 row", name, partial(update, 200, 1)

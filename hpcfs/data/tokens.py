@@ -48,11 +48,11 @@ def _space_chinese(texts: pl.Series) -> pl.Series:
         return texts
     import rjieba
 
-    def with_spaces(run: re.Match[str]) -> str:
-        return f" {' '.join(rjieba.cut(run[0]))} "
-
-    substitute = re.compile(_CHINESE_RUN).sub
-    return texts.scatter(chinese, [substitute(with_spaces, text) for text in texts[chinese]])
+    # One call cuts all the runs: no word spans a line break, and each break is a word itself.
+    parts = re.split(f"({_CHINESE_RUN})", "\0".join(texts[chinese]))
+    lines = "\n".join(["", *parts[1::2], ""])
+    parts[1::2] = " ".join(rjieba.cut(lines)).split("\n")[1:-1]
+    return texts.scatter(chinese, "".join(parts).split("\0"))
 
 
 def _runs(words: pl.DataFrame, length: int) -> pl.DataFrame:
