@@ -33,7 +33,8 @@ def job(folder: Path, name: str, ranks: int, *overrides: str) -> Figures:
         write_corpus(folder / f"{name}.train.jsonl.gz", shape, seed=1)
         write_corpus(folder / f"{name}.test.jsonl.gz", test, seed=2)
         file.write_text(
-            f"output = '{name}'\nreport = false\n[select]\nk = 1000\n[train]\n"
+            f"output = '{name}'\nreport = false\n[train]\n[select]\nk = 1000\n"
+            f"subsets = {min(shape.rows // 50_000, 16)}\n"  # as if it had no rare class
             f"[data]\ntrain = '{name}.train.jsonl.gz'\ntest = '{name}.test.jsonl.gz'\n"
         )
     if not overrides:

@@ -15,6 +15,7 @@ from hpcfs.data.labels import encode_labels
 from hpcfs.data.matrices import join_rows, move_columns
 from hpcfs.data.vocabulary import merge_terms
 from hpcfs.errors import InputError
+from hpcfs.parallel.memory import give_back
 from hpcfs.parallel.world import World
 
 
@@ -47,7 +48,9 @@ class Corpus:
         names = self._preparation.names
         if not len(names):
             names = self._move_to_shared_vocabulary(blocks)
-        return self._dataset(_deal_in_order(blocks, self._world), names)
+        dataset = self._dataset(_deal_in_order(blocks, self._world), names)
+        give_back()
+        return dataset
 
     def _count(self, documents: Documents) -> _Block:
         counts = self._counter.count(documents.texts)

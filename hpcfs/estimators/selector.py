@@ -27,7 +27,7 @@ class FeatureSelector(SelectorMixin, Estimator):
         One of "renyi", "df", "tf", "chi2", "anova", "ig", "pmi", "mrmr", "jmi" and "cmim".
     subsets : int or "auto", default="auto"
         How many subsets of the rows vote in each round of Rényi selection: by default one
-        for each 50,000 rows, from 1 to 16.
+        for each 50,000 rows, from 1 to 16, with at least 12 rows of every class in each.
     pooling : float, default=None
         From 0 to 1, how far each class's covariance is drawn to the pooled one.
         None is 1, or 0 with `classic`.

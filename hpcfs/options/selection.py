@@ -1,5 +1,6 @@
 """How features are selected."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -12,6 +13,7 @@ Criterion = Literal["renyi", "df", "tf", "chi2", "anova", "ig", "pmi", "mrmr", "
 
 MOST_SUBSETS = 1000
 _ROWS_PER_AUTO_SUBSET = 50_000
+_CLASS_ROWS_PER_AUTO_SUBSET = 12
 _MOST_AUTO_SUBSETS = 16
 _CLASSIC_SUBSETS = 4
 
@@ -57,10 +59,13 @@ class Scoring(Options):
     def smoothing_in_force(self) -> float:
         return (1e-3 if self.classic else 30.0) if self.smoothing is None else self.smoothing
 
-    def subset_count(self, rows: int) -> int:
-        """Return how many subsets vote on data with this many rows."""
+    def subset_count(self, class_sizes: Sequence[int]) -> int:
+        """Return how many subsets vote on data with this many rows in each class."""
+        rows = sum(class_sizes)
         if self.subsets == "auto":
-            by_size = min(max(rows // _ROWS_PER_AUTO_SUBSET, 1), _MOST_AUTO_SUBSETS)
+            # A subset with only a few rows of a class seldom nominates that class's features.
+            most = min(min(class_sizes) // _CLASS_ROWS_PER_AUTO_SUBSET, _MOST_AUTO_SUBSETS)
+            by_size = max(min(rows // _ROWS_PER_AUTO_SUBSET, most), 1)
             return min(_CLASSIC_SUBSETS, rows) if self.classic else by_size
         if self.subsets > rows:
             raise InputError(f"{rows} rows cannot fill {self.subsets} subsets; lower --subsets")

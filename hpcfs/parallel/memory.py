@@ -1,5 +1,6 @@
 """How much memory a job may use, and the refusal of work that cannot fit in it."""
 
+import ctypes
 import os
 import resource
 import socket
@@ -109,3 +110,9 @@ def _cgroup_limits() -> Iterator[tuple[Path, int]]:
                     folder = CGROUPS / controllers / group.relative_to("/")
                     with suppress(OSError, ValueError):
                         yield folder, int((folder / name).read_text())
+
+
+def give_back() -> None:
+    """Return freed memory to the system: glibc keeps it, where large arrays cannot reuse it."""
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)

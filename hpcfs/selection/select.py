@@ -9,6 +9,7 @@ import numpy as np
 
 from hpcfs.arrays import Strings, strings
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.labels import class_sizes
 from hpcfs.errors import InputError
 from hpcfs.options.selection import Criterion, Scoring
 from hpcfs.parallel.world import World
@@ -80,7 +81,9 @@ def selection_states(
         raise InputError(f"--include names {len(include)} features, more than -k {k}; raise -k")
     if start is not None and len(start.columns) >= k:
         return States(iter([(start.first(k), None)]))
-    subsets = scoring.subset_count(world.total(len(dataset.y))) if criterion == "renyi" else 1
+    subsets = 1
+    if criterion == "renyi":
+        subsets = scoring.subset_count(class_sizes(dataset.y, len(dataset.classes), world).tolist())
     task = Task(criterion, k, scoring, subsets, tuple(include), tuple(exclude), start)
     rounds = import_module(f"hpcfs.selection.{_MODULES[criterion]}").rounds(dataset, task, world)
     return States(_states(rounds, task, names, dataset.classes))

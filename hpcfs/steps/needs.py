@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from hpcfs.arrays import Ints
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.labels import class_sizes
 from hpcfs.io.footprint import matrix_bytes
 from hpcfs.io.paths import expand
 from hpcfs.options.commands import Compare, Select, Train
@@ -46,12 +47,12 @@ def while_counting(rounds: Iterable[T], world: World) -> Iterator[T]:
 
 def to_select(options: Select, dataset: Dataset, k: int, world: World) -> None:
     """Make sure of room for a rank's pieces of the data, and for Rényi selection's factors."""
-    rows, values = world.total(len(dataset.y)), world.total(dataset.X.size)
+    values = world.total(dataset.X.size)
     # A table is first spelt out as numbers, and then stored sparsely.
     own = 8.0 * len(dataset.y) * _width(dataset, None) if dataset.kind == "table" else 0.0
     remedy = _MORE_NODES
     if options.criterion == "renyi":
-        subsets = options.subset_count(rows)
+        subsets = options.subset_count(class_sizes(dataset.y, len(dataset.classes), world).tolist())
         models = 2 if options.pooling_in_force == 1 else 1 + len(dataset.classes)
         width = _columns_with_values(dataset, world)
         pieces = _LANES * models * width / world.size

@@ -6,6 +6,7 @@ from hpcfs.errors import InputError
 from hpcfs.io.header import Header, read_header
 from hpcfs.io.paths import expand
 from hpcfs.options.commands import Run, Step
+from hpcfs.parallel.memory import give_back
 from hpcfs.parallel.stopping import stop
 from hpcfs.progress import log
 from hpcfs.steps import execute
@@ -29,6 +30,7 @@ def run(options: Run, context: Context) -> Summary:
         log.info("step %d of %d: %s%s", number, len(steps), step.command(), state)
         summary = Summary(finished.values, [finished.summary]) if finished else execute(own)
         stop.saved |= not finished
+        give_back()
         context.absorb(own)
         about = {"command": step.command(), "output": str(step.output), "skipped": bool(finished)}
         values.append(summary.values | about)

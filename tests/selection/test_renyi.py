@@ -126,9 +126,10 @@ def test_votes_outrank_information_which_outranks_the_index():
 
 
 def test_automatic_subsets_follow_the_rows():
-    counts = [Scoring().subset_count(rows) for rows in (2, 99_999, 100_000, 10**7)]
+    counts = [Scoring().subset_count([rows]) for rows in (2, 99_999, 100_000, 10**7)]
     assert counts == [1, 1, 2, 16]
-    assert [Scoring(classic=True).subset_count(rows) for rows in (2, 10**7)] == [2, 4]
+    assert [Scoring().subset_count([10**7, rare]) for rare in (1, 50, 192)] == [1, 4, 16]
+    assert [Scoring(classic=True).subset_count([rows]) for rows in (2, 10**7)] == [2, 4]
 
 
 def test_refusals():
