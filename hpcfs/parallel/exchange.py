@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from hpcfs.arrays import Floats, Ints
 from hpcfs.jit import kernel
+from hpcfs.parallel.memory import give_back
 from hpcfs.parallel.world import World
 
 
@@ -101,16 +102,24 @@ def deliver(
         return block.cut(rows, piece.start, piece.stop), y[rows]
 
     for turn in range(max(map(len, queues))):
-        arrived = world.alltoall([parcel(q[turn]) if turn < len(q) else None for q in queues])
+        give_back()
+        parcels = [parcel(q[turn]) if turn < len(q) else None for q in queues]
+        own, parcels[world.rank] = parcels[world.rank], None  # which MPI would copy
+        arrived = world.alltoall(parcels)
+        arrived[world.rank] = own
+        del own, parcels
         if turn < len(queues[world.rank]):
             yield queues[world.rank][turn], *_unpack(arrived)
 
 
 def _unpack(parcels: list) -> tuple[Rows, Ints]:
     """Join the parcels, and empty the list so that their memory is given back."""
-    parts, classes = zip(*parcels, strict=True)
+    give_back()
+    rows = Rows.joined([part for part, _ in parcels])
+    y = np.concatenate([classes for _, classes in parcels])
     parcels.clear()
-    return Rows.joined(list(parts)), np.concatenate(classes)
+    give_back()
+    return rows, y
 
 
 @kernel

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +76,8 @@ def rounds(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
 
     plan = candidates.plan(task.subsets, world)
     subset_of = deal_rows(dataset.y, task.subsets, world)
-    shards = [shard(*delivered) for delivered in deliver(rows, dataset.y, subset_of, plan, world)]
+    # Unlike a loop, this lets go of each piece before the next arrives.
+    shards = list(starmap(shard, deliver(rows, dataset.y, subset_of, plan, world)))
     return _Search(task, k, candidates, sizes, ridge, plan, shards, world).rounds()
 
 
