@@ -118,6 +118,8 @@ def test_signalled_job_is_requeued_and_equals_a_local_run(slurm, cli):
 
     wait_for(lambda: slurm.field(job, "JobState") not in ("RUNNING", "COMPLETING"))
     assert slurm.field(job, "Restarts") == "1", logs()
+    # Slurm dates a requeue to the second, and the old run must be gone before the new one starts.
+    time.sleep(3)
     slurm("scontrol", "update", f"job={job}", "StartTime=now")
     slurm.drain()
     assert (slurm.field(job, "JobState"), slurm.field(job, "NumNodes")) == ("COMPLETED", "2")
