@@ -7,7 +7,6 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from scipy import sparse
 from hpcfs import cli
 from hpcfs.arrays import strings
 from hpcfs.data.dataset import Dataset, Preparation
+from hpcfs.data.digests import column_keys, matrix_digests
 
 ROOT = Path(__file__).parent.parent
 MPIEXEC = shutil.which("mpiexec", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
@@ -87,14 +87,17 @@ def dataset_of(X, y, categories=None):
     classes, y = np.unique(y, return_inverse=True)
     names = strings(f"f{column}" for column in range(X.shape[1]))
     preparation = Preparation(kind, names, categories=categories or {})
-    return Dataset(X, y.astype(np.int32), strings(map(str, classes)), None, preparation)
+    digests = matrix_digests(X, column_keys(X.shape[1], names), preparation.categories)
+    return Dataset(
+        X, y.astype(np.int32), strings(map(str, classes)), None, preparation, digests=digests
+    )
 
 
 def block_of(dataset, world):
     """Return this rank's share of a whole dataset."""
-    rows = world.block(len(dataset.y))
-    ids, groups = (None if a is None else a[rows] for a in (dataset.ids, dataset.groups))
-    return replace(dataset, X=dataset.X[rows], y=dataset.y[rows], ids=ids, groups=groups)
+    rows = np.zeros(len(dataset.y), bool)
+    rows[world.block(len(rows))] = True
+    return dataset.take(rows)
 
 
 def corpus(rows=120, classes=3, seed=0):

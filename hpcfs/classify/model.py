@@ -11,6 +11,7 @@ from hpcfs.classify.svm.models import CascadeModel, LinearModel
 from hpcfs.data.dataset import Dataset, Preparation
 from hpcfs.data.labels import for_learning
 from hpcfs.data.numeric import TableView, TextView, fit_view
+from hpcfs.data.provenance import Provenance
 from hpcfs.options.training import Training
 from hpcfs.parallel.world import World
 
@@ -30,6 +31,7 @@ class Model:
     """In a file: the sorted digests of the training rows, from `evaluation.repeats`."""
     row_ids: Strings | None = None
     """In a KNN model's file: the training rows' ids, to name neighbours by."""
+    provenance: Provenance = ()
 
     @property
     def has_neighbors(self) -> bool:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.arrays import Strings, strings
+from hpcfs.arrays import Array, Strings, strings
 from hpcfs.data.counting import TermCounter
 from hpcfs.data.dataset import Dataset, Preparation
+from hpcfs.data.digests import document_digests
 from hpcfs.data.documents import Documents, Place
 from hpcfs.data.labels import encode_labels
 from hpcfs.data.matrices import join_rows, move_columns
@@ -24,6 +25,7 @@ class _Block(NamedTuple):
     labels: Strings
     ids: Strings | None
     groups: Strings | None
+    digests: Array
 
 
 class Corpus:
@@ -54,7 +56,8 @@ class Corpus:
 
     def _count(self, documents: Documents) -> _Block:
         counts = self._counter.count(documents.texts)
-        return _Block(counts, documents.labels, documents.ids, documents.groups)
+        digests = document_digests(documents.texts)
+        return _Block(counts, documents.labels, documents.ids, documents.groups, digests)
 
     def _move_to_shared_vocabulary(self, blocks: dict[Place, _Block]) -> Strings:
         # Dropping rare terms now loses nothing: they are as rare in any fold or share.
@@ -76,7 +79,8 @@ class Corpus:
         X = join_rows([block.counts for block in blocks], len(names))
         X.sort_indices()
         preparation = replace(self._preparation, names=names)
-        return Dataset(X, y, classes, ids, preparation, groups, counts=True)
+        digests = np.vstack([np.empty((0, 2), np.uint64), *(block.digests for block in blocks)])
+        return Dataset(X, y, classes, ids, preparation, groups, counts=True, digests=digests)
 
     def _optional(self, parts: list[Strings | None], what: str) -> Strings | None:
         """Join a field that either all documents have, or none."""

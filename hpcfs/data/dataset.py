@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints, Mask, Matrix, Strings, strings
+from hpcfs.arrays import Array, Floats, Ints, Mask, Matrix, Strings, strings
+from hpcfs.data.provenance import Provenance
 from hpcfs.errors import InputError, suggestion
 from hpcfs.options.reading import Kind, Reading
 from hpcfs.options.weighting import Weighting
@@ -42,6 +43,13 @@ class Preparation:
     """How the source was read, which is the default for data that is prepared like it."""
     first_index: int | None = None
     """The index that an svmlight source gave to its first column: 0 or 1."""
+    provenance: Provenance = ()
+    """The steps whose features these columns were cut down to."""
+
+    @property
+    def of_documents(self) -> bool:
+        """Whether the source was text, and not a table or a matrix of counts."""
+        return self.vocabulary is not None and not self.vocabulary.weighting.tfidf
 
     def find(self, wanted: Sequence[str], option: str) -> list[int]:
         """Return the columns of named features. One entry may list several, with commas."""
@@ -84,6 +92,8 @@ class Dataset:
     """True while X holds term counts that TF-IDF has yet to weight."""
     notes: tuple[str, ...] = ()
     """What was understood or left out in reading, as lines for the summary."""
+    digests: Array = field(default_factory=lambda: np.empty((0, 2), np.uint64))
+    """Rows × 2, from the source's contents; see `digests.py`. Empty for rows that had no source."""
 
     @property
     def kind(self) -> Kind:
@@ -107,4 +117,5 @@ class Dataset:
             y=self.y[rows],
             ids=None if self.ids is None else self.ids[rows],
             groups=None if self.groups is None else self.groups[rows],
+            digests=self.digests[rows] if len(self.digests) else self.digests,
         )

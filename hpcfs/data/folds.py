@@ -36,11 +36,10 @@ def fold_numbers(dataset: Dataset, folds: int, seed: int, world: World) -> Ints:
 
 def _all_labels(dataset: Dataset, world: World) -> tuple[Ints, Ints | None, slice]:
     """Return every rank's classes and group numbers, and where this block lies in them."""
-    first = world.offset(len(dataset.y))
     groups = None
     if dataset.groups is not None:
         groups = np.unique(world.concatenate(dataset.groups), return_inverse=True)[1]
-    return world.concatenate(dataset.y), groups, slice(first, first + len(dataset.y))
+    return world.concatenate(dataset.y), groups, world.own_rows(len(dataset.y))
 
 
 def _shuffle_within_classes(y: Ints, seed: int) -> tuple[Ints, Ints]:

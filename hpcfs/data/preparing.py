@@ -8,6 +8,7 @@ from hpcfs.arrays import Floats, Ints, Strings
 from hpcfs.data.dataset import Dataset, Preparation
 from hpcfs.data.labels import renumber
 from hpcfs.data.matrices import move_columns
+from hpcfs.data.provenance import merged
 from hpcfs.errors import InputError, suggestion
 from hpcfs.parallel.world import World
 
@@ -23,13 +24,26 @@ def fit_preparation(raw: Dataset, world: World) -> Dataset:
     return fit_tfidf(raw, world)
 
 
+def unfitted(dataset: Dataset) -> Dataset:
+    """Turn weighted terms back into counts, so that some rows can get an IDF of their own."""
+    if dataset.counts or not (vocabulary := dataset.preparation.vocabulary):
+        return dataset
+    from hpcfs.data.tfidf import counts_behind
+
+    return replace(dataset, X=counts_behind(dataset.X, vocabulary), counts=True)
+
+
 def prepare_like(raw: Dataset, like: Preparation, needed: Ints | None = None) -> Dataset:
     """Return the rows in the columns of `like`, with nothing fitted on them.
 
     A table may lack the columns that are not `needed`, whose cells are then missing.
     Categories that `like` has not seen are appended to its own.
     """
-    _check_same_kind(raw, like)
+    if raw.kind != like.kind:
+        raise InputError(f"the data's kind is {raw.kind}, and the training data's was {like.kind}")
+    if not raw.counts and not _is_weighted_alike(raw.preparation, like):
+        raw = unfitted(raw)
+    like = replace(like, provenance=merged(like.provenance, raw.preparation.provenance))
     source = _source_columns(raw, like, needed)
     if like.kind == "table":
         X, categories = _arrange_table(raw, like, source)
@@ -47,23 +61,20 @@ def prepare_like(raw: Dataset, like: Preparation, needed: Ints | None = None) ->
     return replace(raw, X=X, preparation=like, counts=False)
 
 
-def _check_same_kind(raw: Dataset, like: Preparation) -> None:
-    if raw.kind != like.kind:
-        raise InputError(f"the data's kind is {raw.kind}, and the training data's was {like.kind}")
-    ours, theirs = raw.preparation.vocabulary, like.vocabulary
-    if raw.counts or (ours is None and theirs is None):
-        return
-    if not (
-        ours
-        and theirs
-        and ours.weighting == theirs.weighting
-        and np.array_equal(ours.idf, theirs.idf)
-        and np.array_equal(raw.preparation.names, like.names)
-    ):
-        raise InputError(
-            "the data was not weighted with the training data's vocabulary and IDF; give the "
-            "raw documents, or prepare them with --like"
-        )
+def _is_weighted_alike(own: Preparation, like: Preparation) -> bool:
+    """Tell whether rows have the weights of `like`, and refuse those that cannot be given them."""
+    ours, theirs = own.vocabulary, like.vocabulary
+    if ours is None and theirs is None:
+        return True
+    if ours and theirs and ours.weighting == theirs.weighting:
+        if np.array_equal(ours.idf, theirs.idf) and np.array_equal(own.names, like.names):
+            return True
+        if set(own.names[ours.idf > 0].tolist()).issuperset(like.names[theirs.idf > 0].tolist()):
+            return False
+    raise InputError(
+        "the data was not weighted with the training data's vocabulary; give the raw documents, "
+        "or prepare them with --like"
+    )
 
 
 def _source_columns(raw: Dataset, like: Preparation, needed: Ints | None) -> Ints:
@@ -73,6 +84,8 @@ def _source_columns(raw: Dataset, like: Preparation, needed: Ints | None) -> Int
         position = {name: column for column, name in enumerate(names.tolist())}
         source = np.array([position.get(name, _ABSENT) for name in like.names.tolist()])
         required = np.arange(width) if needed is None or like.kind == "text" else needed
+        if like.vocabulary:
+            required = np.flatnonzero(like.vocabulary.idf)
         lacking = np.unique(required[source[required] == _ABSENT])
         if len(lacking):
             name = like.names[lacking[0]]

@@ -11,6 +11,9 @@ from hpcfs.errors import InputError
 from hpcfs.jit import kernel
 from hpcfs.parallel.world import World
 
+_LARGEST_LOG_TF = 40
+"""1 + log(count) for a count beyond any document's."""
+
 
 def fit_tfidf(counts: Dataset, world: World) -> Dataset:
     """Choose the terms and their IDF from the labelled rows, and weight all rows by them."""
@@ -37,8 +40,9 @@ def fit_tfidf(counts: Dataset, world: World) -> Dataset:
             "--min-weight, or check --text and --token-pattern"
         )
 
-    # A matrix's columns are known by position, so there a dropped term stays as zeros.
-    columns = np.arange(len(kept)) if weighting.tfidf else np.flatnonzero(kept)
+    # The columns of a matrix or a dataset file keep their places, so a dropped term stays as zeros.
+    has_columns = weighting.tfidf or len(unfitted.idf)
+    columns = np.arange(len(kept)) if has_columns else np.flatnonzero(kept)
     idf *= kept
     vocabulary = Vocabulary(
         weighting, unfitted.stop_words, idf[columns], documents[columns], total[columns]
@@ -55,6 +59,25 @@ def fit_tfidf(counts: Dataset, world: World) -> Dataset:
 def apply_tfidf(X: csr_array, vocabulary: Vocabulary) -> csr_array:
     """Weight counts that are in the columns of `vocabulary`."""
     return _weighted(X, vocabulary.idf, np.arange(X.shape[1]), vocabulary.weighting.tf == "log")
+
+
+def counts_behind(X: csr_array, vocabulary: Vocabulary) -> csr_array:
+    """Return counts that `apply_tfidf` would turn into these weights.
+
+    Scaling a document to unit length lost one factor, which any new weighting would cancel too.
+    So its rarest term is taken to occur once, as it nearly always does.
+    """
+    sizes = np.diff(X.indptr)
+    starts, sizes = X.indptr[:-1][sizes > 0], sizes[sizes > 0]
+    tf = np.abs(X.data) / np.where(vocabulary.idf > 0, vocabulary.idf, 1)[X.indices]
+    low, high = np.minimum.reduceat(tf, starts), np.maximum.reduceat(tf, starts)
+    # Only counts that are fractions can differ by more, and below 1 a count is its own tf.
+    tf /= np.repeat(np.where(high < _LARGEST_LOG_TF * low, low, high), sizes)
+    if vocabulary.weighting.tf == "log":
+        tf[tf > 1] = np.exp(tf[tf > 1] - 1)
+    whole = np.rint(tf)
+    np.copyto(tf, whole, where=np.abs(tf - whole) < 1e-9 * tf)
+    return csr_array((tf, X.indices, X.indptr), shape=X.shape)
 
 
 def _weighted(X: csr_array, idf: Floats, columns: Ints, log_tf: bool) -> csr_array:

@@ -1,7 +1,7 @@
 """The fewest features that score within a tolerance of the best, from training rows alone."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count, takewhile
 
 import numpy as np
@@ -31,6 +31,10 @@ class Curve:
     """The mean over the folds, for each k."""
     folds: int
     tolerance: float
+    n_repeated: int = 0
+    """The held-out rows that repeat a training row."""
+    without_repeats: tuple[float | None, ...] = ()
+    """The macro-F1 of the other rows, for each k."""
 
     @property
     def chosen(self) -> int:
@@ -58,10 +62,11 @@ def score_ladder(
     """Score each k of a design's one criterion, on folds of rows that all have labels."""
     folds = _folds(raw, seed, world)
     scores = compare(folds, "folds", raw.preparation.names, design, world, start, guard)
-    curve = Curve(scores.k, scores.macro_f1.mean(axis=0), len(folds), tolerance)
     # Past the first k at which every fold ran out of candidates, the scores only repeat.
     end = np.count_nonzero(scores.k < scores.n_features.max()) + 1
-    return replace(curve, k=curve.k[:end], macro_f1=curve.macro_f1[:end])
+    fresh = tuple(average.macro_f1_without_repeats for average in scores.averages()[:end])
+    macro_f1 = scores.macro_f1.mean(axis=0)[:end]
+    return Curve(scores.k[:end], macro_f1, len(folds), tolerance, scores.repeats()[0], fresh)
 
 
 def _folds(raw: Dataset, seed: int, world: World) -> list[Fold]:

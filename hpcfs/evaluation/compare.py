@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hpcfs.arrays import Floats, Ints, Mask, Strings, strings
-from hpcfs.evaluation.comparison import ALL, Comparison, Scheme
+from hpcfs.evaluation.comparison import ALL, FIGURES, Comparison, Scheme
 from hpcfs.evaluation.splits import Fold
 from hpcfs.evaluation.stability import nogueira_index
 from hpcfs.evaluation.trials import Design, Trial, trials
@@ -19,8 +19,6 @@ _COARSE_LADDER = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000)
 _NARROW = 30
 _MOST_COARSE_RUNGS = 8
 
-_FIGURES = ("delta", "n_features", "accuracy", "macro_f1", "select_seconds", "classify_seconds")
-
 
 @dataclass(frozen=True)
 class Tally:
@@ -29,7 +27,7 @@ class Tally:
     done: int
     """How many pairs of a fold and a criterion are finished."""
     figures: Floats
-    """A row of `_FIGURES` for each trial: fold by fold, and within a fold setting by setting."""
+    """A row of `FIGURES` for each trial: fold by fold, and within a fold setting by setting."""
     picks: Ints
     """A row for each time that a feature was chosen: the setting, and the feature."""
     offered: Mask
@@ -61,7 +59,7 @@ def compare(
     the `start` of a later call, on any number of ranks.
     """
     tally = start or Tally(
-        0, np.empty((0, len(_FIGURES))), np.empty((0, 2), np.int64), np.zeros(len(names), bool)
+        0, np.empty((0, len(FIGURES))), np.empty((0, 2), np.int64), np.zeros(len(names), bool)
     )
     with progress("criteria tried", len(folds) * len(design.criteria) - tally.done) as advance:
         for tally in guard(_tallies(folds, names, design, world, tally)):  # noqa: B007, B020
@@ -94,11 +92,20 @@ def _tallies(
 
 
 def _figures(trial: Trial) -> Floats:
-    choice, metrics = trial.choice, trial.metrics
-    scores = metrics.accuracy, metrics.macro_f1
-    return np.array(
-        [choice.delta, len(choice.columns), *scores, choice.seconds, trial.classify_seconds]
-    )
+    choice, metrics, fresh, classify_seconds = trial
+    figures = {
+        "delta": choice.delta,
+        "n_features": len(choice.columns),
+        "accuracy": metrics.accuracy,
+        "macro_f1": metrics.macro_f1,
+        "select_seconds": choice.seconds,
+        "classify_seconds": classify_seconds,
+        "n_scored": metrics.n_rows,
+        "n_repeated": metrics.n_rows - fresh.n_rows,
+        "accuracy_without_repeats": fresh.accuracy if fresh.n_rows else np.nan,
+        "macro_f1_without_repeats": fresh.macro_f1 if fresh.n_rows else np.nan,
+    }
+    return np.array([figures[name] for name in FIGURES])
 
 
 def _conclude(tally: Tally, n_folds: int, scheme: Scheme, design: Design) -> Comparison:
@@ -108,9 +115,9 @@ def _conclude(tally: Tally, n_folds: int, scheme: Scheme, design: Design) -> Com
         nogueira_index(np.bincount(feature[setting == at]), n_folds, int(tally.offered.sum()))
         for at in range(len(settings))
     ]
-    by_fold = tally.figures.T.reshape(len(_FIGURES), n_folds, len(settings))
-    figures: dict[str, Any] = dict(zip(_FIGURES, by_fold, strict=True))
-    figures["n_features"] = figures["n_features"].astype(np.int64)
+    by_fold = tally.figures.T.reshape(len(FIGURES), n_folds, len(settings))
+    figures: dict[str, Any] = dict(zip(FIGURES, by_fold, strict=True))
+    figures |= {name: figures[name].astype(np.int64) for name in FIGURES if name.startswith("n_")}
     return Comparison(
         criterion=strings(criterion for criterion, _ in settings),
         k=np.array([k for _, k in settings]),

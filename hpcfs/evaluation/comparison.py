@@ -12,6 +12,12 @@ ALL, REDUCT = "all", "reduct"
 
 Scheme = Literal["folds", "holdout", "test"]
 
+FIGURES = (
+    *("delta", "n_features", "accuracy", "macro_f1", "select_seconds", "classify_seconds"),
+    *("n_scored", "n_repeated", "accuracy_without_repeats", "macro_f1_without_repeats"),
+)
+"""The arrays of a `Comparison` that are folds × settings."""
+
 
 class Average(NamedTuple):
     """One setting's figures over all the folds. None stands for what does not apply."""
@@ -27,6 +33,8 @@ class Average(NamedTuple):
     stability: float | None
     select_seconds: float
     classify_seconds: float
+    accuracy_without_repeats: float | None = None
+    macro_f1_without_repeats: float | None = None
 
     @property
     def seconds(self) -> float:
@@ -59,16 +67,35 @@ class Comparison:
     """Training and predicting."""
     scheme: Scheme
     """What was scored: cross-validation's folds, or as one fold a held-out share or a test set."""
+    n_scored: Ints | None = None
+    """Format 1 lacks this and the rest."""
+    n_repeated: Ints | None = None
+    """The scored rows that repeat a row whose label was learnt from."""
+    accuracy_without_repeats: Floats | None = None
+    macro_f1_without_repeats: Floats | None = None
+    """NaN where every row is a repeat."""
 
     @property
     def folds(self) -> int:
         return len(self.accuracy)
+
+    def repeats(self) -> tuple[int, int]:
+        """Count the repeated rows in all the folds, and the scored ones."""
+        assert self.n_repeated is not None and self.n_scored is not None
+        return int(self.n_repeated[:, 0].sum()), int(self.n_scored[:, 0].sum())
 
     def averages(self) -> list[Average]:
         """Return each setting's means, and its standard deviations if there are several folds."""
 
         def spread(scores: Floats) -> float | None:
             return float(scores.std(ddof=1)) if self.folds > 1 else None
+
+        def without_repeats(scores: Floats | None, at: int) -> float | None:
+            # A fold may be left with very few rows, so each counts by the number that it has.
+            if scores is None or self.n_scored is None or self.n_repeated is None:
+                return None
+            rows = (self.n_scored - self.n_repeated)[:, at]
+            return float(np.nansum(scores[:, at] * rows) / rows.sum()) if rows.any() else None
 
         return [
             Average(
@@ -83,6 +110,8 @@ class Comparison:
                 stability=_unless_nan(self.stability[at]),
                 select_seconds=float(self.select_seconds[:, at].mean()),
                 classify_seconds=float(self.classify_seconds[:, at].mean()),
+                accuracy_without_repeats=without_repeats(self.accuracy_without_repeats, at),
+                macro_f1_without_repeats=without_repeats(self.macro_f1_without_repeats, at),
             )
             for at, criterion in enumerate(self.criterion.tolist())
         ]

@@ -16,7 +16,7 @@ class Predictions:
     scores: Floats
     """Rows × classes; larger is likelier."""
     repeated: Mask
-    """Whether the row equals a training row, in all its prepared columns."""
+    """Whether the row equals one whose label the model, or a step behind it, has seen."""
     empty: Mask
     """Whether the row has no value in any feature that the model uses."""
     unseen: Strings
@@ -25,6 +25,8 @@ class Predictions:
     """The true labels, with "" for none; absent when no row has one."""
     confusion: Ints | None = None
     """Labelled rows by true class (down: `classes`, then `unseen`) and predicted class."""
+    confusion_cells: Ints | None = None
+    """Its cells that are not zero, as row, column and count. With many classes, these are all."""
     region: Strings | None = None
     """RS-KNN only: "positive", "boundary" or "negative"."""
     compared: Floats | None = None

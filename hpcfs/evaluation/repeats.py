@@ -1,4 +1,4 @@
-"""Digests of rows, which tell how many test rows were also trained on."""
+"""The test rows that repeat a row whose label was learnt from."""
 
 from itertools import pairwise
 
@@ -7,6 +7,8 @@ from scipy.sparse import csr_array
 from xxhash import xxh3_64_intdigest
 
 from hpcfs.arrays import Array, Mask, Matrix
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.provenance import Provenance, equal_to_seen
 
 _BLOCK_ROWS = 2048
 _ENTRY = np.dtype([("column", "<u4"), ("weight", "<f4")])
@@ -14,7 +16,7 @@ _EMPTY_DOCUMENT = xxh3_64_intdigest(b"")
 
 
 def row_digests(X: Matrix) -> Array:
-    """Return 64 bits for each row of a dataset, which are equal for equal rows."""
+    """Return 64 bits for each row as it was prepared, which are equal for equal rows."""
     digests = np.empty(X.shape[0], np.uint64)
     for start in range(0, len(digests), _BLOCK_ROWS):
         stop = min(start + _BLOCK_ROWS, len(digests))
@@ -22,9 +24,17 @@ def row_digests(X: Matrix) -> Array:
     return digests
 
 
-def repeated(digests: Array, training_digests: Array) -> Mask:
-    """Mark the rows that are also training rows. A document with no known term repeats nothing."""
-    return np.isin(digests, training_digests) & (digests != _EMPTY_DOCUMENT)
+def repeated(test: Dataset, trained_on: Array, earlier: Provenance = ()) -> Mask:
+    """Mark the rows that a classifier or an earlier step has seen, or has seen a twin of.
+
+    `trained_on` is the sorted `row_digests` of the classifier's rows. A document with no known
+    term repeats nothing.
+    """
+    digests = row_digests(test.X)
+    found = trained_on.take(np.searchsorted(trained_on, digests), mode="clip") == digests
+    if provenance := (*test.preparation.provenance, *earlier):
+        found |= equal_to_seen(provenance, test.digests)
+    return found & (digests != _EMPTY_DOCUMENT)
 
 
 def _row_bytes(X: Matrix, start: int, stop: int) -> list[bytes]:

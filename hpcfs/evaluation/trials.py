@@ -13,7 +13,7 @@ from hpcfs.classify.model import fit_model, predictor
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.labels import class_sizes, for_learning, renumber
 from hpcfs.evaluation.comparison import ALL, REDUCT
-from hpcfs.evaluation.metrics import Metrics, confusion_matrix, metrics_of
+from hpcfs.evaluation.metrics import Metrics, metrics_of
 from hpcfs.evaluation.splits import Split
 from hpcfs.evaluation.stopwatch import stopwatch
 from hpcfs.options.reduction import Metric, Reducing
@@ -45,6 +45,15 @@ class Design:
         """Return the k of each of a criterion's settings, or 0 where it has none."""
         return {ALL: (0,), REDUCT: (0,) * len(self.deltas)}.get(criterion, self.ks)
 
+    def named_in(self, train: Dataset) -> tuple[list[int], list[int]]:
+        """Return the columns to include, and those to exclude."""
+        names = train.preparation.names
+        include, exclude = (
+            [int(column) for name in named for column in np.flatnonzero(names == name)]
+            for named in (self.include, self.exclude)
+        )
+        return include, exclude
+
 
 class Choice(NamedTuple):
     columns: Ints
@@ -55,6 +64,7 @@ class Choice(NamedTuple):
 class Trial(NamedTuple):
     choice: Choice
     metrics: Metrics
+    without_repeats: Metrics
     classify_seconds: float
 
 
@@ -71,13 +81,18 @@ def trials(split: Split, criterion: str, design: Design, world: World) -> Iterat
         if last is None or not np.array_equal(choice.columns, last.choice.columns):
             with stopwatch() as elapsed:
                 metrics = score_columns(split, choice.columns, design.training, world)
-                last = Trial(choice, metrics, elapsed())
+                last = Trial(choice, *metrics, elapsed())
         yield last._replace(choice=choice)
 
 
-def score_columns(split: Split, columns: Ints, training: Training, world: World) -> Metrics:
-    """Train on some columns and score the test rows. With none, all get the largest class."""
-    train, test = split
+def score_columns(
+    split: Split, columns: Ints, training: Training, world: World
+) -> tuple[Metrics, Metrics]:
+    """Train on some columns; score all the test rows, and those that repeat no training row.
+
+    With no column, every row gets the largest class.
+    """
+    train, test, repeated = split
     if len(columns):
         model = fit_model(train, columns, training, world)
         known, predicted = model.classes, predictor(model, world)(test.X).predicted
@@ -85,13 +100,15 @@ def score_columns(split: Split, columns: Ints, training: Training, world: World)
         largest = class_sizes(train.y, len(train.classes), world).argmax()
         known, predicted = train.classes, np.full(len(test.y), largest)
     classes, y = renumber(test.y, test.classes, known)
-    confusion = confusion_matrix(y, predicted, len(known), len(classes) - len(known))
-    return metrics_of(world.reduce(confusion))
+    return (
+        metrics_of(y, predicted, len(classes), world),
+        metrics_of(y[~repeated], predicted[~repeated], len(classes), world),
+    )
 
 
 def _choices(train: Dataset, criterion: str, design: Design, world: World) -> list[Choice]:
     if criterion == ALL:
-        return [Choice(np.arange(train.n_features))]
+        return [Choice(np.delete(np.arange(train.n_features), design.named_in(train)[1]))]
     if criterion == REDUCT:
         return _reducts(train, design, world)
     return _selections(train, cast(Criterion, criterion), design, world)
@@ -99,11 +116,7 @@ def _choices(train: Dataset, criterion: str, design: Design, world: World) -> li
 
 def _selections(train: Dataset, criterion: Criterion, design: Design, world: World) -> list[Choice]:
     """Select once, for the largest k, and note when each smaller one was reached."""
-    names = train.preparation.names
-    include, exclude = (
-        [int(column) for name in named for column in np.flatnonzero(names == name)]
-        for named in (design.include, design.exclude)
-    )
+    include, exclude = design.named_in(train)
     reached: list[float] = []
     with stopwatch() as elapsed:
         for state in selection_states(
@@ -119,10 +132,12 @@ def _selections(train: Dataset, criterion: Criterion, design: Design, world: Wor
 def _reducts(train: Dataset, design: Design, world: World) -> list[Choice]:
     from hpcfs.roughset.reduce import find_reduct
 
-    offered = Choice(np.arange(train.n_features))
+    include, exclude = design.named_in(train)
+    offered = Choice(np.delete(np.arange(train.n_features), exclude))
     if train.kind == "text" and train.n_features > design.reduct_terms:
         with stopwatch() as elapsed:
-            terms = select_features(train, "renyi", design.reduct_terms, design.scoring, world)
+            k, scoring = design.reduct_terms, design.scoring
+            terms = select_features(train, "renyi", k, scoring, world, exclude=exclude)
             offered = Choice(terms.columns, elapsed())
     if not len(offered.columns):
         return [offered] * len(design.deltas)
@@ -130,6 +145,6 @@ def _reducts(train: Dataset, design: Design, world: World) -> list[Choice]:
     for delta in design.deltas:
         reducing = Reducing(delta=delta, metric=design.metric, classic=design.scoring.classic)
         with stopwatch() as elapsed:
-            reduct = find_reduct(train, reducing, world, offered.columns)
+            reduct = find_reduct(train, reducing, world, offered.columns, include)
             choices.append(Choice(reduct.columns, offered.seconds + elapsed(), reduct.delta))
     return choices

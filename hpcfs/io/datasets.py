@@ -12,8 +12,9 @@ from scipy.sparse import csr_array
 
 from hpcfs.arrays import Array
 from hpcfs.data.dataset import Dataset, Preparation
+from hpcfs.data.provenance import Provenance
 from hpcfs.io import hdf5
-from hpcfs.io.header import Header, read_header, write_header
+from hpcfs.io.header import Header, header_of, read_header, unrecorded_provenance, write_header
 from hpcfs.io.records import from_tree, to_tree
 from hpcfs.io.results import read_result
 from hpcfs.options.reading import Kind
@@ -23,6 +24,7 @@ PIECE_ITEMS = 1 << 21
 """The most values that rank 0 takes from another rank at once, or one row if that is longer."""
 
 ABOUT = "uns/hpcfs"
+DIGESTS = "obsm/hpcfs_digests"
 LABEL, GROUP = "label", "group"
 
 _INDEX = "_index"
@@ -66,7 +68,10 @@ def read_preparation(path: Path) -> Preparation:
 def preparation_of(file: h5py.File) -> Preparation:
     """Return the preparation of an open dataset file."""
     names = hdf5.backed(file["var"][_INDEX]).astype("T")[()]
-    preparation = from_tree(hdf5.read_tree(file[ABOUT]) | {"names": names}, Preparation)
+    tree = hdf5.read_tree(file[ABOUT]) | {"names": names}
+    if (header := header_of(file)) and header.format_version == 1:
+        tree |= unrecorded_provenance(header, file.filename)
+    preparation = from_tree(tree, Preparation)
     terms = preparation.vocabulary
     lists = (terms.idf, terms.document_frequency, terms.term_frequency) if terms else ()
     if (
@@ -78,10 +83,17 @@ def preparation_of(file: h5py.File) -> Preparation:
     return preparation
 
 
+def provenance_of(file: h5py.File) -> Provenance:
+    """Return the provenance in a dataset file that another program has saved again."""
+    name = f"{ABOUT}/provenance"
+    return from_tree(hdf5.read_tree({name: file[name]})[name], Provenance) if name in file else ()
+
+
 def _row_arrays(dataset: Dataset, first_row: int, first_value: int, root: bool) -> dict[str, Array]:
     """Return this block's part of each array that grows with the rows, by its name in the file."""
     X = dataset.X
     arrays = {f"obs/{_INDEX}": dataset.row_ids(first_row), f"obs/{LABEL}/codes": dataset.y}
+    arrays[DIGESTS] = dataset.digests
     if dataset.groups is not None:
         arrays[f"obs/{GROUP}"] = dataset.groups
     if not isinstance(X, csr_array):
@@ -126,6 +138,9 @@ def _lay_out(file: h5py.File, dataset: Dataset, n_rows: int, n_values: int) -> N
     label.attrs["ordered"] = False
     hdf5.write_tree(label, {"categories": dataset.classes})
     hdf5.set_encoding(label.create_dataset("codes", (n_rows,), np.int32), "array")
+
+    _group(file, "obsm", "dict")
+    hdf5.set_encoding(file.create_dataset(DIGESTS, (n_rows, 2), np.uint64), "array")
 
     about = to_tree(dataset.preparation)
     hdf5.write_tree(_frame(file, "var", []), {_INDEX: about.pop("names")})

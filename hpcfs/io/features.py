@@ -7,8 +7,10 @@ import numpy as np
 
 from hpcfs.arrays import Ints, Strings
 from hpcfs.data.dataset import Preparation
+from hpcfs.data.provenance import Provenance
 from hpcfs.errors import InputError
 from hpcfs.io.results import read_result
+from hpcfs.parallel.world import World
 
 
 @dataclass(frozen=True)
@@ -21,15 +23,29 @@ class Features:
     """Their positions in the dataset that they were chosen from."""
     n_features: int
     """That dataset's width."""
+    provenance: Provenance
+    preparation: Preparation | None
+    """That dataset's, which a selection of format 1 lacks."""
+
+    def are_from(self, preparation: Preparation) -> bool:
+        """Tell whether a dataset has the width, and the names in place, of theirs."""
+        names = preparation.names
+        return self.n_features == len(names) and bool((names[self.columns] == self.features).all())
 
 
-def read_columns(path: Path, preparation: Preparation) -> Ints:
+def read_features(path: Path | None, world: World) -> Features | None:
+    """Give every rank the features of a file, if one is named."""
+    if not path:
+        return None
+    return world.on_root(lambda: read_result(path, Features, "selection", "reduct"))
+
+
+def find_columns(chosen: Features, path: Path | None, preparation: Preparation) -> Ints:
     """Return where a file's features are among a dataset's columns, in order of choice."""
-    chosen = read_result(path, Features, "selection", "reduct")
     names = preparation.names
     if not len(chosen.features):
         raise InputError(f"{path} holds no features; `hpcfs show` says why")
-    if chosen.n_features == len(names) and (names[chosen.columns] == chosen.features).all():
+    if chosen.are_from(preparation):
         return chosen.columns
     if not preparation.named:
         if chosen.n_features != len(names):

@@ -23,7 +23,8 @@ def fingerprint_tree(tree: Any) -> str:
     """Digest a tree of plain values, in a way that storing and loading does not change."""
     digest = xxhash.xxh3_128()
     if isinstance(tree, dict):
-        digest.update(repr([(key, fingerprint_tree(tree[key])) for key in sorted(tree)]).encode())
+        entries = sorted(key for key in tree if not key.startswith("@"))
+        digest.update(repr([(key, fingerprint_tree(tree[key])) for key in entries]).encode())
     elif isinstance(tree, np.ndarray):
         digest.update(f"{tree.dtype.kind}{tree.shape}".encode())
         if tree.dtype.kind == "T":

@@ -17,7 +17,7 @@ from hpcfs.io.trial import is_hollow, try_reading
 from hpcfs.parallel.world import World
 
 Tree: TypeAlias = dict[str, Any]
-"""Names to subtrees, arrays, strings and numbers."""
+"""Names to subtrees, arrays, strings and numbers. A name with "@" in front is an attribute."""
 
 _ENCODING_VERSIONS = {"anndata": "0.1.0", "dict": "0.1.0", "csr_matrix": "0.1.0"}
 _SIGNS_OF_DAMAGE = (
@@ -115,6 +115,9 @@ def write_tree(group: h5py.Group, tree: Tree) -> None:
             write_tree(group.create_group(name), value)
             set_encoding(group[name], "dict")
             continue
+        if name.startswith("@"):
+            group.attrs[name] = value
+            continue
         group[name] = value
         if isinstance(value, np.ndarray):
             set_encoding(group[name], "string-array" if value.dtype.kind == "T" else "array")
@@ -140,7 +143,7 @@ def backed(node: h5py.Dataset) -> h5py.Dataset:
 
 def _read_node(node: h5py.Group | h5py.Dataset) -> Any:
     if isinstance(node, h5py.Group):
-        return read_tree(node)
+        return read_tree(node) | {name: node.attrs[name] for name in node.attrs if name[0] == "@"}
     if h5py.check_string_dtype(backed(node).dtype):
         return node.astype("T")[()] if node.ndim else node.asstr()[()]
     return node[()] if node.ndim else node[()].item()

@@ -11,7 +11,7 @@ from hpcfs import __version__
 from hpcfs.errors import InputError
 from hpcfs.io import hdf5
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _PREFIX = "hpcfs_"
 _IN_JSON = ("options", "values")
@@ -32,6 +32,12 @@ class Header:
     slurm_job_id: str = ""
     program_version: str = __version__
     format_version: int = FORMAT_VERSION
+
+
+def unrecorded_provenance(header: Header, path: str) -> hdf5.Tree:
+    """Return the `provenance` entry that format 1 lacks: a step whose rows are unknown."""
+    options = json.dumps(header.options | {"output": path})
+    return {"provenance": {"0": {"command": header.command, "options": options}}}
 
 
 def write_header(file: h5py.File, header: Header) -> None:

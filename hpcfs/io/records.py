@@ -23,7 +23,10 @@ def to_tree(value: Any) -> Any:
     if isinstance(value, Options):
         return json.dumps(value.as_dict())
     if is_dataclass(value):
-        items = {field.name: getattr(value, field.name) for field in fields(value)}
+        items = {
+            "@" * ("attribute" in field.metadata) + field.name: getattr(value, field.name)
+            for field in fields(value)
+        }
         return {_CLASS: type(value).__name__, **to_tree(items)}
     if isinstance(value, csr_array):
         parts = {"data": value.data, "indices": value.indices, "indptr": value.indptr}
@@ -59,7 +62,7 @@ def from_tree(tree: Any, hint: Any) -> Any:
     if isinstance(hint, type) and issubclass(hint, Options):
         return hint(**json.loads(tree))
     if isinstance(hint, type) and is_dataclass(hint):
-        hints = get_type_hints(hint)
+        hints, tree = get_type_hints(hint), {key.lstrip("@"): item for key, item in tree.items()}
         absent = {name: None for name in hints if type(None) in get_args(hints[name])}
         present = {name: from_tree(tree[name], hints[name]) for name in hints if name in tree}
         return hint(**absent | present)

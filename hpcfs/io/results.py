@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from hpcfs.errors import InputError
 from hpcfs.io import hdf5
 from hpcfs.io.fingerprints import fingerprint_tree
-from hpcfs.io.header import Header, required_header, write_header
+from hpcfs.io.header import Header, required_header, unrecorded_provenance, write_header
 from hpcfs.io.records import from_tree, to_tree
 
 Record = TypeVar("Record")
@@ -26,11 +26,14 @@ def write_result(path: Path, header: Header, record: Any) -> None:
 def read_result(path: Path, record_type: type[Record], *kinds: str) -> Record:
     """Load the entries that `record_type` has fields for, from a file of one of `kinds`."""
     with hdf5.reading(path) as file:
-        required_header(file, *kinds)
+        header = required_header(file, *kinds)
         tree = hdf5.read_tree(file)
         # Kernels trust a record's indices, so a changed file must never reach them.
         if fingerprint_tree(tree) != file.attrs[_CHECKSUM]:
             raise InputError(f"{path} is damaged: it has changed since hpcfs wrote it")
+        if header.format_version == 1:
+            for part in (tree, tree.get("preparation", {})):
+                part.update(unrecorded_provenance(header, str(path)))
         return from_tree(tree, record_type)
 
 

@@ -111,11 +111,9 @@ class Reduce(Stopping, Naming, Reducing, Learning):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Update(Reading, Step):
-    """Bring a reduct up to date with added rows, removed rows or added columns."""
+class Changing(Options):
+    """Changes to the rows"""
 
-    reduct: Path = field(kw_only=False)
-    """The reduct to start from."""
     add: tuple[Path, ...] = ()
     """Rows to add."""
     remove: tuple[str, ...] = ()
@@ -123,13 +121,25 @@ class Update(Reading, Step):
     add_columns: Path | None = None
     """A table of new columns for the same rows."""
     allow_repeat: bool = False
-    """Add a batch even if the reduct already holds one just like it."""
+    """Add a batch even if the rows already hold one just like it."""
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.add or self.remove or self.add_columns)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Update(Changing, Reading, Step):
+    """Bring a reduct up to date with added rows, removed rows or added columns."""
+
+    reduct: Path = field(kw_only=False)
+    """The reduct to start from."""
     explain: bool = False
     """Measure dependency, significance and the approximations again, which searches all rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Train(Training, Learning):
+class Train(Changing, Training, Learning):
     """Fit a classifier, on all features or on chosen ones."""
 
     features: Path | None = None
@@ -149,7 +159,7 @@ class Predict(Splitting, Reading, Step):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Compare(Stopping, Training, Scoring, Learning):
+class Compare(Stopping, Training, Naming, Scoring, Learning):
     """Measure accuracy against the number of features, for several criteria."""
 
     test: tuple[Path, ...] = ()

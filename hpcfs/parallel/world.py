@@ -84,6 +84,11 @@ class World:
         """Return the sum of the lower ranks' counts: where this rank's block starts."""
         return int(self.stack(np.array([count], np.int64))[: self.rank].sum())
 
+    def own_rows(self, count: int) -> slice:
+        """Return where this rank's `count` rows lie among those of all ranks."""
+        first = self.offset(count)
+        return slice(first, first + count)
+
     def concatenate(self, block: Array) -> Array:
         """Join blocks of any type in rank order, as a private copy on every rank."""
         return np.concatenate(self.allgather(block))

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.arrays import Ints, Strings
+from hpcfs.arrays import Ints, Mask, Strings
 from hpcfs.data.dataset import UNLABELLED, Dataset
 from hpcfs.data.matrices import move_columns
+from hpcfs.data.provenance import SEEN_LINE_END, Provenance, merged, seen_rows
 from hpcfs.errors import InputError
 from hpcfs.io.atomic import replacing
 from hpcfs.parallel.world import World
@@ -21,7 +22,7 @@ _BLOCK_ROWS = 4096
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
-def cut_down(dataset: Dataset, columns: Ints) -> Dataset:
+def cut_down(dataset: Dataset, columns: Ints, chosen_by: Provenance) -> Dataset:
     """Keep some columns, in the order given, with their names and their values as they are."""
     whole, places = dataset.preparation, np.full(dataset.n_features, -1)
     places[columns] = np.arange(len(columns))
@@ -37,6 +38,7 @@ def cut_down(dataset: Dataset, columns: Ints) -> Dataset:
         named=True,  # A nameless column is now called by the position that it had.
         categories={int(places[j]): own for j, own in whole.categories.items() if places[j] >= 0},
         vocabulary=vocabulary,
+        provenance=merged(whole.provenance, chosen_by),
     )
     X = dataset.X
     X = move_columns(X, places, len(columns)) if isinstance(X, csr_array) else X.take(columns, 1)
@@ -55,7 +57,7 @@ def class_numbers(classes: Strings) -> Ints:
 def write_svmlight(path: Path, dataset: Dataset, world: World) -> None:
     """Store the blocks of all ranks as LIBSVM reads them: no comments, and indices from 1."""
     _refuse_what_it_cannot_hold(dataset, world)
-    blocks = world.funnel(_lines(dataset))
+    blocks = world.funnel(_lines(dataset, _seen(dataset, world)))
     with world.together():
         try:
             if world.is_root:
@@ -79,7 +81,15 @@ def _refuse_what_it_cannot_hold(dataset: Dataset, world: World) -> None:
         raise InputError(f"svmlight cannot hold {lacks}; export to a .h5 file")
 
 
-def _lines(dataset: Dataset) -> Iterator[bytes]:
+def _seen(dataset: Dataset, world: World) -> Mask:
+    """Mark the rows of this block whose labels helped to choose the columns."""
+    mine, seen = world.own_rows(len(dataset.y)), np.zeros(len(dataset.y), bool)
+    for step in dataset.preparation.provenance:
+        seen |= seen_rows(step, world.concatenate(dataset.digests))[mine]
+    return seen
+
+
+def _lines(dataset: Dataset, seen: Mask) -> Iterator[bytes]:
     from sklearn.datasets import dump_svmlight_file
 
     labels = class_numbers(dataset.classes)[dataset.y]
@@ -88,4 +98,5 @@ def _lines(dataset: Dataset) -> Iterator[bytes]:
         X = csr_array(dataset.X[rows])
         X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
         dump_svmlight_file(X, labels[rows], text, zero_based=False)
-        yield text.getvalue()
+        lines = zip(text.getvalue().splitlines(), seen[rows].tolist(), strict=True)
+        yield b"".join(line + SEEN_LINE_END * is_seen + b"\n" for line, is_seen in lines)

@@ -10,6 +10,7 @@ import numpy as np
 
 from hpcfs.arrays import Ints
 from hpcfs.evaluation.comparison import ALL, REDUCT, Average
+from hpcfs.evaluation.metrics import commonest_mistakes, confusion_matrix
 from hpcfs.io.header import Header, read_header
 from hpcfs.io.results import read_entries, read_result
 from hpcfs.options.spelling import command_line
@@ -92,28 +93,35 @@ def _reduct(path: Path, values: Details) -> Details:
 
 
 def _predictions(path: Path, values: Details) -> Details:
-    if "confusion" not in values:
+    if not values["n_labelled"]:
         return {}
-    names, counts = values["classes"] + values["unseen_labels"], np.array(values["confusion"])
-    wrong = np.triu(counts, 1) + np.tril(counts, -1)
-    down = _most_confused(wrong)
-    across = down[down < counts.shape[1]]
-    worst = np.argsort(-wrong, axis=None, kind="stable")[:_MISTAKES_LISTED]
+    names = values["classes"] + values["unseen_labels"]
+    if "confusion_cells" in values:
+        cells = np.array(values["confusion_cells"])
+    else:
+        matrix = np.array(values["confusion"])
+        cells = np.column_stack([*matrix.nonzero(), matrix[matrix > 0]])
+    mistakes = commonest_mistakes(cells)
+    down = _most_confused(mistakes, len(names))
+    across = down[down < len(values["classes"])]
+    counts = confusion_matrix(cells, down, across).tolist()
     return {
         "called": [names[at] for at in across],
-        "crossed": [(names[at], counts[at].sum(), counts[at, across].tolist()) for at in down],
+        "crossed": [
+            (names[at], values["per_class"][names[at]]["support"], row)
+            for at, row in zip(down, counts, strict=True)
+        ],
         "mistakes": [
-            (names[true], names[called], wrong[true, called])
-            for true, called in zip(*np.unravel_index(worst, wrong.shape), strict=True)
-            if wrong[true, called]
+            (names[true], names[called], count)
+            for true, called, count in mistakes[:_MISTAKES_LISTED].tolist()
         ],
     }
 
 
-def _most_confused(wrong: Ints) -> Ints:
+def _most_confused(mistakes: Ints, n_classes: int) -> Ints:
     """Return the classes to cross, ascending."""
-    involved = wrong.sum(axis=1)
-    involved[: wrong.shape[1]] += wrong.sum(axis=0)
+    true, called, count = mistakes.T
+    involved = np.bincount(true, count, n_classes) + np.bincount(called, count, n_classes)
     return np.sort(np.argsort(-involved, kind="stable")[:MOST_CLASSES_CROSSED])
 
 

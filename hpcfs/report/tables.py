@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hpcfs.arrays import Array
-from hpcfs.evaluation.comparison import Comparison
+from hpcfs.evaluation.comparison import FIGURES, Comparison
 from hpcfs.evaluation.predictions import Predictions
 from hpcfs.io.atomic import replacing
 from hpcfs.io.results import read_entries, read_result
@@ -86,13 +86,14 @@ def _predictions(path: Path) -> Columns:
 def _comparison(path: Path) -> Columns:
     record = read_result(path, Comparison, "comparison")
     setting, fold = np.divmod(np.arange(record.accuracy.size), record.folds)
-    figures = "delta", "n_features", "accuracy", "macro_f1", "select_seconds", "classify_seconds"
+    figures = {name: found for name in FIGURES if (found := getattr(record, name)) is not None}
     return {
         "criterion": record.criterion[setting],
         "k": record.k[setting],
         "fold": fold,
-        **{name: getattr(record, name)[fold, setting] for name in figures},
+        **{name: figures.pop(name)[fold, setting] for name in FIGURES[:6]},
         "stability": record.stability[setting],
+        **{name: figure[fold, setting] for name, figure in figures.items()},
     }
 
 

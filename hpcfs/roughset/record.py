@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from hpcfs.arrays import Ints, Strings
 from hpcfs.data.dataset import Preparation
+from hpcfs.data.provenance import Provenance
 from hpcfs.roughset.result import Explanation, Reduct
 
 
@@ -39,6 +40,7 @@ class ReductRecord:
     added_ids: Strings | None = None
     cases: Strings | None = None
     """The paper's case for each row that the last update added."""
+    provenance: Provenance = ()
 
 
 def record_of(

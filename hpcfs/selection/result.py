@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
 from hpcfs.arrays import Floats, Ints, Strings
+from hpcfs.data.dataset import Preparation
+from hpcfs.data.provenance import Provenance
 from hpcfs.options.selection import Criterion
 
 NOBODY = -1
@@ -53,6 +55,9 @@ class Selection:
     """"k" were chosen, the candidates were "exhausted", or the selection is "unfinished"."""
     working: Floats | None = None
     """In a checkpoint: the candidates' running figures, without which the rounds are replayed."""
+    preparation: Preparation | None = None
+    """In a file: how to bring more data into the dataset's columns."""
+    provenance: Provenance = ()
 
     @property
     def subsets(self) -> int:

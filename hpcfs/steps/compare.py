@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 from hpcfs.data.dataset import UNLABELLED, Dataset
-from hpcfs.data.folds import held_out
 from hpcfs.data.labels import class_sizes, for_learning, refuse_measurement
 from hpcfs.data.preparing import fit_preparation
+from hpcfs.data.provenance import unrecorded
 from hpcfs.errors import InputError
 from hpcfs.evaluation.compare import Tally, compare, default_ladder
 from hpcfs.evaluation.comparison import ALL, Average, Comparison, Scheme
-from hpcfs.evaluation.splits import Fold, Split, cross_validation, split_off
+from hpcfs.evaluation.splits import Fold, cross_validation, split_of, split_off
 from hpcfs.evaluation.trials import Design
 from hpcfs.options.commands import Compare
 from hpcfs.options.selection import Scoring
@@ -19,7 +20,8 @@ from hpcfs.parallel.world import World
 from hpcfs.steps import needs
 from hpcfs.steps.checkpoint import Checkpoint
 from hpcfs.steps.context import Context
-from hpcfs.steps.inputs import load_like, load_raw
+from hpcfs.steps.inputs import features_named, load_like, load_raw, rows_held_out
+from hpcfs.steps.leaks import refuse_seen_folds, unchecked_note
 from hpcfs.steps.summary import Summary, listing, table
 
 
@@ -31,14 +33,19 @@ def run(options: Compare, context: Context) -> Summary:
     needs.to_compare(options, labelled, world)
     scheme, folds = _folds(raw, labelled, options, context)
     criteria, notes = _criteria(options, labelled, world)
+    include, exclude = features_named(options, raw.preparation)
+    ks = tuple(sorted(set(options.k))) or default_ladder(raw.n_features)
     design = Design(
         criteria=(*criteria, ALL),
-        ks=tuple(sorted(set(options.k))) or default_ladder(raw.n_features),
+        # The included features come first, so no k can be less than their number.
+        ks=tuple(sorted({max(k, len(include)) for k in ks})),
         scoring=Scoring.of(options),
         training=Training.of(options),
         deltas=tuple(dict.fromkeys(options.delta)),
         metric=options.metric,
         reduct_terms=options.reduct_terms,
+        include=include,
+        exclude=exclude,
     )
     checkpoint = Checkpoint(context, options.output, Tally)
     start, guard = checkpoint.load(), partial(checkpoint.guard, always=True)
@@ -71,11 +78,11 @@ def _folds(
         test = load_like(options.test, train.preparation, own_labels)
         if not world.total(int((test.y != UNLABELLED).sum())):
             raise InputError("no row of --test has a label; for a matrix, give --test-labels")
-        return "test", [partial(Split, train, test)]
+        return "test", [partial(split_of, train, test, world)]
     if options.holdout:
         # From all the rows, so that the share is the one that `predict --holdout` scores.
-        aside = held_out(raw, options.holdout, options.seed, world)
-        return "holdout", [partial(split_off, raw, aside, world)]
+        return "holdout", [partial(split_off, raw, rows_held_out(raw, context), world)]
+    refuse_seen_folds(labelled, context)
     return "folds", cross_validation(labelled, options.folds, options.seed, world)
 
 
@@ -90,13 +97,15 @@ def _summarise(
     }[comparison.scheme]
     cautions = _cautions(comparison, data, world)
     heading = ["criterion", "features", "accuracy %", "macro-F1 %", "select s", "classify s"]
-    heading += ["stability"] * (comparison.folds > 1)
+    n_repeated, n_scored = comparison.repeats()
+    shown = [*[True] * len(heading), comparison.folds > 1, *[0 < n_repeated < n_scored] * 2]
+    heading += ["stability", "accuracy* %", "macro-F1* %"]
     lines = [
         *data.notes,
         *([f"Resumed from a checkpoint, with {resumed:,} criteria tried."] if resumed else []),
         f"Compared on {n_rows:,} rows in {len(data.classes):,} classes, "
         f"with {options.classifier}, {scored_on}.",
-        *table([heading, *(_cells(average)[: len(heading)] for average in averages)]),
+        *table(list(compress(row, shown)) for row in [heading, *map(_cells, averages)]),
         *cautions,
     ]
     values = {
@@ -106,6 +115,9 @@ def _summarise(
         "n_rows": n_rows,
         "classes": data.classes.tolist(),
         "results": [average._asdict() for average in averages],
+        "n_scored": n_scored,
+        "n_repeated": n_repeated,
+        "unchecked": unrecorded(data.preparation.provenance),
         "cautions": cautions,
         "resumed_from": resumed,
     }
@@ -124,16 +136,21 @@ def _cells(average: Average) -> list[str]:
         f"{average.select_seconds:.2f}",
         f"{average.classify_seconds:.2f}",
         "" if average.stability is None else f"{average.stability:.2f}",
+        points(average.accuracy_without_repeats or 0, None),
+        points(average.macro_f1_without_repeats or 0, None),
     ]
 
 
 def _cautions(comparison: Comparison, data: Dataset, world: World) -> list[str]:
     """Say what makes the scores mean less than they seem to."""
-    cautions = []
-    if comparison.scheme != "test" and data.preparation.vocabulary and not data.counts:
+    cautions = unchecked_note(unrecorded(data.preparation.provenance))
+    n_repeated, n_scored = comparison.repeats()
+    if n_repeated == n_scored:
+        cautions.append("Every scored row repeats a training row, so no score here is held out.")
+    elif n_repeated:
         cautions.append(
-            "This dataset's vocabulary and IDF have seen the scored rows, though not their labels; "
-            "compare from the raw documents to avoid that."
+            f"Scored rows that repeat a training row: {n_repeated:,} of {n_scored:,}. "
+            f"The scores marked * are over the other {n_scored - n_repeated:,}."
         )
     small = data.classes[class_sizes(data.y, len(data.classes), world) < comparison.folds]
     if len(small):

@@ -10,14 +10,14 @@ from hpcfs.data.labels import class_sizes, renumber
 from hpcfs.data.preparing import fit_preparation
 from hpcfs.errors import InputError
 from hpcfs.io.datasets import read_preparation, write_dataset
-from hpcfs.io.features import read_columns
+from hpcfs.io.features import find_columns, read_features
 from hpcfs.io.header import read_header
 from hpcfs.options.commands import Export
 from hpcfs.parallel.world import World
 from hpcfs.report.cutting import are_whole_numbers, class_numbers, cut_down, write_svmlight
 from hpcfs.report.tables import COLUMNS_OF, write_csv
 from hpcfs.steps.context import Context
-from hpcfs.steps.inputs import load_like, load_raw
+from hpcfs.steps.inputs import are_dataset_files, load_like, load_raw
 from hpcfs.steps.summary import Summary, listing
 
 _HDF5 = (".h5", ".h5ad", ".hdf5")
@@ -67,14 +67,25 @@ def _export_result(options: Export, context: Context) -> Summary:
 
 
 def _load(options: Export, context: Context) -> Dataset:
-    world, like, features = context.world, options.like, options.features
-    if like:
-        dataset = load_like([options.file], world.on_root(lambda: read_preparation(like)), context)
-    else:
-        dataset = fit_preparation(load_raw([options.file], context), world)
-    if not features:
+    world, path = context.world, options.like
+    chosen = read_features(options.features, world)
+    like = path and world.on_root(lambda: read_preparation(path))
+    # Raw documents are weighted as those were that the features were chosen from.
+    if not like and chosen and not are_dataset_files([options.file], world):
+        like = (
+            chosen.preparation if chosen.preparation and chosen.preparation.of_documents else None
+        )
+    raw = load_like([options.file], like, context) if like else load_raw([options.file], context)
+    dataset = fit_preparation(raw, world)
+    if not chosen:
         return dataset
-    return cut_down(dataset, world.on_root(lambda: read_columns(features, dataset.preparation)))
+    if raw.counts and not chosen.are_from(dataset.preparation):
+        raise InputError(
+            f"{options.features} does not hold the IDF of the documents that it was chosen from; "
+            "give --like and their dataset file or model"
+        )
+    columns = find_columns(chosen, options.features, dataset.preparation)
+    return cut_down(dataset, columns, chosen.provenance)
 
 
 def _training_classes(options: Export, own: Strings) -> Strings:

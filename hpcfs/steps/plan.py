@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 
 from hpcfs.errors import InputError
 from hpcfs.io.job_file import Table, known_keys, option_values, read_job, resolved
+from hpcfs.options.base import Options
 from hpcfs.options.commands import (
+    Changing,
     Compare,
     Predict,
     Prepare,
@@ -20,7 +22,9 @@ from hpcfs.options.commands import (
     Update,
 )
 from hpcfs.options.reading import Reading
+from hpcfs.options.selection import Naming
 from hpcfs.options.splitting import Splitting
+from hpcfs.options.training import Training
 from hpcfs.options.weighting import Weighting
 
 S = TypeVar("S", bound=Step)
@@ -91,7 +95,7 @@ class _Planner:
             given = {"data": sources["test"], "labels": sources.get("test_labels")}
             test = option_values(given, Predict, self._folder, f"{self._file}: [data]")
         else:
-            test = Reading.of(self._dataset).as_dict() | Splitting.of(self._dataset).as_dict()
+            test = self._options_of(Prepare, Reading, Splitting)
             test["data"] = self._dataset.data
         tested = "test" in sources or self._dataset.holdout or "data" in self._table("predict")
         if "predict" in self._job and not (tested and "train" in self._job):
@@ -104,8 +108,8 @@ class _Planner:
         for number, given_table in enumerate(tables, 1):
             suffix = f"-{number}.h5" if len(tables) > 1 else ".h5"
             table, features = self._features_for(given_table)
-            data = [self._dataset.output]
-            model = self._add(Train, "model" + suffix, table, data=data, features=features)
+            rows = {"data": [self._dataset.output]} | self._options_of(Update, Changing, Reading)
+            model = self._add(Train, "model" + suffix, table, **rows, features=features)
             if tested:
                 table = self._table("predict")
                 self._add(Predict, "predictions" + suffix, table, model=model.output, **test)
@@ -113,13 +117,23 @@ class _Planner:
     def _add_comparison(self, sources: Table) -> None:
         if "compare" in self._job:
             # From the source and not the dataset, so that each fold fits its own TF-IDF.
-            inherited = {"data": self._dataset.data}
-            for kind in (Reading, Splitting, Weighting):
-                inherited |= kind.of(self._dataset).as_dict()
+            inherited = self._options_of(Prepare, Reading, Splitting, Weighting)
+            inherited |= {"data": self._dataset.data} | self._options_of(Select, Naming)
             table = self._table("compare")
+            for step in reversed(self.steps):
+                # Another classifier's options would not suit the one that the table names.
+                if isinstance(step, Train) and table.get("classifier") in (None, step.classifier):
+                    inherited |= Training.of(step).as_dict()
             if "test" not in table:
                 table = {key: sources[key] for key in sources.keys() - {"train"}} | table
             self._add(Compare, "comparison.h5", table, **inherited)
+
+    def _options_of(self, command: type[Step], *groups: type[Options]) -> Table:
+        """Return some groups of the options of an earlier step, if the job has it."""
+        steps = [step for step in self.steps if isinstance(step, command)]
+        return {
+            k: v for step in steps for group in groups for k, v in group.of(step).as_dict().items()
+        }
 
     def _table(self, name: str) -> Table:
         table = self._job.get(name, {})

@@ -13,17 +13,17 @@ from hpcfs.classify.prediction import REGIONS, Prediction
 from hpcfs.data.dataset import UNLABELLED
 from hpcfs.data.documents import Place
 from hpcfs.data.labels import ordered, renumber
+from hpcfs.data.provenance import unrecorded
 from hpcfs.errors import InputError
-from hpcfs.evaluation.metrics import confusion_matrix
+from hpcfs.evaluation.metrics import MOST_MATRIX_CLASSES, confusion_cells, confusion_matrix
 from hpcfs.evaluation.predictions import Predictions
-from hpcfs.evaluation.repeats import repeated, row_digests
+from hpcfs.evaluation.repeats import repeated
 from hpcfs.io.results import read_result
 from hpcfs.options.commands import Predict
 from hpcfs.progress import progress
 from hpcfs.steps.context import Context
 from hpcfs.steps.inputs import batches_like
 from hpcfs.steps.predict_summary import summarise
-from hpcfs.steps.splits import other_split
 from hpcfs.steps.summary import Summary
 
 
@@ -36,9 +36,10 @@ class _Batch:
     ids: Strings | None
     classes: Strings
     y: Ints
-    digests: Ints
+    repeated: Mask
     empty: Mask
     notes: tuple[str, ...]
+    unrecorded: list[str]
 
 
 def run(options: Predict, context: Context) -> Summary:
@@ -57,7 +58,8 @@ def run(options: Predict, context: Context) -> Summary:
         if model:
             record = _assemble(batches, model)
             notes = dict.fromkeys(note for batch in batches for note in batch.notes)
-            summary = summarise(record, model, list(notes))
+            unchecked = dict.fromkeys([*unrecorded(model.provenance), *batches[0].unrecorded])
+            summary = summarise(record, model, list(notes), list(unchecked))
     return context.save(options.output, "predictions", record, world.broadcast(summary))
 
 
@@ -68,11 +70,6 @@ def _read_model(options: Predict) -> Model:
             f"--keep-neighbors needs a knn or rsknn model, and {options.model} was trained "
             f"with --classifier {model.training.classifier}"
         )
-    if how := other_split(options.model, options):
-        raise InputError(
-            f"{options.model} was trained {how}, so it has seen these held-out rows; "
-            "give train and predict the same --holdout and --seed"
-        )
     return model
 
 
@@ -81,13 +78,17 @@ def _classify(
 ) -> list[_Batch]:
     """Read and classify this rank's batches."""
     world, batches = context.world, []
-    outline: Any = (model.preparation, model.view.columns) if model else None
-    preparation, columns = world.broadcast(outline)
+    outline: Any = model and (model.preparation, model.view, model.row_digests, model.provenance)
+    preparation, view, trained_on, provenance = world.broadcast(outline)
     with progress("rows predicted") as advance:
-        for place, rows in batches_like(options.data, preparation, context, columns):
+        for place, rows in batches_like(
+            options.data, preparation, context, view.columns, provenance
+        ):
             with context.timed("compute"):
-                found = predict(rows.X), rows.ids, rows.classes, rows.y, row_digests(rows.X)
-                batches.append(_Batch(place, *found, _empty_rows(rows.X, columns), rows.notes))
+                found = predict(rows.X), rows.ids, rows.classes, rows.y
+                marks = repeated(rows, trained_on, provenance), _empty_rows(rows.X, view.columns)
+                unchecked = unrecorded(rows.preparation.provenance)
+                batches.append(_Batch(place, *found, *marks, rows.notes, unchecked))
                 advance(world.total(len(rows.y)))
     return batches
 
@@ -104,10 +105,11 @@ def _assemble(batches: list[_Batch], model: Model) -> Predictions:
     batches = [batch for batch in batches if len(batch.y)]
     if not batches:
         raise InputError("the data has no rows to predict")
-    assert model.row_digests is not None
     whole = Prediction.join([batch.prediction for batch in batches])
     classes, y = _true_classes(batches, model.classes)
     known, labelled = len(model.classes), (y != UNLABELLED).any()
+    cells = confusion_cells(y, whole.predicted) if labelled else None
+    is_small = len(classes) <= MOST_MATRIX_CLASSES
     starts = np.cumsum([0, *(len(batch.y) for batch in batches)])
     ids = [
         strings(np.arange(start, start + len(batch.y))) if batch.ids is None else batch.ids
@@ -118,13 +120,14 @@ def _assemble(batches: list[_Batch], model: Model) -> Predictions:
         predicted=model.classes[whole.predicted],
         classes=model.classes,
         scores=whole.scores,
-        repeated=repeated(np.concatenate([batch.digests for batch in batches]), model.row_digests),
+        repeated=np.concatenate([batch.repeated for batch in batches]),
         empty=np.concatenate([batch.empty for batch in batches]),
         unseen=classes[known:],
         label=_named(y, classes) if labelled else None,
-        confusion=confusion_matrix(y, whole.predicted, known, len(classes) - known)
-        if labelled
+        confusion=confusion_matrix(cells, np.arange(len(classes)), np.arange(known))
+        if cells is not None and is_small
         else None,
+        confusion_cells=cells,
         region=_named(whole.regions, strings(REGIONS)),
         compared=whole.compared,
         neighbor_ids=_named(whole.neighbors, model.row_ids),

@@ -4,11 +4,14 @@ from collections import Counter
 
 import numpy as np
 
-from hpcfs.arrays import Ints, Mask
+from hpcfs.arrays import Mask
 from hpcfs.classify.model import Model
 from hpcfs.classify.prediction import REGIONS
-from hpcfs.evaluation.metrics import metrics_of
+from hpcfs.data.dataset import UNLABELLED
+from hpcfs.evaluation.metrics import Metrics, commonest_mistakes, metrics_of
 from hpcfs.evaluation.predictions import Predictions
+from hpcfs.parallel.world import World
+from hpcfs.steps.leaks import unchecked_note
 from hpcfs.steps.summary import Summary, listing, table
 
 _MOST_CLASSES_LISTED = 30
@@ -16,7 +19,7 @@ _MOST_CLASSES_CROSSED = 12
 _MISTAKES_LISTED = 5
 
 
-def summarise(record: Predictions, model: Model, notes: list[str]) -> Summary:
+def summarise(record: Predictions, model: Model, notes: list[str], unchecked: list[str]) -> Summary:
     """Describe the rows, and score those that have labels."""
     n_rows, classifier = len(record.id), model.training.classifier
     parts = [
@@ -24,7 +27,7 @@ def summarise(record: Predictions, model: Model, notes: list[str]) -> Summary:
             {"classifier": classifier, "n_rows": n_rows, "classes": record.classes.tolist()},
             [*notes, f"Predicted {n_rows:,} row{'s' * (n_rows > 1)} with {classifier}."],
         ),
-        _counts(record) if record.confusion is None else _scores(record),
+        _counts(record) if record.label is None else _scores(record, unchecked),
         _cautions(record, model),
         _regions(record),
     ]
@@ -39,10 +42,16 @@ def _counts(record: Predictions) -> Summary:
     return Summary({"n_labelled": 0}, lines)
 
 
-def _scores(record: Predictions) -> Summary:
-    assert record.confusion is not None
-    metrics, names = metrics_of(record.confusion), record.classes.tolist() + record.unseen.tolist()
-    n_labelled = int(metrics.support.sum())
+def _scores(record: Predictions, unchecked: list[str]) -> Summary:
+    assert record.label is not None and record.confusion_cells is not None
+    names = record.classes.tolist() + record.unseen.tolist()
+    place = {name: place for place, name in enumerate(names)} | {"": UNLABELLED}
+    y, predicted = (
+        np.array([place[name] for name in labels.tolist()])
+        for labels in (record.label, record.predicted)
+    )
+    metrics = metrics_of(y, predicted, len(names), World())
+    fresh = metrics_of(y[~record.repeated], predicted[~record.repeated], len(names), World())
     figures = {
         key: getattr(metrics, key).tolist() for key in ("precision", "recall", "f1", "support")
     }
@@ -55,34 +64,54 @@ def _scores(record: Predictions) -> Summary:
         for name, row in per_class.items()
     ]
     lines = [
-        f"Accuracy {metrics.accuracy:.2%}, macro-F1 {metrics.macro_f1:.2%}, "
-        f"over {n_labelled:,} labelled row{'s' * (n_labelled > 1)}.",
+        f"Accuracy {_spelt(metrics)}.",
+        *_without_repeats(metrics, fresh),
+        *unchecked_note(unchecked),
         *table([("class", "precision", "recall", "F1", "rows"), *rows[:_MOST_CLASSES_LISTED]]),
     ]
     if len(rows) > _MOST_CLASSES_LISTED:
         lines.append(f"  … and {len(rows) - _MOST_CLASSES_LISTED:,} more, which --json lists")
     values = {
-        "n_labelled": n_labelled,
+        "n_labelled": metrics.n_rows,
         "accuracy": metrics.accuracy,
         "macro_f1": metrics.macro_f1,
+        "accuracy_without_repeats": fresh.accuracy if fresh.n_rows else None,
+        "macro_f1_without_repeats": fresh.macro_f1 if fresh.n_rows else None,
+        "unchecked": unchecked,
         "per_class": per_class,
-        "confusion": record.confusion.tolist(),
+        "confusion_cells": record.confusion_cells.tolist(),
         "unseen_labels": record.unseen.tolist(),
     }
-    return Summary(values, lines + _confusion(record.confusion, names))
+    if record.confusion is not None:
+        values["confusion"] = record.confusion.tolist()
+    return Summary(values, lines + _confusion(record, names))
 
 
-def _confusion(confusion: Ints, names: list[str]) -> list[str]:
+def _spelt(metrics: Metrics) -> str:
+    return (
+        f"{metrics.accuracy:.2%}, macro-F1 {metrics.macro_f1:.2%}, "
+        f"over {metrics.n_rows:,} labelled row{'s' * (metrics.n_rows > 1)}"
+    )
+
+
+def _without_repeats(metrics: Metrics, fresh: Metrics) -> list[str]:
+    if not fresh.n_rows:
+        return ["Every one of them repeats a training row, so this is not a held-out score."]
+    if repeats := metrics.n_rows - fresh.n_rows:
+        return [f"Without the {repeats:,} that repeat a training row: accuracy {_spelt(fresh)}."]
+    return []
+
+
+def _confusion(record: Predictions, names: list[str]) -> list[str]:
     """Show a small confusion matrix whole, and the largest mistakes of a large one."""
-    if len(names) <= _MOST_CLASSES_CROSSED:
-        heading = ["", *(f"[{place}]" for place in range(confusion.shape[1]))]
-        rows = [[f"[{place}] {name}", *confusion[place]] for place, name in enumerate(names)]
+    assert record.confusion_cells is not None
+    if record.confusion is not None and len(names) <= _MOST_CLASSES_CROSSED:
+        heading = ["", *(f"[{place}]" for place in range(len(record.classes)))]
+        rows = [[f"[{at}] {name}", *record.confusion[at]] for at, name in enumerate(names)]
         return ["Confusion matrix (true class down, predicted across):", *table([heading, *rows])]
-    true, called = np.nonzero(np.triu(confusion, 1) + np.tril(confusion, -1))
-    counts = confusion[true, called]
     mistakes = [
-        (f"{names[true[at]]} → {names[called[at]]}", f"{counts[at]:,}")
-        for at in np.argsort(-counts, kind="stable")[:_MISTAKES_LISTED]
+        (f"{names[true]} → {names[called]}", f"{count:,}")
+        for true, called, count in commonest_mistakes(record.confusion_cells)[:_MISTAKES_LISTED]
     ]
     return ["Commonest mistakes (true → predicted):", *table(mistakes)] if mistakes else []
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.folds import held_out
+from hpcfs.data.provenance import merged
 from hpcfs.errors import InputError
-from hpcfs.io.features import read_columns
+from hpcfs.io.features import find_columns, read_features
 from hpcfs.options.commands import Reduce
 from hpcfs.options.reduction import Reducing
 from hpcfs.parallel.world import World
@@ -17,16 +18,19 @@ from hpcfs.steps import needs
 from hpcfs.steps.checkpoint import Checkpoint
 from hpcfs.steps.context import Context
 from hpcfs.steps.inputs import load_training
+from hpcfs.steps.leaks import own_fitting
 from hpcfs.steps.ledger import EMPTY, batch_fingerprint, with_batch
 from hpcfs.steps.reduct_summary import describe
 from hpcfs.steps.summary import Summary
 
 
 def run(options: Reduce, context: Context) -> Summary:
-    world, path = context.world, options.features
-    dataset = load_training(options, context)
+    world = context.world
+    chosen = read_features(options.features, world)
+    earlier = chosen.provenance if chosen else ()
+    dataset = load_training(options, context, earlier)
     preparation, n_read = dataset.preparation, world.total(len(dataset.y))
-    columns = world.on_root(lambda: read_columns(path, preparation)) if path else None
+    columns = find_columns(chosen, options.features, preparation) if chosen else None
     include = preparation.find(options.include, "--include")
     exclude = preparation.find(options.exclude, "--exclude")
     if options.sample:
@@ -48,7 +52,9 @@ def run(options: Reduce, context: Context) -> Summary:
         ledger = with_batch(EMPTY, digest, len(space.y), ids)
         ledger = replace(ledger, next_id=max(ledger.next_id, n_read))
     record = replace(
-        record_of(reduct, preparation, dataset.classes, ledger), explanation=explanation
+        record_of(reduct, preparation, dataset.classes, ledger),
+        explanation=explanation,
+        provenance=merged(preparation.provenance, earlier, own_fitting(dataset.digests, context)),
     )
     summary = _summarise(record, dataset, start, world.size)
     context.save(options.output, "reduct", record, summary)

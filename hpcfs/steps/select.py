@@ -2,6 +2,7 @@
 
 from collections import deque
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from hpcfs.steps import needs
 from hpcfs.steps.checkpoint import Checkpoint
 from hpcfs.steps.context import Context
 from hpcfs.steps.inputs import load_training
+from hpcfs.steps.leaks import own_fitting
 from hpcfs.steps.summary import Summary, listing
 
 
@@ -32,7 +34,8 @@ def run(options: Select, context: Context) -> Summary:
     needs.to_select(options, dataset, k, context.world)
     checkpoint = Checkpoint(context, options.output, Selection)
     start = checkpoint.load() or _earlier_selection(options, context)
-    about = _describe(dataset, context)
+    about, preparation = _describe(dataset, context), dataset.preparation
+    provenance = preparation.provenance + own_fitting(dataset.digests, context)
     with context.timed("compute"):
         states = selection_states(
             dataset,
@@ -49,7 +52,8 @@ def run(options: Select, context: Context) -> Summary:
     resumed_from = 0 if start is None else min(len(start.columns), k)
     summary = _summary(selection, resumed_from, about)
     summary = auto.explain(summary) if auto else summary
-    context.save(options.output, "selection", selection, summary)
+    record = replace(selection, preparation=preparation, provenance=provenance)
+    context.save(options.output, "selection", record, summary)
     checkpoint.discard()
     if auto:
         auto.discard()

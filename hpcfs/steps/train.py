@@ -5,38 +5,49 @@ from typing import Any
 
 import numpy as np
 
-from hpcfs.arrays import Ints
 from hpcfs.classify.model import Model, fit_model
 from hpcfs.classify.svm.models import CascadeModel, LinearModel
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.provenance import Provenance, merged
 from hpcfs.evaluation.repeats import row_digests
-from hpcfs.io.features import read_columns
+from hpcfs.io.features import find_columns, read_features
 from hpcfs.options.commands import Train
+from hpcfs.options.reading import Reading
 from hpcfs.options.training import Training
 from hpcfs.parallel.world import World
 from hpcfs.steps import needs
 from hpcfs.steps.context import Context
-from hpcfs.steps.inputs import load_training
-from hpcfs.steps.splits import other_split
+from hpcfs.steps.inputs import are_dataset_files, load_training
+from hpcfs.steps.leaks import own_fitting
 from hpcfs.steps.summary import Summary
 
 
 def run(options: Train, context: Context) -> Summary:
     world = context.world
-    dataset = load_training(options, context)
-    columns = _chosen_columns(options, dataset, world)
+    chosen = read_features(options.features, world)
+    earlier = chosen.provenance if chosen else ()
+    dataset = _load(options, earlier, context)
+    columns = find_columns(chosen, options.features, dataset.preparation) if chosen else None
     needs.to_train(options, dataset, columns, world)
     with context.timed("compute"):
         model = fit_model(dataset, columns, Training.of(options), world)
+        own = own_fitting(dataset.digests, context)
+        model = replace(model, provenance=merged(dataset.preparation.provenance, earlier, own))
         model = _remember_rows(model, dataset, world)
     n_rows = world.total(len(dataset.y))
-    summary = world.on_root(lambda: _summarise(model, dataset, n_rows, options))
+    summary = world.on_root(lambda: _summarise(model, dataset, n_rows))
     return context.save(options.output, "model", model, summary)
 
 
-def _chosen_columns(options: Train, dataset: Dataset, world: World) -> Ints | None:
-    path = options.features
-    return world.on_root(lambda: read_columns(path, dataset.preparation)) if path else None
+def _load(options: Train, earlier: Provenance, context: Context) -> Dataset:
+    if not options.has_changes:
+        return load_training(options, context, earlier)
+    from hpcfs.steps.changes import changed
+
+    # A dataset file has been read already, so the options for reading are about the changes.
+    unread = Reading().as_dict() if are_dataset_files(options.data, context.world) else {}
+    own = replace(options, **unread)
+    return changed(load_training(own, Context(own, context.world), earlier), options, context)
 
 
 def _remember_rows(model: Model, dataset: Dataset, world: World) -> Model:
@@ -54,7 +65,7 @@ def _remember_rows(model: Model, dataset: Dataset, world: World) -> Model:
     )
 
 
-def _summarise(model: Model, dataset: Dataset, n_rows: int, options: Train) -> Summary:
+def _summarise(model: Model, dataset: Dataset, n_rows: int) -> Summary:
     used, classifier = len(np.unique(model.view.columns)), model.classifier
     values: dict[str, Any] = {
         "classifier": model.training.classifier,
@@ -73,9 +84,4 @@ def _summarise(model: Model, dataset: Dataset, n_rows: int, options: Train) -> S
         f"{'terms' if dataset.kind == 'text' else 'columns'}.",
         *classifier.describe(),
     ]
-    if options.features and (how := other_split(options.features, options)):
-        lines.append(
-            f"{options.features} was made {how}, so its features have seen the held-out rows, "
-            "and scores on those will be too high."
-        )
     return Summary(values, lines)

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from hpcfs.arrays import Strings, strings
-from hpcfs.data.dataset import UNLABELLED
-from hpcfs.data.labels import refuse_measurement, renumber
+from hpcfs.data.labels import renumber
+from hpcfs.data.provenance import merged
 from hpcfs.errors import InputError
-from hpcfs.io.paths import expand
 from hpcfs.io.results import read_result
 from hpcfs.options.commands import Update
 from hpcfs.roughset import update
@@ -19,24 +18,24 @@ from hpcfs.roughset.explain import explain
 from hpcfs.roughset.record import ReductRecord, record_of
 from hpcfs.roughset.space import fit_scale, quantise
 from hpcfs.steps import ledger
+from hpcfs.steps.changes import batches_to_add, labelled_rows
 from hpcfs.steps.context import Context
 from hpcfs.steps.inputs import load_like
+from hpcfs.steps.leaks import own_fitting
 from hpcfs.steps.new_columns import load_new_columns
 from hpcfs.steps.reduct_summary import describe
 from hpcfs.steps.summary import Summary, listing
 
 
 def run(options: Update, context: Context) -> Summary:
-    if not (options.add or options.remove or options.add_columns or options.explain):
+    if not (options.has_changes or options.explain):
         raise InputError("there is nothing to update; give --add, --remove or --add-columns")
     world = context.world
     old = world.on_root(lambda: read_result(options.reduct, ReductRecord, "reduct"))
     changes = _Changes(old, context)
     if options.remove:
         changes.remove_rows(options.remove)
-    # Each file is a batch of its own, unless one file of labels covers them all.
-    paths = world.on_root(lambda: expand(options.add))
-    for batch in [paths] if options.labels and paths else [[path] for path in paths]:
+    for batch in batches_to_add(options, world):
         changes.add_rows(batch, options.allow_repeat)
     if options.add_columns:
         changes.add_columns(options.add_columns)
@@ -51,6 +50,7 @@ class _Changes:
         self._context, self._world = context, context.world
         self._reduct, self._ledger = old.reduct, old.ledger
         self._preparation, self._classes = old.preparation, old.classes
+        self._provenance = old.provenance
         self._cases: Strings = strings([])
         self.notes: list[str] = []
         self.n_removed = self.n_repeated = 0
@@ -65,11 +65,8 @@ class _Changes:
     def add_rows(self, paths: list[Path], allow_repeat: bool) -> None:
         world, scale, source = self._world, self._reduct.space.scale, paths[0]
         read = load_like(paths, self._preparation, self._context, needed=scale.columns)
-        refuse_measurement(read, world)
-        batch = read.take(read.y != UNLABELLED)
+        batch = labelled_rows(read, paths, world)
         n_rows, n_read = world.total(len(batch.y)), world.total(len(read.y))
-        if not n_rows:
-            raise InputError(f"no row of {source} has a label; name its column with --label")
         with world.together():
             cells = quantise(batch, scale)
         classes, y = renumber(world.concatenate(batch.y), batch.classes, self._classes)
@@ -92,6 +89,8 @@ class _Changes:
         self._ledger = ledger.with_batch(self._ledger, digest, n_rows, ids)
         self._preparation, self._classes = batch.preparation, classes
         self._cases = np.concatenate([self._cases, cases])
+        own = own_fitting(batch.digests, self._context)
+        self._provenance = merged(self._provenance, batch.preparation.provenance, own)
 
     def add_columns(self, path: Path) -> None:
         world, used = self._world, self._reduct.space.scale.columns
@@ -120,6 +119,7 @@ class _Changes:
             explanation=explained,
             added_ids=self._ledger.ids[len(self._ledger.ids) - len(self._cases) :],
             cases=self._cases,
+            provenance=self._provenance,
         )
 
 

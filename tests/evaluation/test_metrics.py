@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from sklearn import metrics as sklearn
 
 from hpcfs.data.dataset import UNLABELLED
-from hpcfs.evaluation.metrics import confusion_matrix, metrics_of
+from hpcfs.evaluation.metrics import confusion_cells, confusion_matrix, metrics_of
+from hpcfs.parallel.world import World
 
 KNOWN, UNSEEN = 4, 2
 PAIRS = st.lists(
@@ -20,11 +21,11 @@ PAIRS = st.lists(
 def test_equal_scikit_learns(pairs):
     y, predicted = np.array(pairs).T
     labels = np.arange(KNOWN + UNSEEN)
-    confusion = confusion_matrix(y, predicted, KNOWN, UNSEEN)
     np.testing.assert_array_equal(
-        confusion, sklearn.confusion_matrix(y, predicted, labels=labels)[:, :KNOWN]
+        confusion_matrix(confusion_cells(y, predicted), labels, labels[:KNOWN]),
+        sklearn.confusion_matrix(y, predicted, labels=labels)[:, :KNOWN],
     )
-    ours = metrics_of(confusion)
+    ours = metrics_of(y, predicted, len(labels), World())
     assert ours.accuracy == pytest.approx(sklearn.accuracy_score(y, predicted))
     assert ours.macro_f1 == pytest.approx(sklearn.f1_score(y, predicted, average="macro"))
     np.testing.assert_allclose(
@@ -33,13 +34,15 @@ def test_equal_scikit_learns(pairs):
     )
 
 
-@given(PAIRS, st.integers(0, 30))
-def test_blocks_add_up(pairs, cut):
-    y, predicted = np.array(pairs).T
-    parts = [confusion_matrix(y[s], predicted[s], KNOWN, UNSEEN) for s in np.s_[:cut, cut:]]
-    np.testing.assert_array_equal(sum(parts), confusion_matrix(y, predicted, KNOWN, UNSEEN))
+@pytest.mark.mpi
+def test_blocks_add_up(world):
+    y, predicted = np.random.default_rng(0).integers(KNOWN, size=(2, 50))
+    mine = world.block(len(y))
+    ours = metrics_of(y[mine], predicted[mine], KNOWN, world)
+    np.testing.assert_array_equal(ours.f1, metrics_of(y, predicted, KNOWN, World()).f1)
 
 
 def test_rows_with_no_label_are_not_counted():
-    confusion = confusion_matrix(np.array([UNLABELLED, 1]), np.array([0, 1]), 2)
-    assert confusion.tolist() == [[0, 0], [0, 1]]
+    y, predicted = np.array([UNLABELLED, 1]), np.array([0, 1])
+    assert confusion_cells(y, predicted).tolist() == [[1, 1, 1]]
+    assert metrics_of(y, predicted, 2, World()).macro_f1 == 1

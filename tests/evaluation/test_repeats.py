@@ -4,6 +4,11 @@ from scipy.sparse import csr_array
 
 from hpcfs.evaluation import repeats
 from hpcfs.evaluation.repeats import repeated, row_digests
+from tests.support import dataset_of
+
+
+def repeats_of(test, train):
+    return repeated(dataset_of(test, np.zeros(test.shape[0])), np.sort(row_digests(train)))
 
 
 @pytest.mark.parametrize("store", [np.asarray, csr_array])
@@ -13,16 +18,16 @@ def test_equals_comparing_all_pairs(store, monkeypatch):
     train, test = np.array_split(rows[rows.any(axis=1)], 2)
     expected = (test[:, None] == train).all(axis=2).any(axis=1)
     assert 0 < expected.sum() < len(test)
-    found = repeated(row_digests(store(test)), row_digests(store(train)))
+    found = repeats_of(store(test), store(train))
     np.testing.assert_array_equal(found, expected)
 
 
 def test_a_tables_cells_are_compared_exactly_by_value():
     train = np.array([[np.nan, 0.0], [1e9, 1]])
     test = np.array([[-np.nan, -0.0], [1e9 + 1, 1]])
-    assert repeated(row_digests(test), row_digests(train)).tolist() == [True, False]
+    assert repeats_of(test, train).tolist() == [True, False]
 
 
 def test_an_empty_document_repeats_nothing():
-    digests = row_digests(csr_array([[0.0, 0], [0, 1]]))
-    assert repeated(digests, digests).tolist() == [False, True]
+    X = csr_array([[0.0, 0], [0, 1]])
+    assert repeats_of(X, X).tolist() == [False, True]

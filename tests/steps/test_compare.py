@@ -84,11 +84,10 @@ def test_groups_stop_an_authors_habits_from_leaking(cli):
     assert max(auto["macro_f1"]) < 0.7
 
 
-def test_cautions_name_a_seen_idf_and_a_tiny_class(cli):
+def test_cautions_name_a_tiny_class(cli):
     write_jsonl("d.jsonl", [*corpus(), {"id": "x", "label": "lonely", "text": "common1"}])
     cli.json("prepare", "d.jsonl", "-o", "d.h5")
-    idf, tiny = cli.json("compare", "d.h5", *QUICK)["cautions"]
-    assert "IDF" in idf and "lonely" in tiny
+    assert "lonely" in cli.json("compare", "d.h5", *QUICK)["cautions"][-1]
 
 
 def test_job_gives_a_test_matrix_its_labels(cli):

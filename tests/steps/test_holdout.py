@@ -105,14 +105,6 @@ def test_another_split_than_trainings_is_refused(cli, split):
     assert "--holdout 0.3 --seed 4" in refusal
 
 
-def test_features_that_have_seen_the_held_out_rows_are_pointed_out(cli):
-    write("a.csv", frame("x", "z", "label"))
-    for split, is_leak in [((), True), (("--holdout", 0.3), False)]:
-        cli.json("select", "a.csv", "-k", 1, "--criterion", "anova", *split, "-o", "s.h5")
-        said = cli("train", "a.csv", "--holdout", 0.3, "--features", "s.h5", "-o", "m.h5").out
-        assert ("held-out rows" in said) == is_leak
-
-
 def test_a_job_predicts_all_rows_of_other_data(cli):
     write("a.csv", frame("x", "z", "label"))
     write("new.csv", frame("x", "z", "label")[:30])

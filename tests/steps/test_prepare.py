@@ -34,10 +34,15 @@ def test_like_fits_nothing_on_the_new_documents(cli):
     np.testing.assert_allclose(anndata.read_h5ad("test.h5").X.toarray(), expected)
 
 
-def test_documents_with_another_idf_are_refused(cli):
+def test_documents_with_another_idf_are_weighted_again_if_they_have_every_term(cli):
     for seed in (0, 1):
         cli.json("prepare", write_jsonl("a.jsonl", corpus(seed=seed)), "-o", f"{seed}.h5")
-    assert "--like" in cli.refusal("prepare", "1.h5", "-o", "b.h5", "--like", "0.h5")
+    for source in ("1.h5", "a.jsonl"):
+        cli.json("prepare", source, "-o", f"from-{source[0]}.h5", "--like", "0.h5")
+    again, raw = (anndata.read_h5ad(f"from-{name}.h5").X.toarray() for name in "1a")
+    np.testing.assert_allclose(again, raw, rtol=1e-12)
+    cli.json("prepare", write_jsonl("a.jsonl", corpus(classes=2)), "-o", "2.h5")
+    assert "--like" in cli.refusal("prepare", "2.h5", "-o", "b.h5", "--like", "0.h5")
 
 
 def test_held_out_documents_do_not_shape_the_idf(cli):

@@ -1,5 +1,9 @@
+import shutil
 from pathlib import Path
 
+import h5py
+import numpy as np
+import pandas as pd
 import pytest
 
 from tests.support import ROOT, corpus, write_jsonl
@@ -88,3 +92,46 @@ def test_shipped_job_classifies_held_out_rows(cli, name):
     predictions = [step for step in steps if step["command"] == "predict"]
     assert predictions[0]["accuracy"] > 0.8
     assert Path("out/report.html").is_file()
+
+
+def test_compare_takes_the_jobs_exclusions_and_classifier(cli):
+    words = np.random.default_rng(0).integers(50, size=(90, 10))
+    texts = [" ".join(["leak"] * (row % 2) + [f"w{w}" for w in words[row]]) for row in range(90)]
+    write_jsonl("a.jsonl", [{"label": row % 2, "text": text} for row, text in enumerate(texts)])
+    Path("job.toml").write_text(
+        'report = false\n[data]\ntrain = "a.jsonl"\n'
+        '[select]\nexclude = ["leak"]\ninclude = ["w1"]\n'
+        '[train]\nclassifier = "knn"\nneighbors = 3\n'
+        '[compare]\ncriteria = ["renyi", "reduct"]\nk = [2]'
+    )
+    compared = cli.json("run", "job.toml")["steps"][-1]
+    assert max(result["accuracy"] for result in compared["results"]) < 0.7
+    options = cli.json("show", "results/comparison.h5")["file"]["options"]
+    assert (options["classifier"], options["neighbors"], options["include"]) == ("knn", 3, ["w1"])
+
+    own = "--set", "compare.exclude=[]", "--set", "compare.classifier=svm"
+    compared = cli.json("run", "job.toml", *own)["steps"][-1]
+    assert compared["classifier"] == "svm" and compared["results"][0]["accuracy"] == 1
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_train_after_update_fits_the_updated_rows(cli, ranks):
+    plants = ROOT / "inputs/update"
+    more = plants / "more_plants.csv"
+    overrides = ["report=false", "train.classifier=knn", f"update.add=['{more}', 'copy.csv']"]
+    shutil.copytree(ROOT / "inputs", "inputs")
+    shutil.copy(more, "inputs/copy.csv")
+    words = [word for override in overrides for word in ("--set", override)]
+    steps = cli.json("run", "inputs/update.toml", "-o", "out", *words, ranks=ranks)["steps"]
+    assert steps[-2]["batches_skipped"] == 1
+
+    rows = pd.concat([pd.read_csv(plants / "plants.csv"), pd.read_csv(more)])
+    rows[rows["id"] != "p4"].merge(pd.read_csv(plants / "scent.csv")).to_csv("all.csv", index=False)
+    cli.json(
+        "train", "all.csv", "--features", "out/updated.h5", "--classifier", "knn", "-o", "m.h5"
+    )
+    with h5py.File("out/model.h5") as ours, h5py.File("m.h5") as whole:
+        for entry in ("row_ids", "classifier/rows"):
+            np.testing.assert_array_equal(ours[entry], whole[entry])
+        labels = (file["classes"][()][file["classifier/row_classes"]] for file in (ours, whole))
+        np.testing.assert_array_equal(*labels)

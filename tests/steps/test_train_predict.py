@@ -348,3 +348,14 @@ def test_three_ranks_give_the_same_file(cli):
     for name, expected in vars(found[0]).items():
         np.testing.assert_array_equal(getattr(found[1], name), expected)
     assert found[1].neighbor_ids[:2, 0].tolist() == ["118", "119"]
+
+
+def test_thousands_of_classes_cost_no_square(cli):
+    write_csv("a.csv", ["x", "class"], [(row // 2, f"c{row // 2}") for row in range(6000)])
+    write_csv("test.csv", ["x", "class"], [(0, "c0"), (1, "c0"), (1, "c0")])
+    cli.json("train", "a.csv", "--classifier", "knn", "--neighbors", 1, "-o", "m.h5")
+    values = cli.json("predict", "m.h5", "test.csv", "-o", "p.h5")
+    assert values["confusion_cells"] == [[0, 0, 1], [0, 1, 2]] and "confusion" not in values
+    assert Path("p.h5").stat().st_size < 1 << 20
+    cli.json("report", "p.h5", "-o", "report.html")
+    assert "c0 → c1" in Path("report.html").read_text()

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from hpcfs.arrays import Floats, Ints, Strings, strings
+from hpcfs.arrays import Array, Floats, Ints, Strings, strings
 from hpcfs.data.dataset import Dataset, Preparation
+from hpcfs.data.digests import column_keys, matrix_digests, other_cells_digest
 from hpcfs.data.labels import encode_labels
 from hpcfs.data.matrices import LARGEST_VALUE, canonical
 from hpcfs.errors import InputError
@@ -43,10 +44,12 @@ class Table:
     groups: pl.Series | None
     preparation: Preparation
     notes: tuple[str, ...]
+    digests: Array
 
     def rows(self, block: slice) -> "Table":
         ids, groups = (None if a is None else a[block] for a in (self.ids, self.groups))
-        return replace(self, X=self.X[block], codes=self.codes[block], ids=ids, groups=groups)
+        X, codes, digests = self.X[block], self.codes[block], self.digests[block]
+        return replace(self, X=X, codes=codes, ids=ids, groups=groups, digests=digests)
 
 
 def table_of(sheet: Sheet, roles: Roles, request: Request) -> Table:
@@ -88,6 +91,7 @@ def table_of(sheet: Sheet, roles: Roles, request: Request) -> Table:
         _text(sheet, roles.group, "--group"),
         Preparation("table", strings(names), sheet.named, categories, reading=reading),
         tuple(notes),
+        _digests(X, names, categories, sheet, set(columns)),
     )
 
 
@@ -101,7 +105,8 @@ def scatter(table: Table | None, kind: Kind | None, world: World) -> Dataset:
     ids, groups = (None if a is None else strings(a.to_list()) for a in (mine.ids, mine.groups))
     X, kind = canonical(mine.X, kind, world) if kind == "text" else (mine.X, "table")
     preparation = replace(mine.preparation, kind=kind)
-    return Dataset(X, class_of[mine.codes], classes, ids, preparation, groups, notes=mine.notes)
+    y = class_of[mine.codes]
+    return Dataset(X, y, classes, ids, preparation, groups, notes=mine.notes, digests=mine.digests)
 
 
 def _features(
@@ -192,6 +197,20 @@ def _doubts(X: Floats, names: list[str], categories: dict[int, Strings]) -> Iter
         spellings = Counter(map(str.casefold, values.tolist()))
         if alike := [value for value in values.tolist() if spellings[value.casefold()] > 1]:
             yield f"In {names[j]!r}, letter case tells these categories apart: {listing(alike)}."
+
+
+def _digests(
+    X: Floats, names: list[str], categories: dict[int, Strings], sheet: Sheet, features: set[int]
+) -> Array:
+    digests = matrix_digests(X, column_keys(len(names), strings(names)), categories)
+    for place in set(range(len(sheet.names))) - features:
+        column, name = sheet.column(place), sheet.names[place]
+        if column.dtype.is_numeric():
+            digests[:, 0] += other_cells_digest(name, column)
+        elif not (column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object)):
+            spellings, codes = factorise(sheet.text(place, "--ignore-column"))
+            digests[:, 0] += other_cells_digest(name, spellings)[codes]
+    return digests
 
 
 def _text(sheet: Sheet, place: int | None, option: str) -> pl.Series | None:

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from hpcfs.arrays import Array, Ints, Strings, strings
 from hpcfs.data.dataset import Preparation
+from hpcfs.data.provenance import Provenance
 from hpcfs.errors import InputError
 from hpcfs.parallel.world import World
 
@@ -93,10 +94,14 @@ class Contents:
     """The vector that names each matrix's columns."""
     first_index: int | None = None
     notes: tuple[str, ...] = ()
+    seen: Vector | None = None
+    """In svmlight: not "" for the rows whose labels helped to choose the columns."""
     preparation: Preparation | None = None
     """This and the rest are for dataset files."""
     counts: bool = False
     sealed: bool = False
+    digests: Stored | None = None
+    provenance: Provenance = ()
 
 
 @dataclass(frozen=True)

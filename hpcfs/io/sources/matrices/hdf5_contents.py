@@ -31,7 +31,7 @@ def hdf5_contents(path: Path, world: World) -> Contents:
         contents = Contents(path, "an HDF5 file", {}, sealed=sealed)
         _list_group(file, contents, world, {file.id})
         if "obs" in file and "var" in file:
-            contents = _as_anndata(contents, file)
+            contents = _with_provenance(_as_anndata(contents, file), file)
         elif any("MATLAB_class" in file[name].attrs for name in contents.matrices):
             contents = replace(contents, description="a MATLAB file")
         else:
@@ -121,6 +121,18 @@ def _as_anndata(contents: Contents, file: h5py.File) -> Contents:
     )
 
 
+def _with_provenance(contents: Contents, file: h5py.File) -> Contents:
+    """Take up the entries of a dataset file that anndata keeps when it saves the file again."""
+    contents.vectors.pop(datasets.DIGESTS, None)
+    digests = contents.matrices.pop(datasets.DIGESTS, None)
+    rows = contents.vectors.get(contents.row_names or "")
+    if digests and (
+        file[datasets.DIGESTS].dtype != "u8" or digests.shape != (rows and rows.length, 2)
+    ):
+        raise ValueError(f"{datasets.DIGESTS} does not hold two whole numbers for each row")
+    return replace(contents, digests=digests, provenance=datasets.provenance_of(file))
+
+
 def _index_of(file: h5py.File, name: str) -> str:
     frame = file[name]
     fields = frame.dtype.names if isinstance(frame, h5py.Dataset) else None
@@ -152,5 +164,6 @@ def _as_dataset(contents: Contents, file: h5py.File) -> Contents:
         description="a dataset file",
         row_names=contents.row_names if about["named_rows"][()] else None,
         preparation=preparation,
+        provenance=preparation.provenance,
         counts=bool(about["counts"][()]),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from scipy import sparse
 
 from hpcfs.arrays import Array, Ints, Matrix, Strings, strings
 from hpcfs.data.dataset import UNLABELLED, Dataset, Preparation
+from hpcfs.data.digests import column_keys, matrix_digests
 from hpcfs.data.labels import encode_labels
 from hpcfs.data.matrices import canonical
+from hpcfs.data.provenance import Fitting, Provenance, merged
 from hpcfs.errors import InputError
 from hpcfs.io.fingerprints import fingerprint
 from hpcfs.io.sources.matrices.choosing import Source
@@ -41,8 +44,12 @@ class Joined:
         world, columns = self._world, self._columns
         share = world.block(stop - start)
         parts = self._parts(start + share.start, start + share.stop)
-        X, kind = self._matrix(stacked([source.matrix.rows(rows) for source, rows in parts]), start)
-        preparation = replace(columns.preparation, kind=kind)
+        block = stacked([source.matrix.rows(rows) for source, rows in parts])
+        X, kind = self._matrix(block, start)
+        digests = self._digests(block, X, parts)
+        del block
+        provenance = self._provenance(digests, parts)
+        preparation = replace(columns.preparation, kind=kind, provenance=provenance)
         if columns.to_encode:
             X = np.array(X)
             found = encode_categories(X, columns.to_encode, world)
@@ -54,7 +61,7 @@ class Joined:
             groups = self._texts([source.groups for source in self._sources], parts)
         classes, y = _classes(labels, world)
         counts = self._sources[0].contents.counts
-        return Dataset(X, y, classes, ids, preparation, groups, counts, self._notes(kind))
+        return Dataset(X, y, classes, ids, preparation, groups, counts, self._notes(kind), digests)
 
     def _parts(self, start: int, stop: int) -> list[tuple[Source, slice]]:
         """Split a range of all the rows into a range, often empty, of each file's."""
@@ -80,6 +87,38 @@ class Joined:
             more = " and the files after it" if len(self._sources) > 1 else ""
             raise InputError(f"{self._sources[0].contents.path}{more}: {error}") from None
         return X, kind
+
+    def _digests(self, block: Any, X: Matrix, parts: list[tuple[Source, slice]]) -> Array:
+        """Take the digests that a dataset file kept from its source, and otherwise find them."""
+        stored = [source.contents.digests for source in self._sources]
+        if all(stored):
+            return stacked([d.rows(rows) for d, (_, rows) in zip(stored, parts, strict=True) if d])
+        kept, keys = self._columns.kept, self._keys
+        categories = self._columns.preparation.categories
+        if kept is None:
+            return matrix_digests(X, keys, categories)
+        digests = matrix_digests(
+            X, np.column_stack([keys[kept, 0], keys[: len(kept), 1]]), categories
+        )
+        ignored = np.delete(np.arange(len(keys)), kept)
+        others = sparse.csr_array(block[:, ignored], dtype=np.float64)
+        digests[:, 0] += matrix_digests(others, keys[ignored], {})[:, 0]
+        return digests
+
+    @cached_property
+    def _keys(self) -> Array:
+        source = self._sources[0]
+        own = source.contents.preparation
+        return column_keys(source.matrix.shape[1], own.names if own and own.named else source.names)
+
+    def _provenance(self, digests: Array, parts: list[tuple[Source, slice]]) -> Provenance:
+        found = [source.contents.provenance for source in self._sources]
+        ends = np.cumsum([rows.stop - rows.start for _, rows in parts])
+        for (source, rows), own in zip(parts, np.split(digests, ends[:-1]), strict=True):
+            if marks := source.contents.seen:
+                seen, named = own[marks.read(rows).texts() != ""], str(source.contents.path)
+                found.append((Fitting.of("export", {"output": named}, seen, self._world),))
+        return merged(*found)
 
     def _texts(
         self, vectors: list[Vector | None], parts: list[tuple[Source, slice]]
@@ -120,7 +159,9 @@ def _check_joinable(first: Source, other: Source) -> None:
     def meaning(source: Source) -> str:
         own = source.contents.preparation
         return fingerprint(
-            source.names, own and replace(own, reading=Reading()), source.contents.counts
+            source.names,
+            own and replace(own, reading=Reading(), provenance=()),
+            source.contents.counts,
         )
 
     both = f"{first.contents.path} and {other.contents.path}"

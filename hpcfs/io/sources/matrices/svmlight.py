@@ -15,6 +15,7 @@ from sklearn.datasets import load_svmlight_file
 
 from hpcfs.arrays import strings
 from hpcfs.data.dataset import Preparation
+from hpcfs.data.provenance import SEEN_LINE_END
 from hpcfs.errors import InputError
 from hpcfs.io.sources.matrices.contents import (
     LONGEST_SIDE,
@@ -42,6 +43,7 @@ class _Share(NamedTuple):
     X: sparse.csr_array
     labels: list[str]
     queries: list[str]
+    seen: list[str]
 
 
 def svmlight_contents(
@@ -123,6 +125,9 @@ def _contents(path: Path, share: _Share, base: int, width: int, world: World) ->
         vectors,
         frame=tuple(vectors),
         first_index=base,
+        seen=Vector.of(_from_all_ranks(share.seen, world))
+        if world.total(any(share.seen))
+        else None,
         notes=tuple(notes),
     )
 
@@ -151,6 +156,7 @@ def _parse_share(path: Path, world: World) -> _Share:
         stacked([block.X for block in blocks]),
         [label for block in blocks for label in block.labels],
         [query for block in blocks for query in block.queries],
+        [mark for block in blocks for mark in block.seen],
     )
 
 
@@ -175,11 +181,12 @@ def _blocks(stream: Any, span: slice, path: Path) -> Iterator[tuple[int, list[by
 
 def _parse(lines: list[bytes]) -> _Share:
     """Take the labels as text, since 1.1 and 1.10 differ; scikit-learn parses the rest."""
-    labels, queries, rows = [], [], []
+    labels, queries, seen, rows = [], [], [], []
     for line in lines:
         if line.strip()[:1] not in (b"", b"#") and (start := _LINE_START.match(line)):
             labels.append((start[1] or b"").decode())
             queries.append((start[2] or b"").decode())
+            seen.append("seen" if line.endswith(SEEN_LINE_END) else "")
             rows.append(b"0 " + line[start.end() :])
     for label in set(labels):
         if _LIST_OF_LABELS.fullmatch(label):
@@ -189,7 +196,7 @@ def _parse(lines: list[bytes]) -> _Share:
     text = io.BytesIO(b"\n".join(rows))
     X = load_svmlight_file(text, n_features=LONGEST_SIDE, zero_based=True)[0]
     parts = X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)
-    return _Share(sparse.csr_array(parts, shape=X.shape), labels, queries)
+    return _Share(sparse.csr_array(parts, shape=X.shape), labels, queries, seen)
 
 
 def _explain(path: Path, start: int, lines: list[bytes]) -> InputError:
