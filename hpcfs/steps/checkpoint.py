@@ -11,6 +11,7 @@ import numpy as np
 from hpcfs.errors import InputError
 from hpcfs.io.fingerprints import fingerprint
 from hpcfs.io.header import read_header
+from hpcfs.io.paths import shortened
 from hpcfs.io.results import read_result
 from hpcfs.options.commands import Stopping
 from hpcfs.parallel.stopping import Cause, stop
@@ -24,13 +25,15 @@ ASK_EVERY_SECONDS = 0.01
 MAX_STRIDE = 8
 """The ranks confer about stopping after every round, or after up to this many quick ones."""
 
+_SUFFIX = ".checkpoint"
+
 
 class Checkpoint(Generic[State]):
     """The checkpoint beside one output. A state is a record that is equal on every rank."""
 
     def __init__(self, context: Context, output: Path, state_type: type[State]) -> None:
         self._context, self._state_type = context, state_type
-        self._path = output.with_name(output.name + ".checkpoint")
+        self._path = output.with_name(shortened(output.name, room=len(_SUFFIX)) + _SUFFIX)
         self._stored = ""
 
     def load(self) -> State | None:

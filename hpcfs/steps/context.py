@@ -18,7 +18,7 @@ from hpcfs import __version__
 from hpcfs.errors import InputError
 from hpcfs.io.fingerprints import fingerprint, fingerprint_files
 from hpcfs.io.header import Header
-from hpcfs.io.paths import expand, files_under, is_example
+from hpcfs.io.paths import expand, files_under, is_example, real_path
 from hpcfs.io.results import write_result
 from hpcfs.options.commands import Command, Export, Report, Step, Stopping, Update
 from hpcfs.parallel.world import World
@@ -152,10 +152,11 @@ class Context:
 
 
 def _check_output(output: Path, inputs: list[Path]) -> None:
+    real = real_path(output)
     if output.exists() and not output.is_file():
         raise InputError(f"the output {output} is a folder or a device; give a file's name")
     if output.exists() and any(output.samefile(file) for file in inputs):
         raise InputError(f"the output {output} is also an input; choose another name")
-    folder = next(parent for parent in output.resolve().parents if parent.exists())
+    folder = next(parent for parent in real.parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"cannot write {output}: {folder} is not a writable folder")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hpcfs.errors import InputError
 from hpcfs.io.atomic import replacing
-from hpcfs.io.paths import expand, is_example
+from hpcfs.io.paths import expand, is_example, real_path
 from hpcfs.options.commands import Init
 from hpcfs.steps.context import Context
 from hpcfs.steps.summary import Summary
@@ -28,11 +28,12 @@ def run(options: Init, context: Context) -> Summary:
 
 
 def _write(options: Init, job: Path, script: Path) -> None:
+    folder = real_path(options.output)
     for path in (job, script):
         if os.path.lexists(path):
             raise InputError(f"{path} exists; move it away, or choose another folder with -o")
     for source in expand(filter(None, [options.data, options.test])):
-        if job.resolve().is_relative_to(source.resolve()):
+        if folder.is_relative_to(source.resolve()):
             raise InputError(f"{job} would be inside the data; choose another folder with -o")
     texts = {
         job: _filled(

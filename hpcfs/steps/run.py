@@ -1,10 +1,12 @@
 """`hpcfs run`: the steps of a job file, in one launch."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from hpcfs.errors import InputError
 from hpcfs.io.header import Header, read_header
-from hpcfs.io.paths import expand
+from hpcfs.io.locks import claimed
+from hpcfs.io.paths import expand, real_path
 from hpcfs.options.commands import Run, Step
 from hpcfs.parallel.memory import give_back
 from hpcfs.parallel.stopping import stop
@@ -19,6 +21,16 @@ from hpcfs.steps.summary import Summary
 def run(options: Run, context: Context) -> Summary:
     world = context.world
     steps = world.on_root(lambda: _checked(plan(options), options.job))
+    with ExitStack() as claims:
+        with world.together():
+            if world.is_root:
+                for folder in sorted({real_path(step.output.parent) for step in steps}):
+                    claims.enter_context(claimed(folder))
+        return _run_steps(steps, options, context)
+
+
+def _run_steps(steps: list[Step], options: Run, context: Context) -> Summary:
+    world = context.world
     values, lines = [], []
     stop.forced = options.force
     for number, step in enumerate(steps, 1):
@@ -48,7 +60,8 @@ def _checked(steps: list[Step], job: Path) -> list[Step]:
             raise InputError(f"{job}: two steps write {step.output}")
         outputs.add(step.output)
     for output in sorted(outputs):
-        if not sources.isdisjoint([output.resolve(), *output.resolve().parents]):
+        real = real_path(output)
+        if not sources.isdisjoint([real, *real.parents]):
             raise InputError(f"{job}: the output {output} is among the inputs; move one of them")
     return steps
 
