@@ -1,8 +1,11 @@
 """Options written out as the command that a user would type."""
 
+import os
+import re
 import shlex
 from dataclasses import fields
-from typing import Any
+from pathlib import Path
+from typing import Any, get_args
 
 from hpcfs.options.base import flag
 from hpcfs.options.commands import COMMANDS
@@ -18,12 +21,26 @@ def command_line(command: str, options: dict[str, Any]) -> str:
         items = value if isinstance(value, list) else [value]
         if value is None or field.name == "json" or field.default in (value, tuple(items)):
             continue
+        words = list(map(str, items))
+        if not field.kw_only or Path in get_args(field.type):
+            # The parser would take such a path for an option, or for a list in JSON.
+            words = [f"./{word}" if re.match(r"-|\s*\[", word) else word for word in words]
         if not field.kw_only:
-            positional += map(str, items)
-        elif value is True:
-            named.append(flag(field.name))
+            positional += words
+        elif isinstance(value, bool):
+            named.append(flag(field.name if value else f"no_{field.name}"))
         else:
-            for item in map(str, items):
+            for item in words:
                 name = flag(field.name)
                 named += [f"{name}={item}"] if item.startswith("-") else [name, item]
-    return shlex.join(["hpcfs", command, *positional, *named])
+    return " ".join(map(_quoted, ["hpcfs", command, *positional, *named]))
+
+
+def _quoted(word: str) -> str:
+    """Quote a word for the shell, by its bytes if it has some that printing would lose."""
+    if not re.search("[\x00-\x1f\udc80-\udcff]", word):
+        return shlex.quote(word)
+    spelt = (
+        chr(byte) if bytes([byte]).isalnum() else f"\\x{byte:02x}" for byte in os.fsencode(word)
+    )
+    return f"$'{''.join(spelt)}'"
