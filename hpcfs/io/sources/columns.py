@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from hpcfs.arrays import Floats, Ints
+from hpcfs.arrays import Floats, Ints, Strings
 from hpcfs.errors import InputError
 from hpcfs.io.sources import numbers
-from hpcfs.io.sources.numbers import Decimal
-from hpcfs.io.sources.request import shorten
+from hpcfs.io.sources.request import Decimal, shorten
 from hpcfs.io.sources.sheets import Sheet, tidy
 
 _SPELLINGS_OF_TRUTH = ["true", "false", "True", "False", "TRUE", "FALSE"]
@@ -21,6 +20,14 @@ class Categorical(NamedTuple):
     """Sorted."""
     positions: Floats
     """Each row's category, or NaN."""
+
+
+class Usual(NamedTuple):
+    """How to read a column whose own cells do not show their decimal mark."""
+
+    decimal: Decimal
+    doubtful: str = ""
+    """The marks that are asked about."""
 
 
 def factorise(cells: pl.Series) -> tuple[pl.Series, Ints]:
@@ -42,6 +49,10 @@ class TextColumn:
     def _cleaned(self) -> pl.Series:
         return numbers.clean(self._cells)
 
+    @property
+    def has_points(self) -> bool:
+        return bool(self._cleaned.str.contains(r"\d\.\d").any())
+
     @cached_property
     def marks(self) -> set[Decimal]:
         """The decimal marks that some cell needs."""
@@ -55,15 +66,16 @@ class TextColumn:
         counts = pl.Series(np.bincount(self._codes))
         return 2 * counts.filter(fit).sum() >= counts.filter(self._present).sum()
 
-    def as_numbers(self, given: Decimal | None, usual: Decimal | None, remedy: str) -> pl.Series:
-        """Return the numbers. `usual` is the decimal mark of the table's other columns."""
-        if not (given or self.marks or usual):
+    def as_numbers(self, given: Decimal | None, usual: Usual, remedy: str) -> pl.Series:
+        """Return the numbers, by the mark that is given, or that the cells show, or the usual."""
+        for mark in "" if given or self.marks else usual.doubtful:
             self._refuse(
-                numbers.fits(self._cleaned, "comma") & self._cells.str.contains(","),
-                "which could have a decimal comma or a thousands separator; "
-                "give --decimal comma or --decimal point",
+                numbers.fits(self._cleaned, "comma")
+                & self._cleaned.str.contains(mark, literal=True),
+                f"which could have a decimal {'comma' if mark == ',' else 'point'} or a thousands "
+                "separator; give --decimal comma or --decimal point",
             )
-        decimal = given or numbers.sole(self.marks) or usual or "point"
+        decimal = given or numbers.sole(self.marks) or usual.decimal
         values = numbers.to_floats(self._cleaned, decimal)
         among = (
             f"among numbers with a decimal {decimal}" if self.marks or given else "among numbers"
@@ -74,10 +86,16 @@ class TextColumn:
             self._refuse(percent, "among numbers with no % sign; write all alike")
         return values.gather(self._codes)
 
-    def as_categories(self) -> Categorical:
+    def as_categories(self, trained: Strings | None) -> Categorical:
         """Formats differ in how they write whole numbers and truth, so those get one spelling."""
         cells = self._cells.set(self._cells.is_in(numbers.MISSING), None)
-        if cells.drop_nulls().is_in(_SPELLINGS_OF_TRUTH).all():
+        if trained is not None:  # whose spelling depended on the rest of its column
+            known = pl.Series(trained.tolist(), dtype=pl.String)
+            spellings = dict(zip([*_plain(known), *known], [*known, *known], strict=True))
+            pairs = zip(cells, _plain(cells), strict=True)
+            spelt = [spellings.get(cell, spellings.get(plain, plain)) for cell, plain in pairs]
+            cells = pl.Series(spelt, dtype=pl.String)
+        elif cells.drop_nulls().is_in(_SPELLINGS_OF_TRUTH).all():
             cells = cells.str.to_lowercase()
         elif cells.cast(pl.Float64, strict=False).null_count() == cells.null_count():
             cells = cells.str.replace(r"\.0+$", "")
@@ -91,3 +109,9 @@ class TextColumn:
             raise InputError(
                 f"{self._sheet.where(row)}: column {name!r} holds {shorten(cell)}, {reason}"
             )
+
+
+def _plain(cells: pl.Series) -> pl.Series:
+    """Write truth in lower case, and whole numbers without a point."""
+    truth = {spelling: spelling.lower() for spelling in _SPELLINGS_OF_TRUTH}
+    return cells.replace(truth).str.replace(r"^([+-]?\d+)\.0+$", "$1")

@@ -14,12 +14,13 @@ import polars as pl
 
 from hpcfs.errors import InputError
 from hpcfs.io.sources import numbers, text
-from hpcfs.io.sources.dialects import Delimited, with_dialect
+from hpcfs.io.sources.dialects import Delimited, character, with_dialect
 from hpcfs.io.sources.layout import SAMPLE_ROWS, Layout, Row, find_layout, sheet_of
 from hpcfs.io.sources.request import (
     LIKELY_TEXT_NAMES,
     TEXT_NAMES,
     USUAL_NAMES,
+    Decimal,
     Request,
     bare,
     is_named_like_an_id,
@@ -34,7 +35,7 @@ _FEWEST_SAMPLE_ROWS = 12
 
 def read_delimited(path: Path, request: Request) -> Sheet:
     """Read a whole file."""
-    data, notes = text.map_utf8(path, request)
+    data, encoding = text.map_utf8(path, request)
     file = with_dialect(path, data, request)
     lines, rows = _sample(file)
     layout = find_layout(rows, path, request)
@@ -43,7 +44,9 @@ def read_delimited(path: Path, request: Request) -> Sheet:
     skip, body = lines[layout.start] - 1, rows[layout.start :]
     layout, width = _with_width(layout, body)
     decimal = _decimal_mark(body, request)
-    if decimal == "comma" and data.find(b".", 0) >= 0:
+    if data.find(b".", 0) < 0:
+        decimal = decimal or "point"  # under which the parser takes only whole numbers
+    elif decimal == "comma":
         decimal = None  # Polars would take the point of 1.234 for a decimal mark too
     numeric = _plain_numbers(layout, body, width, decimal, request)
     frame = _parse(file, skip, width, numeric, decimal)
@@ -60,7 +63,12 @@ def read_delimited(path: Path, request: Request) -> Sheet:
         line, _ = next(islice(file.rows(skip), row, None))
         return f"{path}, line {line}"
 
-    return sheet_of(replace(layout, notes=notes + layout.notes), frame, path, where, request)
+    parsed = (column for column in frame if column.dtype == pl.Float64)
+    marks = [decimal] if decimal and any((c != c.floor()).any() for c in parsed) else []
+    separator = file.separator if width > 1 else character(request.inherited.separator)
+    sheet = sheet_of(layout, frame, path, where, request)
+    sheet = replace(sheet, learnt={"separator": separator}, marks=frozenset(marks))
+    return sheet.with_encoding(encoding, request)
 
 
 def _sample(file: Delimited) -> tuple[list[int], list[Row]]:
@@ -92,20 +100,22 @@ def _with_width(layout: Layout, body: Sequence[Row]) -> tuple[Layout, int]:
     return replace(layout, header=header), width if is_padded else len(header)
 
 
-def _decimal_mark(body: Sequence[Row], request: Request) -> numbers.Decimal | None:
+def _decimal_mark(body: Sequence[Row], request: Request) -> Decimal | None:
     """Return the mark of the sample's numbers, or None if only the whole table can tell."""
     if request.given.decimal:
         return request.given.decimal
     cells = pl.Series([cell for row in body for cell in row], dtype=pl.String)
     marks = numbers.evidence(cells)
-    return numbers.sole(marks) if marks or cells.str.contains(r"\d,\d").any() else "point"
+    if not marks and cells.str.contains(r"\d[.,]\d").any():
+        return None
+    return numbers.sole((marks or {"point"}) | request.trained_marks)
 
 
 def _plain_numbers(
     layout: Layout,
     body: Sequence[Row],
     width: int,
-    decimal: numbers.Decimal | None,
+    decimal: Decimal | None,
     request: Request,
 ) -> dict[int, str]:
     """Find the features that the parser may read as numbers, and each one's sign for missing.
@@ -147,7 +157,7 @@ def _parse(
     skip: int,
     width: int,
     numeric: dict[int, str],
-    decimal: numbers.Decimal | None,
+    decimal: Decimal | None,
 ) -> pl.DataFrame | None:
     """Parse the rows with Polars. Return None if it refuses them."""
     if file.separator == " ":

@@ -93,12 +93,17 @@ def with_dialect(path: Path, data: text.Content, request: Request) -> Delimited:
     separator = request.given.separator
     if hint := _EXCEL_HINT.match(data):
         separator, data = separator or hint[1].decode(), b"\n" + data[hint.end() :]
-    separator = _SPELT.get(separator or "", separator) or _sniff(data, request)
+    separator = character(separator) or _sniff(data, request)
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise InputError(f"--separator must be one character, tab or space, not {separator!r}")
     return Delimited(path, data, separator, data.find(b'"', 0) >= 0).with_quoting_checked(
         SAMPLE_ROWS + 1
     )
+
+
+def character(separator: str | None) -> str:
+    """Return the character that --separator stands for, or "" for none."""
+    return _SPELT.get(separator or "", separator or "")
 
 
 def _sniff(data: text.Content, request: Request) -> str:
@@ -107,9 +112,15 @@ def _sniff(data: text.Content, request: Request) -> str:
     lines = [line for line in head.splitlines() if line.strip() and not line.startswith("#")]
     lines = lines[:_SNIFFED_LINES] or head.splitlines()
     sample = "\n".join(line[:_SNIFFED_BYTES] for line in lines)
-    candidates = [separator for separator in _SEPARATORS if separator in sample]
-    if lines and _is_one_name(lines[0], request) and request.wants_documents:
+    trained = character(request.inherited.separator)
+    known = dict.fromkeys(_SEPARATORS + trained.strip())
+    candidates = [separator for separator in known if separator in sample]
+    if lines and _is_one_name(lines[0], request) and (request.wants_documents or request.like):
         return "\x1f"
+    # The training data's stands if every line has it, but a comma or a space may be in the cells.
+    everywhere = {mark for mark in (*known, trained) if all(mark in line for line in lines)}
+    if trained and trained in everywhere and (trained not in ", " or len(everywhere) == 1):
+        return trained
     spaced = sum(" " in line.strip() and not re.search(r"[;|]|,\D|\D,", line) for line in lines)
     if 2 * spaced > len(lines) and not all("\t" in line for line in lines[len(lines) // 2 :]):
         candidates.append(" ")
@@ -125,7 +136,7 @@ def _sniff(data: text.Content, request: Request) -> str:
     scores = ConsistencyDetector().compute_consistency_scores(re.sub(" +", " ", sample), dialects)
     best = {str(dialect.delimiter) for dialect in ConsistencyDetector.get_best_dialects(scores)}
     # A comma is the likeliest of them to be inside the cells.
-    return min(best, key="\t;| ,".index)
+    return min(best, key="\t;| ,".find)
 
 
 def _is_one_name(line: str, request: Request) -> bool:

@@ -105,7 +105,7 @@ def _plan(files: list[_File], source: Path, request: Request, notes: list[str]) 
         *text.encoding_notes(reader.encoding, request),
         *notes,
     ]
-    reading = request.resolved(label=None, text=None, id=None)
+    reading = request.resolved(label=None, text=None, id=None, **text.learnt(reader.encoding))
     sizes = [_TYPICAL_BYTES] * len(files)
     return Plan(files, sizes, reader.cut, reader.parse, reading, tuple(notes))
 

@@ -54,34 +54,34 @@ class Lines(NamedTuple):
 def jsonl_plan(paths: Sequence[Path], request: Request) -> Plan | None:
     """Plan to stream files of documents. Return None if their records are rows of a table."""
     reader = _Reader(_encoding(paths, request), {})
-    sample = _sheet(paths[0], list(islice(reader.lines(paths[0]), _SAMPLE_PIECES)), ())
-    roles = assign_roles(sample, request)
+    sample = _sheet(paths[0], list(islice(reader.lines(paths[0]), _SAMPLE_PIECES)))
+    roles = assign_roles(sample.with_encoding(reader.encoding, request), request)
     if roles.text is None:
         return None
     fields = {role: name for role in ROLES if (name := getattr(roles.reading, role)) is not None}
     # Rows with no label may come first, and those with one beyond the sample.
     fields.setdefault("label", request.inherited.label or "label")
     reader = _Reader(reader.encoding, fields)
-    notes = (*text.encoding_notes(reader.encoding, request), *roles.notes)
     cost = rounds.GUNZIP_COST if text.is_compressed(paths[0]) else 0.0
     sizes = rounds.stored_sizes(paths)
-    return Plan(paths, sizes, reader.cut, reader.parse, roles.reading, notes, cost)
+    return Plan(paths, sizes, reader.cut, reader.parse, roles.reading, roles.notes, cost)
 
 
 def read_jsonl(path: Path, request: Request) -> Sheet:
     """Read a whole file as a table."""
     reader = _Reader(_encoding([path], request), {})
-    return _sheet(path, list(reader.lines(path)), text.encoding_notes(reader.encoding, request))
+    return _sheet(path, list(reader.lines(path))).with_encoding(reader.encoding, request)
 
 
 def read_json(path: Path, request: Request) -> Sheet:
     """Read a file that holds one list of objects."""
-    data, notes = text.read_utf8(path, request)
+    data, encoding = text.read_utf8(path, request)
     records = _parse(data, str(path))
     if not isinstance(records, list) or not all(isinstance(item, dict) for item in records):
         raise InputError(f"{path} is not a list of objects; write one object to a line")
     names, frame = _frame(records, path)
-    return Sheet(path, names, frame, lambda row: f"{path}, object {row + 1}", notes=notes)
+    sheet = Sheet(path, names, frame, lambda row: f"{path}, object {row + 1}")
+    return sheet.with_encoding(encoding, request)
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,7 @@ def _encoding(paths: Sequence[Path], request: Request) -> str:
     return text.choose_encoding(heads, paths[0], request)
 
 
-def _sheet(path: Path, runs: list[Lines], notes: tuple[str, ...]) -> Sheet:
+def _sheet(path: Path, runs: list[Lines]) -> Sheet:
     parts = [lines.records() for lines in runs]
     counts = list(map(len, parts))
 
@@ -188,7 +188,7 @@ def _sheet(path: Path, runs: list[Lines], notes: tuple[str, ...]) -> Sheet:
         return str(path)
 
     names, frame = _frame([record for part in parts for record in part], path)
-    return Sheet(path, names, frame, where, notes=notes)
+    return Sheet(path, names, frame, where)
 
 
 def _frame(records: list[Record], path: Path) -> tuple[list[str], pl.DataFrame]:

@@ -61,6 +61,8 @@ def find_layout(rows: Sequence[Row], source: Path, request: Request) -> Layout:
     header = request.given.header
     if header is None:
         header = _is_header(rows[at], body, source, request)
+        if header and request.inherited.header is False:
+            header = _is_new_header(rows[at], body, source, request)
     if header and at + 1 == len(rows) and (request.given.header or _is_expected(rows[at], request)):
         raise InputError(f"{source} holds a header and no rows")
     if not header:
@@ -155,6 +157,24 @@ def _is_header(first: Row, body: Sequence[Row], source: Path, request: Request) 
             "header; give --header or --no-header"
         )
     return False
+
+
+def _is_new_header(first: Row, body: Sequence[Row], source: Path, request: Request) -> bool:
+    """Look again at what seems a header, since the training data had none."""
+    assert request.like
+    seen = {value for values in request.like.categories.values() for value in values.tolist()}
+    words = [cell for cell in first if not (is_missing(cell) or is_number(cell))]
+    if 2 * sum(word in seen for word in words) > len(words):
+        return False
+    pairs = zip(first, body[0] if body else (), strict=False)
+    is_over_numbers = any(cell in words and is_number(below) for cell, below in pairs)
+    is_usual = 2 * sum(bare(word) in USUAL_NAMES for word in words) > len(words)
+    if is_over_numbers or is_usual or _is_expected(first, request):
+        return True
+    raise InputError(
+        f"{source}: the first row could be a header, and the training data had none; "
+        "give --header or --no-header"
+    )
 
 
 def _is_name(cell: str) -> bool:

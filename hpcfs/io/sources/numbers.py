@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal
 
 import polars as pl
 
-Decimal = Literal["point", "comma"]
+from hpcfs.io.sources.request import Decimal
 
 MISSING = ("", "?")
 """A missing value in any column."""

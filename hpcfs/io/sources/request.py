@@ -5,12 +5,14 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from hpcfs.data.dataset import Preparation
 from hpcfs.errors import InputError, suggestion
 from hpcfs.options.base import flag
 from hpcfs.options.reading import Kind, Reading
+
+Decimal = Literal["point", "comma"]
 
 LABEL_NAMES = ("label", "class", "target", "labels", "classlabel", "标签", "类别")
 LIKELY_LABEL_NAMES = (
@@ -45,6 +47,14 @@ class Request:
     def inherited(self) -> Reading:
         """How the training data was read. A column that it names may be absent here."""
         return self.like.reading if self.like else Reading()
+
+    @property
+    def trained_marks(self) -> set[Decimal]:
+        """The decimal marks that the training data's numbers may have had, if that is known."""
+        if self.inherited.decimal:
+            return {self.inherited.decimal}
+        # A CSV file was read, and its columns showed no mark, or both.
+        return {"point", "comma"} if self.inherited.separator else set()
 
     @property
     def kind(self) -> Kind | None:
@@ -97,9 +107,8 @@ class Request:
         return named | set(map(key, [*features, *self.header_names]))
 
     def resolved(self, **found: Any) -> Reading:
-        """Return the options to store with the data, given the columns that were found."""
-        encoding = self.given.encoding or self.inherited.encoding
-        return replace(self.given, encoding=encoding, **found)
+        """Return the options to store with the data, given what was found in reading it."""
+        return replace(self.given, **found)
 
 
 def key(name: str) -> str:

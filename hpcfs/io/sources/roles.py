@@ -217,6 +217,7 @@ class _Casting:
             ignore_column=tuple(sheet.names[place] for place in self.ignored),
             header=sheet.named,
             **found,
+            **sheet.learnt,
         )
         return Roles(
             cast.get("label"),

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from hpcfs.errors import InputError
-from hpcfs.io.sources.request import key, listing
+from hpcfs.io.sources import text
+from hpcfs.io.sources.request import Decimal, Request, key, listing
 
 _CELLS_OF_ANY_FILE = 50_000_000
 _CELLS_TO_A_BYTE = 200
@@ -32,6 +33,10 @@ class Sheet:
     nominal: frozenset[int] = field(default_factory=frozenset)
     """The columns that the file itself declares to be categorical."""
     notes: tuple[str, ...] = ()
+    learnt: dict[str, str] = field(default_factory=dict)
+    """The encoding, separator or sheet that was used, under the name of its option."""
+    marks: frozenset[Decimal] = frozenset()
+    """The decimal mark of the fractions that the file's parser has read."""
 
     def __post_init__(self) -> None:
         if not self.frame.height:
@@ -59,6 +64,11 @@ class Sheet:
         if column.dtype.is_float():
             column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         return column.cast(pl.String).fill_null("")
+
+    def with_encoding(self, encoding: str, request: Request) -> Self:
+        """Remember the file's encoding, and mention it."""
+        notes = (*text.encoding_notes(encoding, request), *self.notes)
+        return replace(self, notes=notes, learnt=self.learnt | text.learnt(encoding))
 
     def without_rows(self, dropped: pl.Series) -> Self:
         if not dropped.any():
@@ -120,7 +130,17 @@ def join(sheets: Sequence[Sheet]) -> Sheet:
     for place in range(len(sheets[0].names)):
         parts = [sheet.column(place) for sheet in sheets]
         if len({part.dtype for part in parts}) > 1:
-            parts = [sheet.text(place, "--ignore-column") for sheet in sheets]
+            parts = [_as_written(sheet, place) for sheet in sheets]
         columns.append(pl.concat(parts))
     notes = tuple(dict.fromkeys(note for sheet in sheets for note in sheet.notes))
-    return replace(sheets[0], frame=frame_of(columns), where=where, notes=notes)
+    learnt = {name: value for sheet in reversed(sheets) for name, value in sheet.learnt.items()}
+    marks = frozenset(mark for sheet in sheets for mark in sheet.marks)
+    frame = frame_of(columns)
+    return replace(sheets[0], frame=frame, where=where, notes=notes, learnt=learnt, marks=marks)
+
+
+def _as_written(sheet: Sheet, place: int) -> pl.Series:
+    """Return a column as text, with the decimal mark that its numbers had in the file."""
+    cells = sheet.text(place, "--ignore-column")
+    had_commas = "comma" in sheet.marks and sheet.column(place).dtype.is_float()
+    return cells.str.replace(".", ",", literal=True) if had_commas else cells

@@ -14,8 +14,9 @@ from hpcfs.data.labels import encode_labels
 from hpcfs.data.matrices import LARGEST_VALUE, canonical
 from hpcfs.errors import InputError
 from hpcfs.io.sources import numbers
-from hpcfs.io.sources.columns import Categorical, TextColumn, factorise
-from hpcfs.io.sources.request import Request, listing
+from hpcfs.io.sources.columns import Categorical, TextColumn, Usual, factorise
+from hpcfs.io.sources.dialects import character
+from hpcfs.io.sources.request import Decimal, Request, listing
 from hpcfs.io.sources.roles import Roles
 from hpcfs.io.sources.sheets import Sheet, frame_of, tidy
 from hpcfs.options.reading import Kind
@@ -54,7 +55,7 @@ class Table:
 
 def table_of(sheet: Sheet, roles: Roles, request: Request) -> Table:
     """Read each feature as numbers or categories, and leave out those that cannot be features."""
-    columns, left_out = _features(sheet, roles, request)
+    columns, left_out, marks = _features(sheet, roles, request)
     if not columns:
         raise InputError(
             f"{sheet.source} has no column that can be a feature among {listing(sheet.names)}; "
@@ -74,7 +75,9 @@ def table_of(sheet: Sheet, roles: Roles, request: Request) -> Table:
         raise InputError(f"--kind text needs a number in every cell, and in {sheet.source} {cause}")
 
     notes = [*roles.notes, _describe(names, categories, missing), *_doubts(X, names, categories)]
-    reading = roles.reading
+    reading = replace(roles.reading, decimal=request.given.decimal or numbers.sole(marks))
+    if not request.given.decimal and (trained := request.inherited.decimal) and marks - {trained}:
+        notes.append(f"Not all numbers have the training data's decimal {trained}; see --decimal.")
     for reason, places in left_out.items():
         unused = [sheet.names[place] for place in places]
         notes.append(f"Left out {reason}: {listing(unused)}.")
@@ -111,10 +114,11 @@ def scatter(table: Table | None, kind: Kind | None, world: World) -> Dataset:
 
 def _features(
     sheet: Sheet, roles: Roles, request: Request
-) -> tuple[dict[int, Column], dict[str, list[int]]]:
-    """Return the features by position in the sheet, and the columns left out for each reason."""
+) -> tuple[dict[int, Column], dict[str, list[int]], set[Decimal]]:
+    """Return the features by position, the columns left out for each reason, and the marks used."""
     like = request.like
     trained = {n: j in like.categories for j, n in enumerate(like.names.tolist())} if like else {}
+    categories = {like.names[j]: values for j, values in like.categories.items()} if like else {}
     columns: dict[int, Column] = {}
     spelt_numbers: dict[int, TextColumn] = {}
     for place, name in roles.features.items():
@@ -126,11 +130,13 @@ def _features(
             continue
         text = TextColumn(sheet, place)
         if is_categorical or (is_categorical is None and not text.is_numeric()):
-            columns[place] = text.as_categories()
+            columns[place] = text.as_categories(categories.get(name))
         else:
             spelt_numbers[place] = text
-    marks = [mark for text in spelt_numbers.values() for mark in text.marks]
-    usual = numbers.sole(marks) if marks else request.inherited.decimal
+    marks = {*sheet.marks, *(mark for text in spelt_numbers.values() for mark in text.marks)}
+    usual = _usual(marks, sheet, request)
+    if not marks and any(text.has_points for text in spelt_numbers.values()):
+        marks = {usual.decimal}
     for place, text in spelt_numbers.items():
         name = roles.features[place]
         flags = "" if name in trained else f", or give --categorical or --ignore-column {name!r}"
@@ -144,7 +150,19 @@ def _features(
             left_out.setdefault(reason, []).append(place)
         else:
             kept[place] = columns[place]
-    return kept, left_out
+    return kept, left_out, marks
+
+
+def _usual(shown: set[Decimal], sheet: Sheet, request: Request) -> Usual:
+    """Decide what 1,234 and 1.234 mean, from the marks of other columns and of training."""
+    trained = request.trained_marks
+    decimal = numbers.sole(shown | trained)
+    if decimal is None:
+        return Usual("point", ",." if trained else ",")
+    if shown or sheet.learnt.get("separator", "") == character(request.inherited.separator):
+        return Usual(decimal)
+    # The file is of another make than the training data, so its mark may differ too.
+    return Usual(decimal, "," if decimal == "point" else ".")
 
 
 def _why_not_a_feature(column: Column, name: str, sheet: Sheet) -> str | None:

@@ -27,6 +27,7 @@ UTF8 = "utf-8"
 
 _CHINESE = re.compile(rb"[\x81-\xfe][\xa1-\xfe]")
 """Without such pairs, as in the lone °C of a header, GBK is no candidate."""
+_PLAINLY_CHINESE = re.compile(rb"[\xa1-\xfe]{4}")
 _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
     codecs.BOM_UTF32_LE: "utf-32",
@@ -74,28 +75,56 @@ def choose_encoding(contents: Iterable[Content], source: object, request: Reques
     if request.given.encoding:
         return _codec_name(request.given.encoding)
     lines = _telling_lines(contents)
-    if not lines:
-        return UTF8
-    trained = request.inherited.encoding
+    trained = _codec_name(request.inherited.encoding) if request.inherited.encoding else None
+    if not lines:  # the bytes of ISO 2022 are all ASCII
+        return trained if trained and trained.startswith("iso2022") else UTF8
     sample = b"\n".join(lines)
     usual = ["gb18030", "cp1252"] if _CHINESE.search(sample) else ["cp1252"]
-    candidates = ["utf_8", *([_codec_name(trained)] if trained else usual)]
-    matches = from_bytes(sample, cp_isolation=candidates, threshold=9, preemptive_behaviour=False)
-    best = matches.best()
     # Other encodings are almost never valid UTF-8 by chance. If most lines are, then the
     # rest are damaged, and strict decoding will name the first of them.
     mostly_utf8 = 2 * sum(line.decode(errors="ignore").encode() == line for line in lines)
-    if mostly_utf8 > len(lines):
-        return UTF8
-    if best is None:
-        raise InputError(f"{source} is not text in a usual encoding; name it with --encoding")
-    return _codec_name(best.encoding)
+    guess = UTF8 if mostly_utf8 > len(lines) else _likeliest(sample, usual)
+    if trained and guess and guess != trained and _may_be_either(sample, guess, trained):
+        raise InputError(
+            f"{source} looks like {guess} text, and the training data was {trained}; "
+            "name its encoding with --encoding"
+        )
+    if trained and guess != UTF8:
+        guess = _likeliest(sample, [trained])
+    if guess is None:
+        cause = (
+            f"{trained} text, as the training data was" if trained else "text in a usual encoding"
+        )
+        raise InputError(f"{source} is not {cause}; name it with --encoding")
+    return guess
+
+
+def _likeliest(sample: bytes, encodings: list[str]) -> str | None:
+    among = ["utf_8", *encodings]
+    best = from_bytes(sample, cp_isolation=among, threshold=9, preemptive_behaviour=False).best()
+    return None if best is None else _codec_name(best.encoding)
+
+
+def _may_be_either(sample: bytes, guess: str, trained: str) -> bool:
+    """Tell whether neither the bytes nor the training data can overrule the other."""
+    if guess == UTF8:  # a few two-byte characters, such as 女 in GBK, are valid in both
+        ours, theirs = (sample.decode(name, "replace") for name in (UTF8, trained))
+        return len(ours) == len(theirs) and "\ufffd" not in theirs
+    if guess == "gb18030":
+        return trained == "cp1252" and bool(_PLAINLY_CHINESE.search(sample))
+    return trained == "gb18030" and not _CHINESE.search(sample)
+
+
+def learnt(encoding: str) -> dict[str, str]:
+    """Return what to store of an encoding. UTF-8 is always recognised."""
+    return {} if encoding == UTF8 else {"encoding": encoding}
 
 
 def encoding_notes(encoding: str, request: Request) -> tuple[str, ...]:
     if encoding == UTF8 or request.given.encoding:
         return ()
-    return (f"Encoding: {encoding}, judged from the bytes; --encoding overrides it.",)
+    why = "as in the training data" if request.inherited.encoding else "judged from the bytes"
+    return (f"Encoding: {encoding}, {why}; --encoding overrides it.",)
 
 
 def decode(data: Content, encoding: str, path: object) -> str:
@@ -107,13 +136,13 @@ def decode(data: Content, encoding: str, path: object) -> str:
         raise _undecodable(error, encoding, path, 1) from None
 
 
-def read_utf8(path: Path, request: Request) -> tuple[bytes, tuple[str, ...]]:
-    """Return a whole file as UTF-8, and what there is to say about its encoding."""
-    data, notes = map_utf8(path, request)
-    return bytes(data), notes
+def read_utf8(path: Path, request: Request) -> tuple[bytes, str]:
+    """Return a whole file as UTF-8, and the encoding that was chosen for it."""
+    data, encoding = map_utf8(path, request)
+    return bytes(data), encoding
 
 
-def map_utf8(path: Path, request: Request) -> tuple[Content, tuple[str, ...]]:
+def map_utf8(path: Path, request: Request) -> tuple[Content, str]:
     """Do as `read_utf8`, without copying a file that needs no change."""
     with opened(path) as file:
         is_stored = isinstance(file, io.BufferedReader) and file.peek(1)
@@ -126,7 +155,7 @@ def map_utf8(path: Path, request: Request) -> tuple[Content, tuple[str, ...]]:
             data = content.encode(errors="replace")
     if data.find(b"\0") >= 0:
         data = _without_nul(bytes(data), path)
-    return data, encoding_notes(encoding, request)
+    return data, encoding
 
 
 def line_runs(path: Path, encoding: str, size: int) -> Iterator[tuple[int, bytes]]:

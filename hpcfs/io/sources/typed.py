@@ -15,7 +15,7 @@ from hpcfs.errors import InputError, JobError
 from hpcfs.io.isolation import isolated
 from hpcfs.io.sources import text
 from hpcfs.io.sources.layout import SAMPLE_ROWS, find_layout, sheet_of
-from hpcfs.io.sources.request import Request, find, listing
+from hpcfs.io.sources.request import Request, find, listing, lookup
 from hpcfs.io.sources.sheets import Sheet, frame_of, positions, refuse_huge
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{1,9})"')
@@ -48,19 +48,25 @@ def read_parquet(path: Path, request: Request) -> Sheet:
 def read_workbook(path: Path, request: Request) -> Sheet:
     """Read one sheet of an Excel or OpenDocument workbook."""
     with _refusing(path, "an Excel workbook"):
-        rows, notes = isolated(lambda: _workbook_rows(path, request.given.sheet))
+        rows, learnt, notes = isolated(lambda: _workbook_rows(path, request))
     top = next((at for at, row in enumerate(rows) if any(cell != "" for cell in row)), 0)
     sample = [[_spelt(cell).strip() for cell in row] for row in rows[top : top + SAMPLE_ROWS]]
     layout = find_layout(sample, path, request)
     layout, start = replace(layout, notes=notes + layout.notes), top + layout.start
     frame = frame_of([_column(cells) for cells in zip(*rows[start:], strict=True)])
-    return sheet_of(layout, frame, path, lambda row: f"{path}, row {start + row + 1}", request)
+    sheet = sheet_of(layout, frame, path, lambda row: f"{path}, row {start + row + 1}", request)
+    # A true number in a column with words has just been written out, with a point.
+    worded = [at for at, dtype in enumerate(frame.dtypes) if dtype == pl.String]
+    has_points = any(
+        type(row[at]) is float and row[at] % 1 for row in rows[start:] for at in worded
+    )
+    return replace(sheet, learnt=learnt, marks=frozenset(["point"] if has_points else []))
 
 
 def read_arff(path: Path, request: Request) -> Sheet:
     import arff
 
-    data, notes = text.read_utf8(path, request)
+    data, encoding = text.read_utf8(path, request)
     content = data.decode()
     split = found.start() if (found := _ARFF_DATA.search(content)) else 0
     content = _ARFF_TYPE.sub(_supported_type, content[:split]) + content[split:]
@@ -79,7 +85,8 @@ def read_arff(path: Path, request: Request) -> Sheet:
     def where(row: int) -> str:
         return f"{path}, data row {row + 1}"
 
-    return Sheet(path, names, frame_of(columns), where, nominal=nominal, notes=notes)
+    sheet = Sheet(path, names, frame_of(columns), where, nominal=nominal)
+    return sheet.with_encoding(encoding, request)
 
 
 @contextmanager
@@ -97,8 +104,10 @@ def _refusing(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path} cannot be read as {kind} ({cause}); save it again") from None
 
 
-def _workbook_rows(path: Path, wanted: str | None) -> tuple[list[list[Any]], tuple[str, ...]]:
-    """Return the cells of one sheet from A1 on, and a note if there were others to choose."""
+def _workbook_rows(
+    path: Path, request: Request
+) -> tuple[list[list[Any]], dict[str, str], tuple[str, ...]]:
+    """Return the cells of one sheet from A1 on, with its name and a note if there are others."""
     from python_calamine import CalamineWorkbook
 
     with text.opened(path) as file:
@@ -107,16 +116,25 @@ def _workbook_rows(path: Path, wanted: str | None) -> tuple[list[list[Any]], tup
         _check_archive(data, path)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     names = book.sheet_names
-    candidates = [names[find(wanted, names, "sheet", path, "sheet")]] if wanted else names
+    wanted, trained = request.given.sheet, request.inherited.sheet
+    place = find(wanted, names, "sheet", path, "sheet") if wanted else lookup(trained, names)
+    candidates = names if place is None else [names[place]]
     sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates]
     sizes = [sheet.height * sheet.width for sheet in sheets]
     # A cover or a page of notes may come first.
-    sheet = next(s for s, size in zip(sheets, sizes, strict=True) if 10 * size >= max(sizes))
+    sheet, *others = (s for s, size in zip(sheets, sizes, strict=True) if 10 * size >= max(sizes))
+    if trained and others:
+        raise InputError(
+            f"{path} lacks the training data's sheet {trained!r}; "
+            f"choose one of {listing(names)} with --sheet"
+        )
     last_row, last_column = sheet.end or (0, 0)
     refuse_huge(last_row + 1, last_column + 1, path, len(data))
     note = f"Sheet: {sheet.name!r}, of {listing(names)}; --sheet chooses another."
     rows = sheet.to_python(skip_empty_area=False) if sheet.end else []
-    return rows, (note,) if len(candidates) > 1 else ()
+    if len(names) == 1:
+        return rows, {}, ()
+    return rows, {"sheet": sheet.name}, () if wanted else (note,)
 
 
 def _check_archive(data: bytes, path: Path) -> None:
