@@ -36,7 +36,8 @@ def refuse_seen_holdout(data: Dataset, aside: Mask, earlier: Provenance, context
         f"{leak.step.output} has seen the labels of {leak.seen:,} of the {leak.held_out:,} "
         "held-out rows"
     )
-    split = Splitting.of(context.options).as_dict() | {"group": data.preparation.reading.group}
+    group = Reading.of(context.options).group or data.preparation.reading.group
+    split = Splitting.of(context.options).as_dict() | {"group": group}
     if not _takes_holdout(leak.step):
         remedy = (
             "keep those rows out of it" if leak.step.command == "update" else _on_uncut_data(split)

@@ -66,7 +66,7 @@ def _read(path: Path, old: Preparation, context: Context) -> Dataset:
     given = Reading.of(context.options)
     given = replace(given, kind="table", header=given.header is not False)
     # Following a table without columns keeps the last column from being taken for a label.
-    roles = Reading(label=old.reading.label, id=old.reading.id, group=old.reading.group)
+    roles = replace(old.reading, ignore_column=(), categorical=(), sheet=None)
     like = Preparation("table", strings([]), reading=roles)
     table = open_source([path], given, context.world, like)
     if not isinstance(table, Dataset):
