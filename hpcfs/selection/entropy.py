@@ -52,6 +52,8 @@ class Discrete:
 
     def entropy(self, given: Levels = _NO_FEATURE, *, given_class: bool = False) -> Floats:
         """Return H(j | given), or H(j | given, Y), in nats for every feature j."""
+        if len(self.first_item) == 1:  # A rank with no features holds no rows either.
+            return np.zeros(0)
         moments = self.by_class if given_class else self.overall
         y = self.y[given.rows].astype(np.int64) * given_class
         order = np.lexsort((given.level, y))
