@@ -27,7 +27,7 @@ class CascadeSVM(MarginClassifier):
     class_weight : dict, "balanced" or None, default=None
         What to multiply C by, for each label; "balanced" is in inverse proportion to its rows.
     comm : mpi4py communicator or None, default=None
-        With one, `fit` is collective, and each rank passes its own block of rows.
+        With one, `fit` and `score` are collective, and each rank passes its own block of rows.
 
     Attributes
     ----------

@@ -3,8 +3,6 @@
 from numbers import Integral
 from typing import Any, Self
 
-from sklearn.base import ClassifierMixin
-
 from hpcfs.arrays import Array, Floats
 from hpcfs.classify.knn.cosine import CosineKnn
 from hpcfs.classify.knn.models import BINS
@@ -14,11 +12,11 @@ from hpcfs.classify.knn.vote import Electorate, Predictor
 from hpcfs.classify.prediction import Prediction
 from hpcfs.data.numeric import unit_rows
 from hpcfs.errors import InputError
-from hpcfs.estimators.base import Estimator
+from hpcfs.estimators.base import Classifier
 from hpcfs.parallel.world import World
 
 
-class _CosineClassifier(ClassifierMixin, Estimator):
+class _CosineClassifier(Classifier):
     """What the two KNN classifiers share."""
 
     classes_: Array
@@ -51,10 +49,10 @@ class _CosineClassifier(ClassifierMixin, Estimator):
         return self._prediction(X, keep_neighbors=True)
 
     def _index(self, X: Any, y: Any, by_class: bool) -> tuple[CosineKnn, World]:
-        k = self.n_neighbors
+        world, k = self._agreed_world("fit"), self.n_neighbors
         if not isinstance(k, Integral) or k < 1:
             raise InputError(f"n_neighbors cannot be {k!r}: it must be a whole number from 1")
-        dataset, self.classes_, world = self._training_block(X, y, "text")
+        dataset, self.classes_ = self._training_block(X, y, "text", world)
         voters = Electorate.joined(dataset.y, len(self.classes_), int(k), world)
         return CosineKnn(unit_rows(dataset.X), voters, world, by_class), world
 
@@ -75,8 +73,8 @@ class KNNClassifier(_CosineClassifier):
     n_neighbors : int, default=20
         How many training rows vote.
     comm : mpi4py communicator or None, default=None
-        With one, `fit` is collective, and each rank passes its own block of rows. Afterwards
-        every rank has all the rows, and can predict alone.
+        With one, `fit` and `score` are collective, and each rank passes its own block of rows.
+        After `fit` every rank has all the rows, and can predict alone.
 
     Attributes
     ----------
@@ -110,8 +108,8 @@ class RoughKNNClassifier(_CosineClassifier):
     n_neighbors : int, default=20
         How many training rows vote.
     comm : mpi4py communicator or None, default=None
-        With one, `fit` is collective, and each rank passes its own block of rows. Afterwards
-        every rank has all the rows, and can predict alone.
+        With one, `fit` and `score` are collective, and each rank passes its own block of rows.
+        After `fit` every rank has all the rows, and can predict alone.
 
     Attributes
     ----------

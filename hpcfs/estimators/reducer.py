@@ -16,9 +16,9 @@ from hpcfs.arrays import Array, Floats, Ints, Mask, Matrix, strings
 from hpcfs.data.dataset import Dataset, Preparation
 from hpcfs.data.matrices import canonical
 from hpcfs.errors import InputError
-from hpcfs.estimators.base import Estimator
+from hpcfs.estimators.base import Estimator, check_indices, checking
 from hpcfs.options.reduction import Metric, Reducing
-from hpcfs.parallel.world import World, world_of
+from hpcfs.parallel.world import World
 from hpcfs.roughset.reduce import find_reduct
 from hpcfs.roughset.result import Reduct
 from hpcfs.roughset.space import quantise
@@ -82,9 +82,10 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find the reduct of a dense or sparse matrix, and freeze δ and the columns' ranges."""
+        world = self._agreed_world("fit")
         reducing = Reducing.of(self)
         kind: Any = "text" if sparse.issparse(X) and not len(self.categorical) else "table"
-        dataset, labels, world = self._training_block(X, y, kind)
+        dataset, labels = self._training_block(X, y, kind, world)
         nothing = {column: np.empty(0) for column in self._categorical_columns(dataset.preparation)}
         dataset, values = _with_codes(dataset, nothing, world)
         reduct = find_reduct(dataset, reducing, world)
@@ -97,7 +98,7 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
         """
         if not hasattr(self, "reduct_"):
             return self.fit(X, y)
-        world = world_of(self.comm)
+        world = self._agreed_world("partial_fit")
         X, y = self._more_rows(X, y, world)
         every_y = np.concatenate([block for block in world.allgather(y) if len(block)] or [y])
         labels, codes = _extended(self._labels, every_y)
@@ -122,11 +123,9 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
 
     def _more_rows(self, X: Any, y: Any, world: World) -> tuple[Matrix, Array]:
         """Check a later block, without the checks of `y` that would cost more than adding a row."""
-        with world.together():
-            try:
-                X = validate_data(self, X, reset=False, **self._array_rules(world.size > 1))
-            except ValueError as error:
-                raise InputError(str(error)) from None
+        with checking(world):
+            check_indices(X)
+            X = validate_data(self, X, reset=False, **self._array_rules(world.size > 1))
             y = np.ravel(y)
             if len(y) != X.shape[0]:
                 raise InputError(f"X has {X.shape[0]:,} rows and y has {len(y):,} labels")

@@ -96,8 +96,9 @@ class FeatureSelector(SelectorMixin, Estimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose features from the rows X, whose labels are y."""
+        world = self._agreed_world("fit")
         choosing, scoring = Choosing.of(self), Scoring.of(self)
-        dataset, self.classes_, world = self._training_block(X, y, Reading.of(self).kind)
+        dataset, self.classes_ = self._training_block(X, y, Reading.of(self).kind, world)
         selection = select_features(dataset, choosing.criterion, choosing.k, scoring, world)
         if selection.stop_reason == "exhausted":
             found = len(selection.columns)

@@ -7,21 +7,20 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from hpcfs.arrays import Array, Floats
 from hpcfs.classify.prediction import Prediction
 from hpcfs.errors import InputError
-from hpcfs.estimators.base import Estimator
+from hpcfs.estimators.base import Classifier
 from hpcfs.options.reading import Kind
 from hpcfs.options.training import Training
 
 ClassWeight = Literal["balanced"] | dict[Any, float] | None
 
 
-class MarginClassifier(ClassifierMixin, Estimator):
+class MarginClassifier(Classifier):
     """What the two SVMs share."""
 
     class_weight: ClassWeight
@@ -37,12 +36,13 @@ class MarginClassifier(ClassifierMixin, Estimator):
         return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
 
     def _fit(self, X: Any, y: Any, fit: Callable[..., Any]) -> None:
+        world = self._agreed_world("fit")
         by_label = self.class_weight if isinstance(self.class_weight, dict) else None
         parameters = self.get_params() | ({} if by_label is None else {"class_weight": None})
         training = Training.of(SimpleNamespace(**parameters))
         # Nothing is scaled here, so the kind only keeps the rows stored as they came.
         kind: Kind = "text" if sparse.issparse(X) else "table"
-        dataset, self.classes_, world = self._training_block(X, y, kind)
+        dataset, self.classes_ = self._training_block(X, y, kind, world)
         self._kind = kind
         scale = _weights_in_order(by_label or {}, self.classes_.tolist())
         self.model_ = fit(dataset.X, dataset.y, len(self.classes_), training, world, scale)
@@ -67,7 +67,7 @@ class LinearSVM(MarginClassifier):
     class_weight : dict, "balanced" or None, default=None
         What to multiply C by, for each label; "balanced" is in inverse proportion to its rows.
     comm : mpi4py communicator or None, default=None
-        With one, `fit` is collective, and each rank passes its own block of rows.
+        With one, `fit` and `score` are collective, and each rank passes its own block of rows.
 
     Attributes
     ----------
