@@ -12,8 +12,9 @@ from contextlib import nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
+from hpcfs.cli.output import HELP_FLAGS, printing
 from hpcfs.errors import InputError, JobError, Stopped
-from hpcfs.parallel.launch import GET_MPI, launched_rank, needs_mpi, share_cores, usable_cores
+from hpcfs.parallel import launch
 from hpcfs.parallel.stopping import stop
 from hpcfs.progress import log
 
@@ -35,10 +36,12 @@ def run(words: Sequence[str]) -> int:
     """Run one command on all the ranks that were launched, and return its exit status."""
     job = None
     try:
-        stop.leads = not needs_mpi(os.environ) or launched_rank(os.environ) == 0
+        launched = launch.needs_mpi(os.environ)
+        stop.leads = not launched or launch.launched_rank(os.environ) == 0
+        only_prints = not words or any(word in (*HELP_FLAGS, "--version") for word in words)
         # `doctor` carries on without MPI, to say why there is none.
         with suppress(InputError, JobError) if "doctor" in words[:1] else nullcontext():
-            job = _start_mpi() if needs_mpi(os.environ) else None
+            job = _start_mpi() if launched and not only_prints else None
         if job:
             stop.leads, stop.end = job.is_root, partial(_end_now, job=job)
         elif not stop.leads:
@@ -57,14 +60,16 @@ def run(words: Sequence[str]) -> int:
 
 
 def _start_mpi() -> "JobWorld":
-    share_cores(os.environ, usable_cores())
+    launch.share_cores(os.environ, launch.usable_cores(), launch.launcher_cores())
     # JobWorld starts MPI itself, once it has checked the launcher.
     os.environ.update(MPI4PY_RC_INITIALIZE="0", MPI4PY_RC_FINALIZE="1")
+    # mpi4py's default is "multiple", for which Open MPI may give up its fastest network.
+    os.environ.setdefault("MPI4PY_RC_THREAD_LEVEL", "funneled")
     try:
         from hpcfs.parallel.job import JobWorld
     except (ImportError, RuntimeError) as error:
         cause = str(error).splitlines()[0]
-        raise JobError(f"MPI did not load ({cause}); {GET_MPI}") from None
+        raise JobError(f"MPI did not load ({cause}); {launch.GET_MPI}") from None
     return JobWorld()
 
 
@@ -73,7 +78,7 @@ def _run_command(words: Sequence[str], job: "JobWorld | None") -> int:
     from hpcfs.cli.parser import parse
 
     speaks = job is None or job.is_root
-    options = parse(words, speaks)
+    options = parse(words)
     if options is None:
         return 0
 
@@ -86,8 +91,8 @@ def _run_command(words: Sequence[str], job: "JobWorld | None") -> int:
         log.info("%d ranks on %s", job.size, job.vendor)
     summary = execute(Context(options, job or World()))
     if speaks:
-        with suppress(BrokenPipeError):  # as under `| head`
-            print(json.dumps(summary.values) if options.json else summary.text, flush=True)
+        with printing():
+            print(json.dumps(summary.values) if options.json else summary.text)
     return 1 if summary.values.get("problems") else 0
 
 

@@ -8,26 +8,25 @@ from typing import Annotated, Any
 from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from hpcfs import __version__
+from hpcfs.cli.output import HELP_FLAGS, printing
 from hpcfs.errors import InputError
 from hpcfs.options.commands import COMMANDS, Command
 from hpcfs.options.help import help_by_heading
 
-_HELP_FLAGS = ("--help", "-h")
 
-
-def parse(words: Sequence[str], speak: bool = True) -> Command | None:
-    """Return the options, or None after printing the help or the version, if `speak`."""
+def parse(words: Sequence[str]) -> Command | None:
+    """Return the options, or None after printing the help or the version."""
     app = App(
         name="hpcfs",
         help="Find the few features that carry a label, and classify with them.",
         version=f"hpcfs {__version__}",
-        help_flags=_HELP_FLAGS,
+        help_flags=HELP_FLAGS,
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
     )
     for place, command in enumerate(COMMANDS):
         name = command.command()
-        with_help = name in words and any(word in _HELP_FLAGS for word in words)
+        with_help = name in words and any(word in HELP_FLAGS for word in words)
         app.command(_builder(command, with_help), name=name, help=command.__doc__, sort_key=place)
     try:
         action, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False)
@@ -38,8 +37,11 @@ def parse(words: Sequence[str], speak: bool = True) -> Command | None:
         ) from None
     except CycloptsError as error:
         raise InputError(" ".join(str(error).split())) from None
-    is_command = action.__module__ == __name__
-    return action(*bound.args, **bound.kwargs) if is_command or speak else None
+    if action.__module__ == __name__:
+        return action(*bound.args, **bound.kwargs)
+    with printing():
+        action(*bound.args, **bound.kwargs)
+    return None
 
 
 def _builder(command: type[Command], with_help: bool) -> Callable[..., Command]:

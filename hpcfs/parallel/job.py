@@ -1,12 +1,16 @@
 """Starting an MPI job, and ending it on every rank when any rank fails."""
 
+import atexit
 import os
+import signal
 import sys
+import threading
 import time
 import warnings
 
-from mpi4py import MPI
+from mpi4py import MPI, rc
 
+from hpcfs.errors import InputError
 from hpcfs.parallel.launch import check_launcher, is_foreign
 from hpcfs.parallel.mpi import MpiWorld
 
@@ -25,11 +29,18 @@ class JobWorld(MpiWorld):
         if not MPI.Is_initialized():
             # mpi4py would warn of a wrong launcher on every rank.
             with warnings.catch_warnings(action="ignore"):
-                MPI.Init_thread()
+                MPI.Init_thread(_thread_level())
         super().__init__()
         check_launcher(os.environ, self.size, self.vendor)
         # Failures travel apart from the work, which may be in the middle of a collective.
         self._failures = MPI.COMM_WORLD.Dup()
+        # Set on rank 0 when another rank aborts. The watcher thread reads it without calling MPI.
+        self._aborted = bytearray(1)
+        if self.is_root:
+            atexit.register(_cancel, self._failures.Irecv(self._aborted))
+        else:
+            # Python runs a handler on the main thread, the only one that may send a message.
+            signal.signal(signal.SIGURG, lambda *_: _completes(self._failures.Isend(b"\1", 0)))
 
     def fail(self, message: str, status: int) -> None:
         """Print one message for the whole job; return if all ranks failed, or else abort it."""
@@ -45,19 +56,35 @@ class JobWorld(MpiWorld):
         self.abort(f"{message} (on rank {self.rank})", status)
 
     def abort(self, message: str, status: int) -> None:
-        """End every rank, whatever it is doing. Any thread may call this."""
+        """End every rank, whatever it is doing.
+
+        Any thread may call this. Off the main one, its only MPI call is Abort, which goes to the
+        launcher and not through the messages that the main thread may be busy with.
+        """
         # Open MPI ends the others with SIGTERM, which rank 0 would report as a second failure.
-        if not self.is_root:
-            self._failures.isend(None, 0)
-        if not (self.is_root and _completes(self._failures.irecv(), 0.05)):
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGURG)
+        if not self._aborted[0]:
             print(message, file=sys.stderr, flush=True)
         time.sleep(0.1)  # for the launcher to pass the message on
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
         MPI.COMM_WORLD.Abort(status)
 
 
-def _completes(request: MPI.Request, seconds: float = GRACE_SECONDS) -> bool:
-    deadline = time.monotonic() + seconds
+def _thread_level() -> int:
+    """Return the support for threads that mpi4py's settings ask for."""
+    name = str(rc.thread_level) if rc.threads else "single"
+    if (level := getattr(MPI, f"THREAD_{name.upper()}", None)) is None:
+        raise InputError("MPI4PY_RC_THREAD_LEVEL must be single, funneled, serialized or multiple")
+    return level
+
+
+def _cancel(request: MPI.Request) -> None:
+    request.Cancel()
+    request.Wait()
+
+
+def _completes(request: MPI.Request) -> bool:
+    deadline = time.monotonic() + GRACE_SECONDS
     while not request.Test():
         if time.monotonic() > deadline:
             return False

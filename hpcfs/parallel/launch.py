@@ -1,7 +1,11 @@
 """What the launcher says about this process. Safe to import before NumPy or MPI."""
 
 import os
+import re
+import signal
 from collections.abc import Mapping, MutableMapping
+from contextlib import suppress
+from pathlib import Path
 
 from hpcfs.errors import InputError
 
@@ -21,7 +25,7 @@ GET_MPI = "load your site's MPI module, or `pip install mpich`"
 
 def launched_size(environment: Mapping[str, str]) -> int | None:
     """Return how many processes the launcher says that it started."""
-    return _first_number(environment, _SIZE_VARIABLES)
+    return 1 if _is_typed(environment) else _first_number(environment, _SIZE_VARIABLES)
 
 
 def launched_rank(environment: Mapping[str, str]) -> int:
@@ -70,17 +74,55 @@ def usable_cores() -> int:
     return len(core_ids())
 
 
-def share_cores(environment: MutableMapping[str, str], cores: int) -> None:
-    """Give the threaded libraries this rank's share of the cores, unless the user has chosen."""
-    ranks = _first_number(environment, _LOCAL_SIZE_VARIABLES) or launched_size(environment) or cores
-    share = min(cores, _first_number(environment, ("SLURM_CPUS_PER_TASK",)) or cores // ranks)
+def launcher_cores() -> int:
+    """Count the cores that this node's ranks have between them, even if each is bound to a few."""
+    cores = core_ids()
+    # Launchers start a new process group, so this looks past a script that wraps the command.
+    if launcher := _process_status(os.getpgrp(), "PPid"):
+        with suppress(OSError):
+            cores |= os.sched_getaffinity(int(launcher))
+    return len(cores)
+
+
+def share_cores(environment: MutableMapping[str, str], own: int, shared: int) -> None:
+    """Give the threaded libraries this rank's share of the cores, unless the user has chosen.
+
+    This rank may run on `own` cores, of the `shared` ones that its launcher has on the node.
+    """
+    shared = max(own, min(shared, _first_number(environment, ("SLURM_CPUS_ON_NODE",)) or shared))
+    local = _first_number(environment, (*_LOCAL_SIZE_VARIABLES, "SLURM_STEP_TASKS_PER_NODE"))
+    ranks = local or launched_size(environment) or shared
+    share = min(own, _first_number(environment, ("SLURM_CPUS_PER_TASK",)) or shared // ranks)
     threads = _first_number(environment, ("OMP_NUM_THREADS",)) or max(share, 1)
     for name in THREAD_VARIABLES:
         environment.setdefault(name, str(threads))
-    if ranks > cores:
+    if ranks > shared:
         environment.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
 
 
+def _is_typed(environment: Mapping[str, str]) -> bool:
+    """Tell whether this command was typed, with no launcher, in the shell of `srun --pty`.
+
+    It inherits the variables of the shell's step, but no other task of that step runs it.
+    """
+    if "SLURM_PTY_PORT" not in environment or _first_number(environment, _LOCAL_SIZE_VARIABLES):
+        return False
+    # An interactive shell ignores SIGTTOU, to control its jobs. A script on all tasks does not.
+    shells = environment.get("SLURM_TASK_PID", ""), os.getppid()
+    ignored = (int(_process_status(shell, "SigIgn") or "0", 16) for shell in shells)
+    return any(mask & 1 << (signal.SIGTTOU - 1) for mask in ignored)
+
+
+def _process_status(process: int | str, entry: str) -> str | None:
+    """Return an entry of what Linux says about a process, if it can be read."""
+    with suppress(OSError):
+        status = Path(f"/proc/{process}/status").read_text(errors="replace")
+        if found := re.search(rf"^{entry}:\s*(\w+)", status, re.MULTILINE):
+            return found[1]
+    return None
+
+
 def _first_number(environment: Mapping[str, str], names: tuple[str, ...]) -> int | None:
-    values = (environment.get(name, "") for name in names)
-    return next((int(value) for value in values if value.isdecimal()), None)
+    """Return the first number that these variables start with; Slurm writes "16(x3),8"."""
+    numbers = (re.match(r"\d+", environment.get(name, "")) for name in names)
+    return next((int(number[0]) for number in numbers if number), None)

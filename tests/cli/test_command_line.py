@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from hpcfs import __version__
 from hpcfs.cli.parser import parse
 from hpcfs.options.commands import COMMANDS
 from hpcfs.options.spelling import command_line
-from tests.support import corpus, launch, write_jsonl
+from tests.support import ROOT, corpus, launch, write_jsonl
 
 FAIL_ON_RANKS = """
 import sys
@@ -33,6 +34,23 @@ def test_version(cli):
 def test_help_of_every_command(cli, command):
     outcome = cli(command.command(), "--help")
     assert outcome.status == 0 and "Print one JSON object" in outcome.out
+
+
+@pytest.mark.parametrize("words", ["--version", "select --help"])
+def test_help_and_version_are_printed_once_on_ranks_without_mpi(words):
+    outcome = launch(2, "-m", "hpcfs", *words.split(), env={"MPI4PY_LIBMPI": "/no/libmpi.so"})
+    assert outcome.status == 0, outcome.err
+    assert outcome.out.count(__version__) + outcome.out.count("Usage:") == 1
+
+
+@pytest.mark.parametrize("words", ["--version", "--help", "show tests/formats/1/svm.h5"])
+def test_full_standard_output_gets_one_line(words):
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    command = [sys.executable, "-m", "hpcfs", *words.split()]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, cwd=ROOT, env=buffered)
+    assert done.stderr == b"hpcfs: cannot write the standard output: No space left on device\n"
+    assert done.returncode == 1
 
 
 def test_help_loads_no_heavy_library():

@@ -1,7 +1,9 @@
 """The shipped scripts, through a real `sbatch` on a private cluster of two nodes."""
 
+import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -47,6 +49,10 @@ class Slurm:
             env=os.environ | self._settings,
         )
 
+    def in_terminal(self, command):
+        """Run a command line with a terminal, which `srun --pty` needs."""
+        return self("script", "--quiet", "--return", "--command", command, "/dev/null")
+
     def submit(self, *words):
         done = self("sbatch", "--parsable", *words)
         assert done.returncode == 0, done.stderr
@@ -78,7 +84,7 @@ def values(path):
 @pytest.fixture(scope="module")
 def cluster():
     namespaces = ["-npf", "--kill-child", "--mount-proc"]
-    need("slurmctld slurmd sbatch munged ip unshare nsenter", *namespaces)
+    need("slurmctld slurmd sbatch munged ip unshare nsenter script", *namespaces)
     # Munge wants its socket on a path that everyone can follow.
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
@@ -161,3 +167,33 @@ def test_srun_without_the_right_plugin_is_refused_with_the_remedy(slurm):
     done = slurm("srun", "--partition=test", "--nodes=2", "hpcfs", "run", "job.toml")
     assert done.returncode == 2 and done.stderr.count("--mpi=pmi2") == 1
     assert not Path("results").exists()
+
+
+def hosts_in(path):
+    """Return how many ranks `doctor --json` found."""
+    return sum(json.loads(Path(path).read_text())["hosts"].values())
+
+
+@pytest.mark.parametrize("plugin", ["none", "pmi2"])
+def test_command_typed_in_an_interactive_step_is_one_rank(slurm, plugin):
+    # Only the first task has the terminal, and the others' shells end at once.
+    Path("typed").write_text("""
+        [[ -t 0 ]] || exit 0
+        hpcfs --version >version
+        hpcfs doctor --json >alone
+        echo "$(hpcfs doctor --json)" >captured
+        SLURM_OVERLAP=1 mpiexec -n 2 hpcfs doctor --json >mpiexec
+        srun --overlap --mpi=pmi2 -n 2 sh -c 'hpcfs doctor --json; exit' >srun
+    """)
+    shell = "bash --norc -i -c 'source typed; exit'"
+    done = slurm.in_terminal(f"srun --partition=test -n 4 --mpi={plugin} --pty {shell}")
+    assert Path("version").read_text().startswith("hpcfs "), done.stdout
+    assert [hosts_in(name) for name in ("alone", "captured", "mpiexec", "srun")] == [1, 1, 2, 2]
+    assert json.loads(Path("alone").read_text())["launcher"]
+
+
+@pytest.mark.parametrize("pty", ["", "--pty"])
+def test_script_that_srun_starts_on_every_task_is_all_the_ranks(slurm, pty):
+    script = shlex.quote("hpcfs doctor --json >rank$SLURM_PROCID; exit")
+    slurm.in_terminal(f"srun --partition=test -n 4 --mpi=pmi2 {pty} sh -c {script}")
+    assert hosts_in("rank0") == 4
