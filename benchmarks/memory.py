@@ -15,15 +15,14 @@ from mpi4py import MPI
 from hpcfs import cli
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
-from hpcfs.steps import needs
 
 
 def main(words: list[str]) -> None:
     asked, own_peak, shared_peak = 0.0, 0, 0
 
-    def note(task: str, world: World, own: float = 0, shared: float = 0, remedy: str = "") -> None:
+    def note(task: str, need: memory.Need, world: World) -> None:
         nonlocal asked
-        asked = max(asked, world.total(int(memory.held() + own)) + shared)
+        asked = max(asked, world.total(int(memory.held() + need.own)) + need.shared)
 
     def watch() -> None:
         nonlocal own_peak, shared_peak
@@ -32,7 +31,7 @@ def main(words: list[str]) -> None:
             shared_peak = max(shared_peak, memory.held("RssShmem"))
             time.sleep(0.002)
 
-    patched: Any = needs
+    patched: Any = memory
     patched.require = note
     threading.Thread(target=watch, daemon=True).start()
     status = cli.run(words)

@@ -5,7 +5,7 @@ from typing import Any
 
 import hpcfs
 from benchmarks.trial import Trial, accuracy, communicator, load, load_halves, load_queries
-from hpcfs.parallel.world import world_of
+from hpcfs.estimators.base import world_of
 
 
 def _mine(X: Any, y: Any) -> tuple[Any, Any]:

@@ -4,17 +4,16 @@ import argparse
 import sys
 import tempfile
 from pathlib import Path
-from typing import get_args
 
 from benchmarks.inputs import ALWAYS_GENERATED, CORPORA, Inputs
 from benchmarks.measure import hpcfs
 from benchmarks.page import PAGE, fill, markdown
 from hpcfs.evaluation.comparison import ALL, Average
-from hpcfs.options.selection import Criterion
 from hpcfs.report.curves import against_k
 from hpcfs.report.page import svg
+from hpcfs.selection.criteria import CRITERIA
 
-CRITERIA = get_args(Criterion)
+CRITERIA = tuple(CRITERIA)
 KS = (50, 200, 1000)
 
 PLOTTED_CORPUS = "20ng"

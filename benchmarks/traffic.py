@@ -19,15 +19,17 @@ import numpy as np
 from mpi4py import MPI
 from scipy import sparse
 
-from hpcfs.arrays import strings
-from hpcfs.data.dataset import Dataset, Preparation
-from hpcfs.io.sources.matrices import read_matrix
-from hpcfs.options.reading import Reading
-from hpcfs.options.reduction import Reducing
-from hpcfs.options.selection import Scoring
+from hpcfs.core.arrays import strings
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.options import Reading
+from hpcfs.data.preparation import Preparation
+from hpcfs.data.targets import Classes
+from hpcfs.io.readers.matrices import read_matrix
 from hpcfs.parallel.mpi import MpiWorld
 from hpcfs.parallel.world import World
+from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.reduce import find_reduct
+from hpcfs.selection.criteria import Scoring
 from hpcfs.selection.select import selection_states
 
 PRIMITIVES = ("broadcast", "allgather", "gather", "alltoall", "broadcast_array", "stack", "reduce")
@@ -149,7 +151,9 @@ def _table(world: World) -> Dataset:
 def _block(kind: Any, X: Any, y: Any, world: World) -> Dataset:
     names, classes = (strings(map(str, range(count))) for count in (X.shape[1], y.max() + 1))
     rows = world.block(len(y))
-    return Dataset(X[rows], y[rows].astype(np.int32), classes, None, Preparation(kind, names))
+    return Dataset(
+        X[rows], Classes(y[rows].astype(np.int32), classes), None, Preparation(kind, names)
+    )
 
 
 if __name__ == "__main__":

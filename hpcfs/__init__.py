@@ -7,7 +7,8 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that the command line never pays for importing scikit-learn.
 _ESTIMATORS = {
-    "CascadeSVM": "cascade",
+    "CascadeSVM": "svm",
+    "Classifier": "classifier",
     "FeatureSelector": "selector",
     "KNNClassifier": "knn",
     "LinearSVM": "svm",

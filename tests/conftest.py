@@ -1,7 +1,6 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from hpcfs.parallel.world import world_of
 from tests.support import Cli
 
 settings.register_profile(
@@ -25,7 +24,9 @@ def comm():
 
 @pytest.fixture
 def world(comm):
-    return world_of(comm)
+    from hpcfs.parallel.mpi import MpiWorld
+
+    return MpiWorld(comm)
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ import h5py
 import numpy as np
 from scipy import io, sparse
 
-from hpcfs.io.datasets import write_dataset
-from hpcfs.io.header import Header
-from hpcfs.options.reading import Reading
+from hpcfs.data.options import Reading
+from hpcfs.io.store.datasets import write_dataset
+from hpcfs.io.store.header import Header
 from hpcfs.parallel.world import World
 from tests.support import dataset_of
 

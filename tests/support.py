@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,9 +15,11 @@ import numpy as np
 from scipy import sparse
 
 from hpcfs import cli
-from hpcfs.arrays import strings
-from hpcfs.data.dataset import Dataset, Preparation
+from hpcfs.core.arrays import strings
+from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import column_keys, matrix_digests
+from hpcfs.data.preparation import Preparation
+from hpcfs.data.targets import Classes
 
 ROOT = Path(__file__).parent.parent
 MPIEXEC = shutil.which("mpiexec", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
@@ -89,13 +92,28 @@ def dataset_of(X, y, categories=None):
     preparation = Preparation(kind, names, categories=categories or {})
     digests = matrix_digests(X, column_keys(X.shape[1], names), preparation.categories)
     return Dataset(
-        X, y.astype(np.int32), strings(map(str, classes)), None, preparation, digests=digests
+        X,
+        Classes(y.astype(np.int32), strings(map(str, classes))),
+        None,
+        preparation,
+        digests=digests,
     )
+
+
+def classes_of(y, count=None):
+    """Wrap class numbers."""
+    y = np.asarray(y, np.int32)
+    return Classes(y, strings(np.arange(count or y.max() + 1)))
+
+
+def relabelled(dataset, y, names=None):
+    names = dataset.classes.names if names is None else strings(names)
+    return replace(dataset, target=Classes(np.asarray(y, np.int32), names))
 
 
 def block_of(dataset, world):
     """Return this rank's share of a whole dataset."""
-    rows = np.zeros(len(dataset.y), bool)
+    rows = np.zeros(dataset.n_rows, bool)
     rows[world.block(len(rows))] = True
     return dataset.take(rows)
 

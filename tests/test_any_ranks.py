@@ -7,14 +7,15 @@ from typing import get_args, get_type_hints
 import numpy as np
 from scipy import sparse
 
-from hpcfs.arrays import strings
-from hpcfs.classify.model import fit_model, predictor
-from hpcfs.errors import InputError
-from hpcfs.options.reduction import Reducing
-from hpcfs.options.selection import Criterion, Scoring
-from hpcfs.options.training import Training
-from hpcfs.parallel.world import World, world_of
+from hpcfs.core.arrays import strings
+from hpcfs.core.errors import InputError
+from hpcfs.estimators.base import world_of
+from hpcfs.models.classifiers import Training
+from hpcfs.models.model import fit_model, from_root
+from hpcfs.parallel.world import World
+from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.reduce import find_reduct
+from hpcfs.selection.criteria import CRITERIA, Scoring
 from hpcfs.selection.select import select_features
 from tests.support import ROOT, dataset_of, launch
 
@@ -52,13 +53,13 @@ def reduced(reducing, block, whole, world):
 
 def predicted(training, block, whole, world):
     model = fit_model(block, None, training, world)
-    found = predictor(model if world.is_root else None, world)(whole.X)
+    found = from_root(model if world.is_root else None, world).predictor(world)(whole.X)
     # The linear solver's tolerance may tip a tie.
     return () if training.classifier == "svm" else (found.predicted,), found.scores
 
 
 METHODS = [
-    *((partial(selected, criterion, Scoring()), 1e-9) for criterion in get_args(Criterion)),
+    *((partial(selected, criterion, Scoring()), 1e-9) for criterion in tuple(CRITERIA)),
     (partial(selected, "renyi", Scoring(subsets=3)), 1e-9),
     (partial(selected, "renyi", Scoring(classic=True)), 1e-9),
     *((partial(reduced, Reducing(classic=classic)), 0) for classic in (False, True)),
@@ -72,9 +73,9 @@ METHODS = [
 
 def answer(method, whole, world, cuts=()):
     """Run a method on this rank's rows between the cuts; a refusal is an answer too."""
-    rows = np.split(np.arange(len(whole.y)), cuts)[world.rank]
+    rows = np.split(np.arange(whole.n_rows), cuts)[world.rank]
     try:
-        return method(replace(whole, X=whole.X[rows], y=whole.y[rows]), whole, world)
+        return method(replace(whole, X=whole.X[rows], y=whole.classes.y[rows]), whole, world)
     except InputError as refusal:
         return str(refusal), 0
 
@@ -89,7 +90,7 @@ def compare_rank_counts(seeds):
         whole = sample(seed)
         for turn, (method, tolerance) in enumerate(METHODS):
             world = groups[(seed + turn) % len(groups)]
-            cuts = np.random.default_rng([seed, turn]).integers(0, len(whole.y) + 1, world.size - 1)
+            cuts = np.random.default_rng([seed, turn]).integers(0, whole.n_rows + 1, world.size - 1)
             expected, found = (
                 answer(method, whole, World()),
                 answer(method, whole, world, sorted(cuts)),

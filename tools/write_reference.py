@@ -4,16 +4,15 @@ from dataclasses import MISSING, Field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from hpcfs.options.base import flag
-from hpcfs.options.commands import COMMANDS, Command
-from hpcfs.options.help import OWN_HEADING, help_by_heading
+from hpcfs.cli.flags import OWN_HEADING, flag, help_by_heading
+from hpcfs.cli.options import COMMANDS, Command
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 
 INTRODUCTION = """\
 # Commands and options
 
-<!-- Written by `python -m tools.write_reference`, from hpcfs/options/. -->
+<!-- Written by `python -m tools.write_reference`, from the declared options. -->
 
 Every command runs as it stands, or behind `mpiexec -n M` or `srun`; so does `python -m hpcfs`.
 A [job file](jobs.md) takes the same options. Positions count from 0.

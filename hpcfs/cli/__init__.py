@@ -1,4 +1,4 @@
-"""The command line: parse, call one step, print."""
+"""The command line: parse, run one command, print."""
 
 import io
 import json
@@ -13,10 +13,10 @@ from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 from hpcfs.cli.output import HELP_FLAGS, printing
-from hpcfs.errors import InputError, JobError, Stopped
+from hpcfs.core.errors import InputError, JobError, Stopped
+from hpcfs.core.progress import log
 from hpcfs.parallel import launch
 from hpcfs.parallel.stopping import stop
-from hpcfs.progress import log
 
 if TYPE_CHECKING:
     from hpcfs.parallel.job import JobWorld
@@ -78,18 +78,18 @@ def _run_command(words: Sequence[str], job: "JobWorld | None") -> int:
     from hpcfs.cli.parser import parse
 
     speaks = job is None or job.is_root
-    options = parse(words)
-    if options is None:
+    if not (parsed := parse(words)):
         return 0
+    options, given = parsed
 
+    from hpcfs.cli.commands import execute
+    from hpcfs.cli.context import Context
     from hpcfs.parallel.world import World
-    from hpcfs.steps import execute
-    from hpcfs.steps.context import Context
 
     _start_log(speaks)
     if job:
         log.info("%d ranks on %s", job.size, job.vendor)
-    summary = execute(Context(options, job or World()))
+    summary = execute(Context(options, job or World(), given))
     if speaks:
         with printing():
             print(json.dumps(summary.values) if options.json else summary.text)
@@ -120,5 +120,7 @@ def _explain(error: BaseException) -> tuple[str, int]:
         return f"hpcfs: out of memory. {error}", 1
     for kind, status in EXIT_STATUS.items():
         if isinstance(error, kind):
-            return f"hpcfs: {' '.join(str(error).splitlines())}", status
+            from hpcfs.cli.flags import in_flags
+
+            return f"hpcfs: {in_flags(' '.join(str(error).splitlines()))}", status
     return "".join(traceback.format_exception(error)).rstrip(), 1

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hpcfs.errors import JobError
+from hpcfs.core.errors import JobError
 
 HELP_FLAGS = ("--help", "-h")
 

@@ -8,14 +8,17 @@ from typing import Annotated, Any
 from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from hpcfs import __version__
+from hpcfs.cli.flags import help_by_heading
+from hpcfs.cli.options import COMMANDS, Command
 from hpcfs.cli.output import HELP_FLAGS, printing
-from hpcfs.errors import InputError
-from hpcfs.options.commands import COMMANDS, Command
-from hpcfs.options.help import help_by_heading
+from hpcfs.core.errors import InputError
+
+_SPELLINGS = {"C": Parameter(name=("-C", "--cost")), "header": Parameter(negative="--no-header")}
+"""The library's options whose flags do not follow from their names."""
 
 
-def parse(words: Sequence[str]) -> Command | None:
-    """Return the options, or None after printing the help or the version."""
+def parse(words: Sequence[str]) -> tuple[Command, set[str]] | None:
+    """Return the options and the names of those given, or None after printing the help."""
     app = App(
         name="hpcfs",
         help="Find the few features that carry a label, and classify with them.",
@@ -38,7 +41,7 @@ def parse(words: Sequence[str]) -> Command | None:
     except CycloptsError as error:
         raise InputError(" ".join(str(error).split())) from None
     if action.__module__ == __name__:
-        return action(*bound.args, **bound.kwargs)
+        return action(*bound.args, **bound.kwargs), set(bound.kwargs)
     with printing():
         action(*bound.args, **bound.kwargs)
     return None
@@ -64,9 +67,11 @@ def _builder(command: type[Command], with_help: bool) -> Callable[..., Command]:
 
 
 def _parameter(field: Field[Any], description: Parameter) -> inspect.Parameter:
+    spelling = _SPELLINGS.get(field.name, Parameter())
+    shown = Parameter(show_default=bool(field.default))
     return inspect.Parameter(
         field.name,
         inspect.Parameter.KEYWORD_ONLY if field.kw_only else inspect.Parameter.POSITIONAL_ONLY,
         default=inspect.Parameter.empty if field.default is MISSING else field.default,
-        annotation=Annotated[field.type, description, Parameter(show_default=bool(field.default))],
+        annotation=Annotated[field.type, description, spelling, shown],
     )

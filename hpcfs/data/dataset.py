@@ -1,74 +1,17 @@
-"""A rank's block of labelled rows, and what its columns mean."""
+"""A rank's block of rows, with their labels."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from hpcfs.arrays import Array, Floats, Ints, Mask, Matrix, Strings, strings
-from hpcfs.data.provenance import Provenance
-from hpcfs.errors import InputError, suggestion
-from hpcfs.options.reading import Kind, Reading
-from hpcfs.options.weighting import Weighting
-
-UNLABELLED = -1
-
-_MOST_NAMES_TO_SEARCH = 200_000
-
-
-@dataclass(frozen=True)
-class Vocabulary:
-    """What TF-IDF learnt from the training documents, with one entry per column."""
-
-    weighting: Weighting
-    stop_words: Strings
-    idf: Floats
-    document_frequency: Ints
-    term_frequency: Floats
-
-
-@dataclass(frozen=True)
-class Preparation:
-    """All that is needed to turn more raw data into the same columns. Equal on every rank."""
-
-    kind: Kind
-    names: Strings
-    named: bool = True
-    """False when the source gave no names, so that `names` are positions."""
-    categories: dict[int, Strings] = field(default_factory=dict)
-    """The values of each categorical column of a table, whose cells hold positions in these."""
-    vocabulary: Vocabulary | None = None
-    reading: Reading = field(default_factory=Reading)
-    """How the source was read, which is the default for data that is prepared like it."""
-    first_index: int | None = None
-    """The index that an svmlight source gave to its first column: 0 or 1."""
-    provenance: Provenance = ()
-    """The steps whose features these columns were cut down to."""
-
-    @property
-    def of_documents(self) -> bool:
-        """Whether the source was text, and not a table or a matrix of counts."""
-        return self.vocabulary is not None and not self.vocabulary.weighting.tfidf
-
-    def find(self, wanted: Sequence[str], option: str) -> list[int]:
-        """Return the columns of named features. One entry may list several, with commas."""
-        columns: list[int] = []
-        for name in wanted:
-            if name.encode(errors="replace").decode() != name:
-                raise InputError(
-                    f"{option}: {name!r} is not text in this locale; use a UTF-8 locale, "
-                    "or give the name in a job file"
-                )
-            found = np.flatnonzero(self.names == name)
-            if len(found):
-                columns.append(int(found[0]))
-            elif "," in name:
-                columns += self.find([part.strip() for part in name.split(",")], option)
-            else:
-                hint = suggestion(name, self.names[:_MOST_NAMES_TO_SEARCH])
-                raise InputError(f"{option}: there is no feature named {name!r}{hint}")
-        return list(dict.fromkeys(columns))
+from hpcfs.core.arrays import Array, Mask, Matrix, Strings, strings
+from hpcfs.core.csr import ENTRY_BYTES
+from hpcfs.core.errors import InputError
+from hpcfs.data.options import Kind
+from hpcfs.data.preparation import Preparation
+from hpcfs.data.targets import Classes, Target
+from hpcfs.parallel.world import World
 
 
 @dataclass(frozen=True)
@@ -80,10 +23,7 @@ class Dataset:
     """
 
     X: Matrix
-    y: Ints
-    """Each row's position in `classes`, or `UNLABELLED`, as int32."""
-    classes: Strings
-    """The labels of all ranks, in order."""
+    target: Target
     ids: Strings | None
     """None when rows have no names of their own, and are known by their position."""
     preparation: Preparation
@@ -103,9 +43,53 @@ class Dataset:
     def n_features(self) -> int:
         return len(self.preparation.names)
 
-    def row_ids(self, first: int) -> Strings:
-        """Return the rows' own ids, or else number them from `first`."""
-        return strings(np.arange(first, first + len(self.y))) if self.ids is None else self.ids
+    @property
+    def n_rows(self) -> int:
+        """How many rows this block has."""
+        return len(self.target.y)
+
+    @property
+    def n_bytes(self) -> int:
+        return self.X.size * (ENTRY_BYTES if self.kind == "text" else 8)
+
+    @property
+    def classes(self) -> Classes:
+        """The target, for code that works on classes alone."""
+        assert isinstance(self.target, Classes)
+        return self.target
+
+    def has_negatives(self, world: World) -> bool:
+        return world.total(int((self.X < 0).sum())) > 0
+
+    def row_ids(self, world: World) -> Strings:
+        """Return the rows' own ids, or else their positions in the whole. Collective."""
+        rows = world.own_rows(self.n_rows)
+        return strings(np.arange(rows.start, rows.stop)) if self.ids is None else self.ids
+
+    def all_ids(self, world: World) -> Strings | None:
+        """Return the ids of every rank's rows, if they have any. Collective."""
+        return None if self.ids is None else world.concatenate(self.ids)
+
+    def numbered(self, world: World) -> Self:
+        """Give rows their positions as ids, before some are dropped. Collective."""
+        return replace(self, ids=self.row_ids(world))
+
+    def with_notes(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def refuse_measurement(self, world: World) -> None:
+        """Refuse a label that takes too many values to be a class. Collective."""
+        self.classes.refuse_measurement(self.preparation.reading.label, world)
+
+    def for_learning(self, world: World) -> Self:
+        """Keep the labelled rows, if they can be learnt from. Collective."""
+        rows = self.take(self.target.labelled)
+        if not (kept := world.total(rows.n_rows)):
+            raise InputError("no row has a label; name the column that holds it with `label=`")
+        if left_out := world.total(self.n_rows) - kept:
+            rows = rows.with_notes(f"Rows left out for having no label: {left_out:,}.")
+        target, notes = rows.target.for_learning(world)
+        return replace(rows, target=target).with_notes(*notes)
 
     def take(self, rows: Mask) -> Self:
         """Return some rows of this block."""
@@ -114,7 +98,7 @@ class Dataset:
         return replace(
             self,
             X=self.X[rows],
-            y=self.y[rows],
+            target=self.target.take(rows),
             ids=None if self.ids is None else self.ids[rows],
             groups=None if self.groups is None else self.groups[rows],
             digests=self.digests[rows] if len(self.digests) else self.digests,

@@ -7,17 +7,21 @@ document, both cover its text.
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array
 from xxhash import xxh3_64_intdigest
 
-from hpcfs.arrays import Array, Floats, Matrix, Strings
+from hpcfs.core.arrays import Array, Floats, Matrix, Strings
 
 if TYPE_CHECKING:
     import polars as pl
 
+_BLOCK_ROWS = 2048
+_ENTRY = np.dtype([("column", "<u4"), ("weight", "<f4")])
+EMPTY_DOCUMENT = xxh3_64_intdigest(b"")
 _BLOCK_CELLS = 1 << 15
 _DROPPED_BITS = np.uint64(22)
 """Numbers count to nine digits, since programs that save a table again often change the last."""
@@ -104,3 +108,28 @@ def _scrambled(x: Array) -> Array:
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return (x ^ (x >> np.uint64(31))) | np.uint64(1)
+
+
+def prepared_digests(X: Matrix) -> Array:
+    """Return 64 bits for each row as it was prepared, which may hide how two sources differ."""
+    digests = np.empty(X.shape[0], np.uint64)
+    for start in range(0, len(digests), _BLOCK_ROWS):
+        stop = min(start + _BLOCK_ROWS, len(digests))
+        digests[start:stop] = [xxh3_64_intdigest(row) for row in _row_bytes(X, start, stop)]
+    return digests
+
+
+def _row_bytes(X: Matrix, start: int, stop: int) -> list[bytes]:
+    if not isinstance(X, csr_array):
+        # NaN and zero each have several bit patterns.
+        cells = np.where(np.isnan(X[start:stop]), np.inf, X[start:stop] + 0.0).astype("<f8")
+        return [row.tobytes() for row in cells]
+    # Single precision hides the last bits of a weight, which depend on the order of a sum.
+    first, last = X.indptr[start], X.indptr[stop]
+    entries = np.empty(last - first, _ENTRY)
+    entries["column"] = X.indices[first:last]
+    with np.errstate(over="ignore"):
+        entries["weight"] = X.data[first:last]
+    packed = entries.tobytes()
+    bounds = (X.indptr[start : stop + 1] - first).astype(np.int64) * _ENTRY.itemsize
+    return [packed[begin:end] for begin, end in pairwise(bounds.tolist())]

@@ -1,10 +1,15 @@
 """Stratified splits of the rows, which depend on the seed and never on the ranks."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints, Mask
-from hpcfs.data.dataset import UNLABELLED, Dataset
-from hpcfs.errors import InputError
+from hpcfs.core.arrays import Floats, Ints, Mask
+from hpcfs.core.errors import InputError
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.preparation import Preparation
+from hpcfs.data.provenance import Leak
+from hpcfs.data.targets import UNLABELLED
 from hpcfs.parallel.world import World
 
 
@@ -28,18 +33,37 @@ def fold_numbers(dataset: Dataset, folds: int, seed: int, world: World) -> Ints:
     if groups is not None:
         return _deal_groups(y, groups, np.full(folds, 1 / folds), seed)[mine]
     if len(y) < folds:
-        raise InputError(f"{len(y)} rows cannot fill {folds} folds; lower --folds")
+        raise InputError(f"{len(y)} rows cannot fill {folds} folds; lower `folds=`")
     place, _ = _shuffle_within_classes(y, seed)
     earlier_classes = np.searchsorted(np.sort(y), y)
     return ((earlier_classes + place) % folds)[mine]
 
 
+def deal_by_class(y: Ints, parts: int) -> Ints:
+    """Return each row's part: sort the rows by class, and deal them out in turn."""
+    part = np.empty(len(y), np.int32)
+    part[np.argsort(y, kind="stable")] = np.arange(len(y)) % parts
+    return part
+
+
+def sample(dataset: Dataset, share: float, seed: int, world: World) -> Dataset:
+    """Keep a share of each class, and at least one row of it, under the ids that they had."""
+    try:
+        # Unlike those held out, the other rows always include one of every class.
+        left_out = held_out(replace(dataset, groups=None), 1 - share, seed, world)
+    except InputError:
+        raise InputError(f"`sample={share:g}` leaves out none of so few rows; drop it") from None
+    n_rows, n_left_out = world.total(len(left_out)), world.total(int(left_out.sum()))
+    note = f"Sampled {n_rows - n_left_out:,} of {n_rows:,} rows; all that follows is about those."
+    return dataset.numbered(world).take(~left_out).with_notes(note)
+
+
 def _all_labels(dataset: Dataset, world: World) -> tuple[Ints, Ints | None, slice]:
-    """Return every rank's classes and group numbers, and where this block lies in them."""
+    """Return every rank's strata and group numbers, and where this block lies in them."""
     groups = None
     if dataset.groups is not None:
         groups = np.unique(world.concatenate(dataset.groups), return_inverse=True)[1]
-    return world.concatenate(dataset.y), groups, world.own_rows(len(dataset.y))
+    return world.concatenate(dataset.target.strata()), groups, world.own_rows(dataset.n_rows)
 
 
 def _shuffle_within_classes(y: Ints, seed: int) -> tuple[Ints, Ints]:
@@ -53,7 +77,7 @@ def _deal_groups(y: Ints, groups: Ints, shares: Floats, seed: int) -> Ints:
     """Give whole groups, largest first, to the part that most lacks their classes."""
     sizes = np.bincount(groups)
     if len(sizes) < len(shares):
-        raise InputError(f"--group has {len(sizes)} values, too few for {len(shares)} parts")
+        raise InputError(f"`group=` has {len(sizes)} values, too few for {len(shares)} parts")
     classes = y - UNLABELLED
     weight = 1 / np.maximum(np.bincount(classes), 1)
     members = np.split(classes[np.argsort(groups, kind="stable")], np.cumsum(sizes)[:-1])
@@ -69,3 +93,17 @@ def _deal_groups(y: Ints, groups: Ints, shares: Floats, seed: int) -> Ints:
         part[group] = fullness.argmin()
         filled[part[group]] += load
     return part[groups]
+
+
+@dataclass
+class LeakError(InputError):
+    """Rows that were to be scored as held out, and whose labels an earlier step has seen."""
+
+    leak: Leak
+    preparation: Preparation
+    """That of the rows."""
+    in_folds: bool
+
+    def __str__(self) -> str:
+        step, seen, held_out = self.leak
+        return f"{step.output} has seen the labels of {seen:,} of the {held_out:,} held-out rows"

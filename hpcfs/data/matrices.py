@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hpcfs.arrays import Ints, Matrix
-from hpcfs.errors import InputError
-from hpcfs.options.reading import Kind
+from hpcfs.core.arrays import Ints, Matrix
+from hpcfs.core.errors import InputError
+from hpcfs.data.options import Kind
 from hpcfs.parallel.world import World
 
 TEXT_DENSITY = 0.1
@@ -52,7 +52,7 @@ def _refuse_hollow_table(X: Matrix, world: World) -> None:
     if rows * X.shape[1] > max(FREE_CELLS, MOST_CELLS_PER_VALUE * stored):
         raise InputError(
             f"as a table, {stored:,} values in {rows:,} rows and {X.shape[1]:,} columns would "
-            f"take {rows * X.shape[1] / 2**27:,.1f} GiB; keep them sparse with --kind text"
+            f"take {rows * X.shape[1] / 2**27:,.1f} GiB; keep them sparse with `kind=text`"
         )
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.arrays import Floats, Ints, Matrix
+from hpcfs.core.arrays import Floats, Ints, Matrix
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.preparation import Preparation
 from hpcfs.parallel.sums import column_sums
 from hpcfs.parallel.world import World
 
@@ -94,3 +95,10 @@ def _indicate(X: Matrix, columns: Ints, category: Ints) -> Floats:
     indicators = category != NUMERIC
     values[:, indicators] = values[:, indicators] == category[indicators]
     return values
+
+
+def view_width(preparation: Preparation, columns: Ints | None = None) -> int:
+    """Count the columns of the view of some columns, or of all. Each category has one."""
+    count = len(preparation.names if columns is None else columns)
+    categories = preparation.categories.items()
+    return count + sum(len(own) - 1 for j, own in categories if columns is None or j in columns)

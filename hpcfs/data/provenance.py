@@ -1,12 +1,12 @@
 """Which rows' labels went into something that was fitted, through every step behind it."""
 
 import json
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self, TypeAlias
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from hpcfs.arrays import Array, Mask
+from hpcfs.core.arrays import Array, Mask
 from hpcfs.parallel.world import World
 
 SEEN_LINE_END = b" \t "
@@ -19,14 +19,13 @@ class Fitting:
 
     digests: Array | None
     """2 × rows: each of the rows' two digests, sorted. None where a file did not record them."""
-    command: str = field(default="", metadata={"attribute": True})
-    options: str = field(default='{"output": "a selection"}', metadata={"attribute": True})
+    command: str = ""
+    options: str = '{"output": "a selection"}'
     """The command's options, as JSON. Like `command`, they serve only to explain a refusal."""
 
-    @classmethod
-    def of(cls, command: str, options: dict[str, Any], digests: Array, world: World) -> Self:
+    def having_seen(self, digests: Array, world: World) -> Self:
         """Record the rows of every rank. Collective."""
-        return cls(np.sort(world.concatenate(digests).T.copy()), command, json.dumps(options))
+        return replace(self, digests=np.sort(world.concatenate(digests).T.copy()))
 
     @property
     def output(self) -> str:
@@ -59,6 +58,12 @@ def merged(*provenances: Provenance) -> Provenance:
 def unrecorded(provenance: Provenance) -> list[str]:
     """Name the files whose rows are not known."""
     return [step.output for step in provenance if step.digests is None]
+
+
+def unchecked_note(files: list[str]) -> list[str]:
+    """Say that these files could have seen the scored rows, for all that is known."""
+    reason = "can't be checked: a file of format 1 has no record of its rows"
+    return [f"Whether {', '.join(files)} saw the scored rows {reason}."] if files else []
 
 
 def equal_to_seen(provenance: Provenance, digests: Array) -> Mask:

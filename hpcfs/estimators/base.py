@@ -1,9 +1,11 @@
 """What the estimators share: a communicator, and checks on each rank's block of rows."""
 
 import copy
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from dataclasses import fields
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -17,13 +19,15 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from hpcfs.arrays import Array, Matrix, strings
-from hpcfs.data.dataset import Dataset, Preparation
-from hpcfs.data.labels import refuse_measurement
+from hpcfs.core.arrays import Array, Matrix, strings
+from hpcfs.core.errors import InputError, respelt, suggestion
+from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import canonical
-from hpcfs.errors import InputError
-from hpcfs.options.reading import Kind
-from hpcfs.parallel.world import World, world_of
+from hpcfs.data.options import Kind
+from hpcfs.data.preparation import Preparation
+from hpcfs.data.targets import Classes
+from hpcfs.models.prediction import Prediction
+from hpcfs.parallel.world import World
 
 _LEFT_BEHIND = "left behind by pickle"
 
@@ -32,6 +36,8 @@ class Estimator(BaseEstimator):
     """An estimator that is fitted and scored by all the ranks of `comm`, and applied by any one."""
 
     comm: Any
+    _parameter_names: ClassVar[dict[str, str]] = {}
+    """The options that go by another name here."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -65,10 +71,11 @@ class Estimator(BaseEstimator):
         is_whole = self.comm is None or hasattr(self, "n_features_in_")
         return super().__getstate__() | {"comm": None if is_whole else _LEFT_BEHIND}
 
-    def _agreed_world(self, method: str) -> World:
-        """Return the world, if all its ranks call this method of one class with equal parameters.
+    @contextmanager
+    def _collective(self, method: str) -> Iterator[World]:
+        """Yield the world, if all its ranks call this method of one class with equal parameters.
 
-        Call it before checking a parameter, so that the check ends alike on all ranks.
+        Parameters are checked in the body, so that a check ends alike on all ranks.
         """
         if isinstance(self.comm, str):
             raise InputError("a pickle cannot hold comm: use n_jobs=1, or set_params(comm=...)")
@@ -83,7 +90,20 @@ class Estimator(BaseEstimator):
                         f"{name} is {value} on rank 0 and {other.get(name)} on rank {rank}; "
                         "with comm, all ranks must use the same estimator and parameters"
                     )
-        return world
+        try:
+            yield world
+        except InputError as error:
+            raise InputError(self._in_parameters(str(error))) from None
+
+    def _in_parameters(self, message: str) -> str:
+        """Name the options in a message as this class's parameters."""
+
+        def spell(name: str, value: str) -> str:
+            name = self._parameter_names.get(name, name)
+            return f"{name}={value!r}" if value.isalpha() else f"{name}={value}"
+
+        # A message that starts with a parameter is about it, and does not advise it.
+        return re.sub(r"^(\w+)=(?=[ :])", r"\1", respelt(message, spell))
 
     def _training_block(
         self, X: Any, y: Any, kind: Kind | None, world: World
@@ -98,14 +118,9 @@ class Estimator(BaseEstimator):
         X, kind = self._canonical(X, kind, world)
         given = getattr(self, "feature_names_in_", None)
         names = strings(np.arange(X.shape[1]) if given is None else given)
-        dataset = Dataset(
-            X,
-            np.searchsorted(labels, y).astype(np.int32),
-            strings(map(str, labels)),
-            ids=None,
-            preparation=Preparation(kind, names, named=given is not None),
-        )
-        refuse_measurement(dataset, world)
+        target = Classes(np.searchsorted(labels, y).astype(np.int32), strings(map(str, labels)))
+        dataset = Dataset(X, target, None, Preparation(kind, names, named=given is not None))
+        dataset.refuse_measurement(world)
         return dataset, labels
 
     def _checked_block(self, X: Any, y: Any, world: World) -> tuple[Any, Array]:
@@ -141,15 +156,27 @@ class Estimator(BaseEstimator):
         }
 
 
-class Classifier(ClassifierMixin, Estimator):
+class BaseClassifier(ClassifierMixin, Estimator):
     """An estimator that predicts classes."""
+
+    classes_: Array
+    _kind: Kind
+    _predict: Callable[..., Prediction]
+
+    def predict(self, X: Any) -> Array:
+        """Return the class of each row, on this rank alone."""
+        predicted = self._prediction(X).predicted
+        return self.classes_[predicted]
+
+    def _prediction(self, X: Any) -> Prediction:
+        check_is_fitted(self)
+        return self._predict(self._test_block(X, self._kind))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. With `comm` it is collective, and covers the rows of all ranks."""
-        world = self._agreed_world("score")
-        if world.size == 1:
+        if self.comm is None:
             return super().score(X, y, sample_weight)
-        with checking(world):
+        with self._collective("score") as world, checking(world):
             predicted, y = self.predict(X), column_or_1d(y)
             weights = np.ones(len(y)) if sample_weight is None else sample_weight
             weights = column_or_1d(weights, dtype=np.float64)
@@ -161,6 +188,23 @@ class Classifier(ClassifierMixin, Estimator):
         if not 0 < total < np.inf:
             raise InputError("the ranks have no rows to score, or their weights have no finite sum")
         return float(right / total)
+
+
+def world_of(comm: Any) -> World:
+    """Wrap an mpi4py communicator. With None, MPI is never loaded."""
+    if comm is None:
+        return World()
+    from hpcfs.parallel.mpi import MpiWorld
+
+    return MpiWorld(comm)
+
+
+def with_options(group: Any, given: dict[str, Any], more: dict[str, Any] | None) -> Any:
+    """Return a group of options from an estimator's own parameters, and its dictionary of more."""
+    known = [field.name for field in fields(group)]
+    if unknown := [name for name in more or {} if name not in known]:
+        raise InputError(f"options has no {unknown[0]!r}{suggestion(unknown[0], known)}")
+    return group(**{name: given[name] for name in known if name in given} | (more or {}))
 
 
 @contextmanager

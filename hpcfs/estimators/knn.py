@@ -1,35 +1,24 @@
 """Exact cosine KNN and RS-KNN, for scikit-learn."""
 
-from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-from hpcfs.arrays import Array, Floats
-from hpcfs.classify.knn.cosine import CosineKnn
-from hpcfs.classify.knn.models import BINS
-from hpcfs.classify.knn.rough import RoughKnn
-from hpcfs.classify.knn.rough_fit import fit_rough_sets
-from hpcfs.classify.knn.vote import Electorate, Predictor
-from hpcfs.classify.prediction import Prediction
+from hpcfs.core.arrays import Floats
 from hpcfs.data.numeric import unit_rows
-from hpcfs.errors import InputError
-from hpcfs.estimators.base import Classifier
-from hpcfs.parallel.world import World
+from hpcfs.estimators.base import BaseClassifier
+from hpcfs.models.classifiers import Training
+from hpcfs.models.knn.approximations import BINS
+from hpcfs.models.model import fit_classifier
+from hpcfs.models.prediction import Prediction
 
 
-class _CosineClassifier(Classifier):
+class _CosineClassifier(BaseClassifier):
     """What the two KNN classifiers share."""
 
-    classes_: Array
-    _predictor: Predictor
+    _parameter_names: ClassVar = {"neighbors": "n_neighbors"}
 
     def __init__(self, n_neighbors: int = 20, *, comm: Any = None) -> None:
         self.n_neighbors = n_neighbors
         self.comm = comm
-
-    def predict(self, X: Any) -> Array:
-        """Return the class of each row, on this rank alone."""
-        predicted = self._prediction(X).predicted
-        return self.classes_[predicted]
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's share of each row's vote, which is not a calibrated probability."""
@@ -48,17 +37,17 @@ class _CosineClassifier(Classifier):
         """
         return self._prediction(X, keep_neighbors=True)
 
-    def _index(self, X: Any, y: Any, by_class: bool) -> tuple[CosineKnn, World]:
-        world, k = self._agreed_world("fit"), self.n_neighbors
-        if not isinstance(k, Integral) or k < 1:
-            raise InputError(f"n_neighbors cannot be {k!r}: it must be a whole number from 1")
-        dataset, self.classes_ = self._training_block(X, y, "text", world)
-        voters = Electorate.joined(dataset.y, len(self.classes_), int(k), world)
-        return CosineKnn(unit_rows(dataset.X), voters, world, by_class), world
+    def _fit(self, X: Any, y: Any, classifier: str) -> Any:
+        with self._collective("fit") as world:
+            training = Training(classifier=classifier, neighbors=self.n_neighbors)
+            dataset, self.classes_ = self._training_block(X, y, "text", world)
+            fitted = fit_classifier(unit_rows(dataset.X), dataset.target, training, world)
+            self._predict = fitted.predictor(world)
+        return fitted
 
     def _prediction(self, X: Any, keep_neighbors: bool = False) -> Prediction:
         X = unit_rows(self._test_block(X, "text"))
-        return self._predictor.predict(X, keep_neighbors)
+        return self._predict(X, keep_neighbors=keep_neighbors)
 
 
 class KNNClassifier(_CosineClassifier):
@@ -92,7 +81,7 @@ class KNNClassifier(_CosineClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Index a dense or sparse matrix, and its labels."""
-        self._predictor, _ = self._index(X, y, by_class=False)
+        self._fit(X, y, "knn")
         return self
 
 
@@ -132,9 +121,7 @@ class RoughKNNClassifier(_CosineClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Index a dense or sparse matrix, and learn the approximations of its classes."""
-        knn, world = self._index(X, y, by_class=True)
-        rough_sets = fit_rough_sets(knn, world)
-        self._predictor = RoughKnn(knn, rough_sets)
+        rough_sets = self._fit(X, y, "rsknn").rough_sets
         self.beta_ = rough_sets.approximations.beta
         self.theta_ = rough_sets.approximations.upper / BINS
         self.self_check_ = rough_sets.self_check

@@ -12,13 +12,17 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hpcfs.arrays import Array, Floats, Ints, Mask, Matrix, strings
-from hpcfs.data.dataset import Dataset, Preparation
+from hpcfs.core.arrays import Array, Ints, Mask, Matrix, strings
+from hpcfs.core.errors import InputError
+from hpcfs.data.columns import as_categories, in_columns_of
+from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import canonical
-from hpcfs.errors import InputError
+from hpcfs.data.options import Kind
+from hpcfs.data.preparation import Preparation
+from hpcfs.data.targets import Classes
 from hpcfs.estimators.base import Estimator, check_indices, checking
-from hpcfs.options.reduction import Metric, Reducing
 from hpcfs.parallel.world import World
+from hpcfs.roughset.options import Metric, Reducing
 from hpcfs.roughset.reduce import find_reduct
 from hpcfs.roughset.result import Reduct
 from hpcfs.roughset.space import quantise
@@ -82,14 +86,13 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find the reduct of a dense or sparse matrix, and freeze δ and the columns' ranges."""
-        world = self._agreed_world("fit")
-        reducing = Reducing.of(self)
-        kind: Any = "text" if sparse.issparse(X) and not len(self.categorical) else "table"
-        dataset, labels = self._training_block(X, y, kind, world)
-        nothing = {column: np.empty(0) for column in self._categorical_columns(dataset.preparation)}
-        dataset, values = _with_codes(dataset, nothing, world)
-        reduct = find_reduct(dataset, reducing, world)
-        return self._keep(reduct, dataset.preparation, labels, values, strings([]))
+        kind: Kind = "text" if sparse.issparse(X) and not len(self.categorical) else "table"
+        with self._collective("fit") as world:
+            reducing = Reducing.of(self)
+            dataset, labels = self._training_block(X, y, kind, world)
+            dataset = as_categories(dataset, self._categorical_columns(dataset.preparation), world)
+            reduct = find_reduct(dataset, reducing, world)
+        return self._keep(reduct, dataset.preparation, labels, strings([]))
 
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Add rows, which may bring new classes and categories. The first call is a `fit`.
@@ -98,18 +101,22 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
         """
         if not hasattr(self, "reduct_"):
             return self.fit(X, y)
-        world = self._agreed_world("partial_fit")
-        X, y = self._more_rows(X, y, world)
-        every_y = np.concatenate([block for block in world.allgather(y) if len(block)] or [y])
-        labels, codes = _extended(self._labels, every_y)
-        if len(labels) > len(self._labels):
-            unique_labels(np.array(self._labels.tolist()), every_y)  # Refuses NaN and mixed types.
-        block = Dataset(X, y, strings([]), None, self._preparation)
-        block, values = _with_codes(block, self._values, world)
-        with world.together():
-            cells = quantise(block, self._reduct.space.scale)
-        reduct, cases = add_rows(self._reduct, world.concatenate(cells), codes, world)
-        return self._keep(repair(reduct, world), block.preparation, labels, values, cases)
+        known = self._preparation
+        with self._collective("partial_fit") as world:
+            X, y = self._more_rows(X, y, world)
+            every_y = np.concatenate([block for block in world.allgather(y) if len(block)] or [y])
+            labels, codes = _extended(self._labels, every_y)
+            if len(labels) > len(self._labels):
+                unique_labels(
+                    np.array(self._labels.tolist()), every_y
+                )  # Refuses NaN and mixed types.
+            block = Dataset(X, Classes(y, strings([])), None, replace(known, categories={}))
+            if known.categories:
+                block = in_columns_of(as_categories(block, list(known.categories), world), known)
+            with world.together():
+                cells = quantise(block, self._reduct.space.scale)
+            reduct, cases = add_rows(self._reduct, world.concatenate(cells), codes, world)
+            return self._keep(repair(reduct, world), block.preparation, labels, cases)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -140,40 +147,14 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
                 names[place] = preparation.names[column]
         return preparation.find(list(map(str, names)), "categorical")
 
-    def _keep(
-        self,
-        reduct: Reduct,
-        preparation: Preparation,
-        labels: Array,
-        values: dict[int, Floats],
-        cases: Array,
-    ) -> Self:
+    def _keep(self, reduct: Reduct, preparation: Preparation, labels: Array, cases: Array) -> Self:
         """Store a result all at once, so that refused rows leave the reducer as it was."""
         self._reduct: Reduct = reduct
         self._preparation: Preparation = preparation
         self._labels: Array = labels
-        self._values: dict[int, Floats] = values
         self.reduct_, self.delta_ = reduct.columns, reduct.delta
         self.positive_, self.cases_ = reduct.search.positive.copy(), cases
         return self
-
-
-def _with_codes(
-    block: Dataset, known: dict[int, Floats], world: World
-) -> tuple[Dataset, dict[int, Floats]]:
-    """Replace each categorical number by its position among those `known`, which may grow."""
-    if not known:
-        return block, known
-    X, values = np.array(block.X), {}
-    for column, old in known.items():
-        present = ~np.isnan(X[:, column])
-        seen = np.unique(world.concatenate(np.unique(X[present, column])))
-        values[column], codes = _extended(old, seen)
-        X[present, column] = codes[np.searchsorted(seen, X[present, column])]
-    categories = {column: strings(numbers) for column, numbers in values.items()}
-    return replace(
-        block, X=X, preparation=replace(block.preparation, categories=categories)
-    ), values
 
 
 def _extended(known: Array, items: Array) -> tuple[Array, Ints]:

@@ -1,6 +1,7 @@
 """`FeatureSelector`: feature selection as a scikit-learn transformer."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,11 +9,18 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from hpcfs.arrays import Mask
-from hpcfs.estimators.base import Estimator
-from hpcfs.options.reading import Kind, Reading
-from hpcfs.options.selection import Choosing, Criterion, Scoring
+from hpcfs.core.arrays import Mask
+from hpcfs.core.options import Count
+from hpcfs.data.options import Kind, Reading
+from hpcfs.estimators.base import Estimator, with_options
+from hpcfs.selection.criteria import CRITERIA, CriterionName, Scoring
 from hpcfs.selection.select import select_features
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Selecting(Scoring):
+    k: Count
+    criterion: CriterionName
 
 
 class FeatureSelector(SelectorMixin, Estimator):
@@ -37,6 +45,8 @@ class FeatureSelector(SelectorMixin, Estimator):
         Follow the patent as written, with 4 subsets unless given.
     bins : int, default=5
         How many equal-width bins the counting criteria cut a table's numbers into.
+    options : dict, default=None
+        Options of the criterion that are not among those above, as `hpcfs select` names them.
     kind : {"text", "table"}, default=None
         Whether the columns share a unit, or each has its own. By default a matrix is text
         when it has no negative value and at least 90% zeros. In a dense table, NaN is a
@@ -75,12 +85,13 @@ class FeatureSelector(SelectorMixin, Estimator):
         self,
         k: int = 200,
         *,
-        criterion: Criterion = "renyi",
+        criterion: str = "renyi",
         subsets: int | Literal["auto"] = "auto",
         pooling: float | None = None,
         smoothing: float | None = None,
         classic: bool = False,
         bins: int = 5,
+        options: dict[str, Any] | None = None,
         kind: Kind | None = None,
         comm: Any = None,
     ) -> None:
@@ -91,21 +102,22 @@ class FeatureSelector(SelectorMixin, Estimator):
         self.smoothing = smoothing
         self.classic = classic
         self.bins = bins
+        self.options = options
         self.kind = kind
         self.comm = comm
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose features from the rows X, whose labels are y."""
-        world = self._agreed_world("fit")
-        choosing, scoring = Choosing.of(self), Scoring.of(self)
-        dataset, self.classes_ = self._training_block(X, y, Reading.of(self).kind, world)
-        selection = select_features(dataset, choosing.criterion, choosing.k, scoring, world)
+        with self._collective("fit") as world:
+            options = with_options(_Selecting, self.get_params(), self.options)
+            dataset, self.classes_ = self._training_block(X, y, Reading.of(self).kind, world)
+            selection = select_features(dataset, options.criterion, options.k, options, world)
         if selection.stop_reason == "exhausted":
             found = len(selection.columns)
             warnings.warn(f"k is {self.k}, but only {found} columns are usable", stacklevel=2)
-        label_of = dict(zip(dataset.classes.tolist(), self.classes_, strict=True))
+        label_of = dict(zip(dataset.classes.names.tolist(), self.classes_, strict=True))
         self.selection_, self.order_, self.scores_ = selection, selection.columns, selection.scores
-        self.points_to_ = np.array([label_of[name] for name in selection.points_to.tolist()])
+        self.points_to_ = np.array([label_of.get(name) for name in selection.points_to.tolist()])
         return self
 
     def _get_support_mask(self) -> Mask:
@@ -115,6 +127,7 @@ class FeatureSelector(SelectorMixin, Estimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.input_tags.positive_only = self.criterion == "chi2"
+        entry = CRITERIA.get(str(self.criterion))
+        tags.input_tags.positive_only = bool(entry and not entry.takes_negatives)
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

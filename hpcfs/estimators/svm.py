@@ -1,57 +1,45 @@
-"""The linear SVM, for scikit-learn."""
+"""The linear SVM and the cascade, for scikit-learn."""
 
 import warnings
-from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
-from hpcfs.arrays import Array, Floats
-from hpcfs.classify.prediction import Prediction
-from hpcfs.errors import InputError
-from hpcfs.estimators.base import Classifier
-from hpcfs.options.reading import Kind
-from hpcfs.options.training import Training
+from hpcfs.core.arrays import Floats
+from hpcfs.core.errors import InputError
+from hpcfs.data.options import Kind
+from hpcfs.estimators.base import BaseClassifier, with_options
+from hpcfs.models.classifiers import Training
+from hpcfs.models.model import fit_classifier
 
 ClassWeight = Literal["balanced"] | dict[Any, float] | None
 
 
-class MarginClassifier(Classifier):
+class MarginClassifier(BaseClassifier):
     """What the two SVMs share."""
 
     class_weight: ClassWeight
-
-    def predict(self, X: Any) -> Array:
-        """Return the class of each row, on this rank alone."""
-        predicted = self._prediction(X).predicted
-        return self.classes_[predicted]
 
     def decision_function(self, X: Any) -> Floats:
         """Return a score per row and class; for two classes, only the second's."""
         scores = self._prediction(X).scores
         return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
 
-    def _fit(self, X: Any, y: Any, fit: Callable[..., Any]) -> None:
-        world = self._agreed_world("fit")
+    def _fit(self, X: Any, y: Any, classifier: str) -> None:
         by_label = self.class_weight if isinstance(self.class_weight, dict) else None
-        parameters = self.get_params() | ({} if by_label is None else {"class_weight": None})
-        training = Training.of(SimpleNamespace(**parameters))
+        given = {"classifier": classifier} | ({} if by_label is None else {"class_weight": None})
         # Nothing is scaled here, so the kind only keeps the rows stored as they came.
         kind: Kind = "text" if sparse.issparse(X) else "table"
-        dataset, self.classes_ = self._training_block(X, y, kind, world)
-        self._kind = kind
-        scale = _weights_in_order(by_label or {}, self.classes_.tolist())
-        self.model_ = fit(dataset.X, dataset.y, len(self.classes_), training, world, scale)
+        with self._collective("fit") as world:
+            training = with_options(Training, self.get_params(), given)
+            dataset, self.classes_ = self._training_block(X, y, kind, world)
+            scale = _weights_in_order(by_label or {}, self.classes_.tolist())
+            self.model_ = fit_classifier(dataset.X, dataset.target, training, world, scale=scale)
+        self._kind, self._predict = kind, self.model_.predict
         if not self.model_.converged:
             warnings.warn(" ".join(self.model_.describe()), ConvergenceWarning, stacklevel=3)
-
-    def _prediction(self, X: Any) -> Prediction:
-        check_is_fitted(self)
-        return self.model_.predict(self._test_block(X, self._kind))
 
 
 class LinearSVM(MarginClassifier):
@@ -95,11 +83,7 @@ class LinearSVM(MarginClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on a dense or sparse matrix, and its labels."""
-        from hpcfs.classify.svm.linear import (
-            fit_svm,  # loads Numba, which `CascadeSVM` does not need
-        )
-
-        self._fit(X, y, fit_svm)
+        self._fit(X, y, "svm")
         self.coef_, self.intercept_ = self.model_.weights.T, self.model_.bias
         self.n_iter_ = int(self.model_.iterations.max())
         return self
@@ -114,3 +98,70 @@ def _weights_in_order(by_label: dict[Any, float], labels: list[Any]) -> Floats:
     if not (np.isfinite(weights) & (weights > 0)).all():
         raise InputError("class_weight must hold positive numbers")
     return weights
+
+
+class CascadeSVM(MarginClassifier):
+    """A kernel SVM trained as a cascade of smaller ones, which ranks can solve at once.
+
+    The rows are dealt into stratified leaves. Each is solved by scikit-learn's `SVC`, and the
+    support vectors are merged in pairs and solved again until one SVM is left. It pays where few
+    rows are support vectors. It scales nothing itself.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        What a row on the wrong side of its margin costs.
+    kernel : "rbf" or "linear", default="rbf"
+    gamma : float or "scale", default="scale"
+        The RBF kernel's width; "scale" is 1 / (n_features × the variance of all of X).
+    leaves : int, default=4
+        How many parts the cascade starts from. With 1 it is one `SVC`.
+    passes : int, default=1
+        The most times that the cascade is run, with the last support vectors added to each leaf.
+    class_weight : dict, "balanced" or None, default=None
+        What to multiply C by, for each label; "balanced" is in inverse proportion to its rows.
+    comm : mpi4py communicator or None, default=None
+        With one, `fit` and `score` are collective, and each rank passes its own block of rows.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    support_vectors_ : ndarray or sparse array of shape (n_vectors, n_features)
+        Sorted by class.
+    n_support_ : ndarray of shape (n_classes,)
+    n_iter_ : int
+        The passes that were run.
+
+    Examples
+    --------
+    >>> from hpcfs import CascadeSVM
+    >>> X, y = [[0, 0], [1, 1], [0, 1], [1, 0]] * 5, ["same", "same", "differ", "differ"] * 5
+    >>> CascadeSVM().fit(X, y).predict([[0.9, 0.1]]).tolist()
+    ['differ']
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        kernel: Literal["rbf", "linear"] = "rbf",
+        gamma: float | Literal["scale"] = "scale",
+        leaves: int = 4,
+        passes: int = 1,
+        class_weight: ClassWeight = None,
+        comm: Any = None,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.leaves = leaves
+        self.passes = passes
+        self.class_weight = class_weight
+        self.comm = comm
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on a dense or sparse matrix, and its labels."""
+        self._fit(X, y, "cascade")
+        self.support_vectors_ = self.model_.support_vectors
+        self.n_support_, self.n_iter_ = self.model_.support_sizes, self.model_.passes
+        return self

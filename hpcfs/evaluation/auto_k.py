@@ -6,9 +6,9 @@ from itertools import count, takewhile
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
-from hpcfs.errors import InputError
 from hpcfs.evaluation.compare import FINE_LADDER, Guard, Tally, compare
 from hpcfs.evaluation.splits import Fold, cross_validation
 from hpcfs.evaluation.trials import Design
@@ -43,11 +43,11 @@ class Curve:
         return int(np.argmax(self.macro_f1 >= enough))
 
 
-def ladder(least: int, most: int) -> tuple[int, ...]:
-    """Return both ends, and between them steps of about one and a half times."""
+def ladder(most: int) -> tuple[int, ...]:
+    """Return steps of about one and a half times, from 1 to `most`."""
     thousands = (step * 10**power for power in count(2) for step in (15, 20, 30, 50, 70, 100))
     rungs = (*FINE_LADDER, *takewhile(lambda k: k < most, thousands))
-    return tuple(sorted({least, most, *(k for k in rungs if least < k < most)}))
+    return (*(k for k in rungs if k < most), most)
 
 
 def score_ladder(
@@ -70,10 +70,10 @@ def score_ladder(
 
 
 def _folds(raw: Dataset, seed: int, world: World) -> list[Fold]:
-    n_rows = units = world.total(len(raw.y))
+    n_rows = units = world.total(raw.n_rows)
     if raw.groups is not None:
         units = len(set().union(*world.allgather(set(raw.groups.tolist()))))
     if units < 2:
-        raise InputError("-k auto holds out whole groups, and --group has only one value")
+        raise InputError("`k=auto` holds out whole groups, and `group=` has only one value")
     folds = cross_validation(raw, min(FOLDS, units), seed, world)
     return folds[: math.ceil(ENOUGH_ROWS * len(folds) / n_rows)]

@@ -1,18 +1,18 @@
 """Every criterion on every fold, in a loop that can stop and carry on."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints, Mask, Strings, strings
+from hpcfs.core.arrays import Floats, Ints, Mask, Strings, strings
+from hpcfs.core.progress import progress
 from hpcfs.evaluation.comparison import ALL, FIGURES, Comparison, Scheme
 from hpcfs.evaluation.splits import Fold
-from hpcfs.evaluation.stability import nogueira_index
-from hpcfs.evaluation.trials import Design, Trial, trials
+from hpcfs.evaluation.trials import Design, Outcome, trials
 from hpcfs.parallel.world import World
-from hpcfs.progress import progress
 
 FINE_LADDER = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500, 700, 1000)
 _COARSE_LADDER = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000)
@@ -91,7 +91,7 @@ def _tallies(
         del split
 
 
-def _figures(trial: Trial) -> Floats:
+def _figures(trial: Outcome) -> Floats:
     choice, metrics, fresh, classify_seconds = trial
     figures = {
         "delta": choice.delta,
@@ -125,3 +125,18 @@ def _conclude(tally: Tally, n_folds: int, scheme: Scheme, design: Design) -> Com
         scheme=scheme,
         **figures,
     )
+
+
+def nogueira_index(times_chosen: Ints, runs: int, n_features: int) -> float:
+    """Return 1 for the same choice in every run, and about 0 for choices at random.
+
+    With p the share of the runs that chose a feature, and k their mean size, this is
+    1 − Σ p (1 − p) · runs / (runs − 1) / (k (1 − k / n_features)): Nogueira, Sechidis and Brown
+    (2018). It is NaN for one run, and when every run chose nothing or everything.
+    """
+    total = int(times_chosen.sum())
+    if runs < 2 or total in (0, runs * n_features):
+        return math.nan
+    shares, size = times_chosen / runs, total / runs
+    variance = float((shares * (1 - shares)).sum()) * runs / (runs - 1)
+    return 1 - variance / (size * (1 - size / n_features))

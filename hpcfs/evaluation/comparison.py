@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints, Strings
+from hpcfs.core.arrays import Floats, Ints, Strings
 
 ALL, REDUCT = "all", "reduct"
 """What stands beside the criteria of selection: every feature, and a neighborhood reduct."""

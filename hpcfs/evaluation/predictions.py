@@ -1,8 +1,25 @@
-"""The record in a predictions file."""
+"""Applying a model to rows a batch at a time, and scoring what it says."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from hpcfs.arrays import Floats, Ints, Mask, Strings
+import numpy as np
+from scipy.sparse import csr_array
+
+from hpcfs.core.arrays import Floats, Ints, Mask, Matrix, Strings, strings
+from hpcfs.core.errors import InputError
+from hpcfs.core.progress import progress
+from hpcfs.core.timing import timed
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.metrics import Metrics
+from hpcfs.data.provenance import merged, unrecorded
+from hpcfs.data.targets import UNLABELLED, Classes, ordered
+from hpcfs.evaluation.confusion import MOST_MATRIX_CLASSES, confusion_cells, confusion_matrix
+from hpcfs.evaluation.splits import repeated
+from hpcfs.models.model import Model
+from hpcfs.models.prediction import REGIONS, Prediction
+from hpcfs.parallel.world import World
+from hpcfs.text.documents import Place
 
 
 @dataclass(frozen=True)
@@ -35,3 +52,114 @@ class Predictions:
     """KNN, on request: rows × k ids of training rows, nearest first; "" pads."""
     similarities: Floats | None = None
     """Beside `neighbor_ids`."""
+    notes: tuple[str, ...] = ()
+    """What was understood in reading. Only a summary holds this and the next."""
+    unchecked: tuple[str, ...] = ()
+    """The files behind the model and the data that have no record of the rows they have seen."""
+
+    def metrics(self, rows: Mask | slice = slice(None)) -> Metrics:
+        """Score those of some rows that have labels."""
+        assert self.label is not None
+        names = np.concatenate([self.classes, self.unseen])
+        place = {name: place for place, name in enumerate(names.tolist())} | {"": UNLABELLED}
+        y, predicted = (
+            np.array([place[name] for name in labels[rows].tolist()], np.int32)
+            for labels in (self.label, self.predicted)
+        )
+        return Classes(y, names).score(predicted, World())
+
+
+def predictions_of(
+    model: Model, batches: Iterable[tuple[Place, Dataset]], keep_neighbors: bool, world: World
+) -> Predictions | None:
+    """Classify batches that were prepared like the model's data, and join them on rank 0."""
+    assert model.row_digests is not None
+    with timed("compute"):
+        predict, mine = model.predictor(world, keep_neighbors), []
+    with progress("rows predicted") as advance:
+        for place, rows in batches:
+            with timed("compute"):
+                repeats = repeated(rows, model.row_digests, model.provenance)
+                marks = repeats, _empty_rows(rows.X, model.view.columns)
+                unchecked = unrecorded(merged(model.provenance, rows.preparation.provenance))
+                found = predict(rows.X), rows.ids, rows.classes, *marks, rows.notes, unchecked
+                mine.append(_Batch(place, *found))
+                advance(world.total(rows.n_rows))
+    done = [batch for part in world.gather(mine) for batch in part]
+    with timed("compute"), world.together():
+        return _assemble(sorted(done, key=lambda b: b.place), model) if world.is_root else None
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """All that is kept of a batch of rows."""
+
+    place: Place
+    prediction: Prediction
+    ids: Strings | None
+    truth: Classes
+    repeated: Mask
+    empty: Mask
+    notes: tuple[str, ...]
+    unchecked: list[str]
+
+
+def _empty_rows(X: Matrix, columns: Ints) -> Mask:
+    """Mark the documents with none of these terms, or a table's rows with all of them missing."""
+    if isinstance(X, csr_array):
+        return np.diff(X[:, columns].indptr) == 0
+    return np.count_nonzero(~np.isnan(X)[:, columns], axis=1) == 0
+
+
+def _assemble(batches: list[_Batch], model: Model) -> Predictions:
+    """Join the batches, which are in the order of their source."""
+    notes = dict.fromkeys(note for batch in batches for note in batch.notes)
+    batches = [batch for batch in batches if len(batch.empty)]
+    if not batches:
+        raise InputError("the data has no rows to predict")
+    whole = Prediction.join([batch.prediction for batch in batches])
+    classes, y = _true_classes(batches, model.classes)
+    known, labelled = len(model.classes), (y != UNLABELLED).any()
+    cells = confusion_cells(y, whole.predicted) if labelled else None
+    is_small = len(classes) <= MOST_MATRIX_CLASSES
+    starts = np.cumsum([0, *(len(batch.empty) for batch in batches)])
+    ids = [
+        strings(np.arange(start, start + len(batch.empty))) if batch.ids is None else batch.ids
+        for start, batch in zip(starts, batches, strict=False)
+    ]
+    return Predictions(
+        id=np.concatenate(ids),
+        predicted=model.classes[whole.predicted],
+        classes=model.classes,
+        scores=whole.scores,
+        repeated=np.concatenate([batch.repeated for batch in batches]),
+        empty=np.concatenate([batch.empty for batch in batches]),
+        unseen=classes[known:],
+        label=_named(y, classes) if labelled else None,
+        confusion=confusion_matrix(cells, np.arange(len(classes)), np.arange(known))
+        if cells is not None and is_small
+        else None,
+        confusion_cells=cells,
+        region=_named(whole.regions, strings(REGIONS)),
+        compared=whole.compared,
+        neighbor_ids=_named(whole.neighbors, model.row_ids),
+        similarities=whole.similarities,
+        notes=tuple(notes),
+        unchecked=tuple(batches[0].unchecked),
+    )
+
+
+def _true_classes(batches: list[_Batch], known: Strings) -> tuple[Strings, Ints]:
+    """Return the known classes followed by the unseen ones, and each row's place among them."""
+    truths = [batch.truth for batch in batches]
+    used = (truth.names[np.unique(truth.y[truth.labelled])] for truth in truths)
+    labels = strings(ordered({label for some in used for label in some.tolist()}))
+    classes = Classes(np.empty(0, np.int32), labels).like(known).names
+    return classes, np.concatenate([truth.like(classes).y for truth in truths])
+
+
+def _named(positions: Ints | None, names: Strings | None) -> Strings | None:
+    """Look up names by position, where -1 stands for none."""
+    if positions is None or names is None:
+        return None
+    return np.concatenate([names, strings([""])])[positions]

@@ -1,25 +1,28 @@
 """One criterion on one split: choose features from the training rows, and score them."""
 
 import math
+import time
 from bisect import bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, cast
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from numba.core import event
 
-from hpcfs.arrays import Ints
-from hpcfs.classify.model import fit_model, predictor
+from hpcfs.core.arrays import Ints
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.labels import class_sizes, for_learning, renumber
+from hpcfs.data.metrics import Metrics
+from hpcfs.data.options import IncludeExclude
+from hpcfs.data.preparation import Preparation
 from hpcfs.evaluation.comparison import ALL, REDUCT
-from hpcfs.evaluation.metrics import Metrics, metrics_of
 from hpcfs.evaluation.splits import Split
-from hpcfs.evaluation.stopwatch import stopwatch
-from hpcfs.options.reduction import Metric, Reducing
-from hpcfs.options.selection import Criterion, Scoring
-from hpcfs.options.training import Training
+from hpcfs.models.classifiers import Training
+from hpcfs.models.model import fit_model
 from hpcfs.parallel.world import World
+from hpcfs.roughset.options import Metric, Reducing
+from hpcfs.selection.criteria import CRITERIA, DEFAULT_CRITERION, Scoring
 from hpcfs.selection.select import select_features, selection_states
 
 
@@ -41,6 +44,13 @@ class Design:
     exclude: tuple[str, ...] = ()
     """Names, which count in the splits whose vocabulary has them."""
 
+    def naming(self, named: IncludeExclude, preparation: Preparation) -> Self:
+        """Add the features to include and exclude. No k can be less than the number included."""
+        found = preparation.included_and_excluded(named)
+        include, exclude = (tuple(preparation.names[columns].tolist()) for columns in found)
+        ks = tuple(sorted({max(k, len(include)) for k in self.ks}))
+        return replace(self, ks=ks, include=include, exclude=exclude)
+
     def ks_of(self, criterion: str) -> tuple[int, ...]:
         """Return the k of each of a criterion's settings, or 0 where it has none."""
         return {ALL: (0,), REDUCT: (0,) * len(self.deltas)}.get(criterion, self.ks)
@@ -61,18 +71,18 @@ class Choice(NamedTuple):
     delta: float = math.nan
 
 
-class Trial(NamedTuple):
+class Outcome(NamedTuple):
     choice: Choice
     metrics: Metrics
     without_repeats: Metrics
     classify_seconds: float
 
 
-def trials(split: Split, criterion: str, design: Design, world: World) -> Iterator[Trial]:
+def trials(split: Split, criterion: str, design: Design, world: World) -> Iterator[Outcome]:
     """Yield the outcome of each of a criterion's settings."""
-    sizes = class_sizes(split.train.y, len(split.train.classes), world)
+    sizes = split.train.classes.sizes(world)
     if np.count_nonzero(sizes) > 1:
-        split = split._replace(train=for_learning(split.train, world))
+        split = split._replace(train=split.train.for_learning(world))
         choices = _choices(split.train, criterion, design, world)
     else:
         choices = [Choice(np.empty(0, np.int64))] * len(design.ks_of(criterion))
@@ -81,7 +91,7 @@ def trials(split: Split, criterion: str, design: Design, world: World) -> Iterat
         if last is None or not np.array_equal(choice.columns, last.choice.columns):
             with stopwatch() as elapsed:
                 metrics = score_columns(split, choice.columns, design.training, world)
-                last = Trial(choice, *metrics, elapsed())
+                last = Outcome(choice, *metrics, elapsed())
         yield last._replace(choice=choice)
 
 
@@ -95,15 +105,12 @@ def score_columns(
     train, test, repeated = split
     if len(columns):
         model = fit_model(train, columns, training, world)
-        known, predicted = model.classes, predictor(model, world)(test.X).predicted
+        known, predicted = model.classes, model.predictor(world)(test.X).predicted
     else:
-        largest = class_sizes(train.y, len(train.classes), world).argmax()
-        known, predicted = train.classes, np.full(len(test.y), largest)
-    classes, y = renumber(test.y, test.classes, known)
-    return (
-        metrics_of(y, predicted, len(classes), world),
-        metrics_of(y[~repeated], predicted[~repeated], len(classes), world),
-    )
+        largest = train.classes.sizes(world).argmax()
+        known, predicted = train.classes.names, np.full(test.n_rows, largest)
+    truth = test.classes.like(known)
+    return truth.score(predicted, world), truth.take(~repeated).score(predicted[~repeated], world)
 
 
 def _choices(train: Dataset, criterion: str, design: Design, world: World) -> list[Choice]:
@@ -111,11 +118,14 @@ def _choices(train: Dataset, criterion: str, design: Design, world: World) -> li
         return [Choice(np.delete(np.arange(train.n_features), design.named_in(train)[1]))]
     if criterion == REDUCT:
         return _reducts(train, design, world)
-    return _selections(train, cast(Criterion, criterion), design, world)
+    return _selections(train, criterion, design, world)
 
 
-def _selections(train: Dataset, criterion: Criterion, design: Design, world: World) -> list[Choice]:
-    """Select once, for the largest k, and note when each smaller one was reached."""
+def _selections(train: Dataset, criterion: str, design: Design, world: World) -> list[Choice]:
+    """Select for the largest k and note when each smaller one was reached, if picks are nested."""
+    if not CRITERIA[criterion].nested and len(design.ks) > 1:
+        each = (replace(design, ks=(k,)) for k in design.ks)
+        return [_selections(train, criterion, one, world)[0] for one in each]
     include, exclude = design.named_in(train)
     reached: list[float] = []
     with stopwatch() as elapsed:
@@ -137,7 +147,7 @@ def _reducts(train: Dataset, design: Design, world: World) -> list[Choice]:
     if train.kind == "text" and train.n_features > design.reduct_terms:
         with stopwatch() as elapsed:
             k, scoring = design.reduct_terms, design.scoring
-            terms = select_features(train, "renyi", k, scoring, world, exclude=exclude)
+            terms = select_features(train, DEFAULT_CRITERION, k, scoring, world, exclude=exclude)
             offered = Choice(terms.columns, elapsed())
     if not len(offered.columns):
         return [offered] * len(design.deltas)
@@ -148,3 +158,11 @@ def _reducts(train: Dataset, design: Design, world: World) -> list[Choice]:
             reduct = find_reduct(train, reducing, world, offered.columns, include)
             choices.append(Choice(reduct.columns, offered.seconds + elapsed(), reduct.delta))
     return choices
+
+
+@contextmanager
+def stopwatch() -> Iterator[Callable[[], float]]:
+    """Yield a function that gives the seconds so far, less those spent compiling or loading."""
+    with event.install_listener("numba:compiler_lock", event.TimingListener()) as compiling:
+        start = time.perf_counter()
+        yield lambda: time.perf_counter() - start - (compiling.duration if compiling.done else 0)

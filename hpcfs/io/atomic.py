@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hpcfs.errors import JobError
+from hpcfs.core.errors import JobError
 from hpcfs.io.locks import locked
 from hpcfs.io.paths import real_path, shortened
 

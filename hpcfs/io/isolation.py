@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable
 from typing import BinaryIO, NoReturn, TypeVar
 
-from hpcfs.errors import JobError
+from hpcfs.core.errors import JobError
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from hpcfs.errors import InputError
+from hpcfs.core.errors import InputError
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from hpcfs.errors import InputError
+from hpcfs.core.errors import InputError
 
 EXAMPLE_PREFIX = "example:"
 

@@ -1,57 +1,15 @@
 """From blocks of rows to pieces: one subset of the rows, on one slice of the columns."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from hpcfs.arrays import Floats, Ints
-from hpcfs.jit import kernel
+from hpcfs.core.arrays import Ints
+from hpcfs.core.csr import Rows
+from hpcfs.core.jit import kernel
 from hpcfs.parallel.memory import give_back
 from hpcfs.parallel.world import World
-
-
-class Rows(NamedTuple):
-    """Sparse rows with ascending indices, in the one set of types that kernels are built for."""
-
-    indptr: Ints
-    indices: Ints
-    data: Floats
-
-    @classmethod
-    def of(cls, X: csr_array | Floats) -> Self:
-        X = X if isinstance(X, csr_array) else csr_array(X)
-        return cls(
-            X.indptr.astype(np.int64),
-            np.ascontiguousarray(X.indices, np.int32),
-            np.ascontiguousarray(X.data, np.float64),
-        )
-
-    @classmethod
-    def joined(cls, parts: list[Self]) -> Self:
-        """Return the rows of all the parts, in order."""
-        if len(parts) == 1:
-            return parts[0]
-        sizes = np.concatenate([[0], *(np.diff(part.indptr) for part in parts)])
-        return cls(
-            np.cumsum(sizes),
-            np.concatenate([part.indices for part in parts]),
-            np.concatenate([part.data for part in parts]),
-        )
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.indptr) - 1
-
-    def cut(self, rows: Ints, start: int, stop: int) -> Self:
-        """Return some rows on the columns from `start` to `stop`, renumbered from 0."""
-        first, last = np.empty((2, len(rows)), np.int64)
-        _locate(self, rows, start, stop, first, last)
-        indptr = np.concatenate([[0], np.cumsum(last - first)])
-        part = type(self)(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1]))
-        _copy_runs(self, first, start, part)
-        return part
 
 
 class Piece(NamedTuple):
@@ -99,7 +57,7 @@ def deliver(
 
     def parcel(piece: Piece) -> tuple[Rows, Ints]:
         rows = np.flatnonzero(subset_of == piece.subset)
-        return block.cut(rows, piece.start, piece.stop), y[rows]
+        return cut(block, rows, piece.start, piece.stop), y[rows]
 
     for turn in range(max(map(len, queues))):
         give_back()
@@ -110,6 +68,16 @@ def deliver(
         del own, parcels
         if turn < len(queues[world.rank]):
             yield queues[world.rank][turn], *_unpack(arrived)
+
+
+def cut(X: Rows, rows: Ints, start: int, stop: int) -> Rows:
+    """Return some rows on the columns from `start` to `stop`, renumbered from 0."""
+    first, last = np.empty((2, len(rows)), np.int64)
+    _locate(X, rows, start, stop, first, last)
+    indptr = np.concatenate([[0], np.cumsum(last - first)])
+    part = Rows(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1]))
+    _copy_runs(X, first, start, part)
+    return part
 
 
 def _unpack(parcels: list) -> tuple[Rows, Ints]:

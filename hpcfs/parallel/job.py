@@ -10,7 +10,7 @@ import warnings
 
 from mpi4py import MPI, rc
 
-from hpcfs.errors import InputError
+from hpcfs.core.errors import InputError
 from hpcfs.parallel.launch import check_launcher, is_foreign
 from hpcfs.parallel.mpi import MpiWorld
 

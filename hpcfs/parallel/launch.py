@@ -7,7 +7,7 @@ from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
 from pathlib import Path
 
-from hpcfs.errors import InputError
+from hpcfs.core.errors import InputError
 
 # In this order: `mpiexec` inside an allocation inherits Slurm's variables.
 _SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")

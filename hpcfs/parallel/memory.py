@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from hpcfs.errors import InputError
+from hpcfs.core.errors import InputError
 from hpcfs.parallel.world import World
 
 PROC, CGROUPS = Path("/proc/self"), Path("/sys/fs/cgroup")
@@ -27,6 +28,16 @@ class Limit:
     pool: tuple[object, ...]
     counts: str = "RssAnon"
     """The entry of /proc/self/status that counts towards it."""
+
+
+class Need(NamedTuple):
+    """The bytes that work is about to take: only the large arrays that are alive together."""
+
+    own: float = 0
+    """On this rank."""
+    shared: float = 0
+    """Once on each node."""
+    remedy: str = "spread the ranks over more nodes"
 
 
 def limits() -> list[Limit]:
@@ -50,12 +61,12 @@ def limits() -> list[Limit]:
     return found
 
 
-def require(task: str, world: World, own: float = 0, shared: float = 0, remedy: str = "") -> None:
+def require(task: str, need: Need, world: World) -> None:
     """Refuse a task that cannot fit beside what the ranks hold already. Collective.
 
-    It is about to take `own` more bytes on this rank, and `shared` once on each node. Both must
-    be lower bounds, so that nothing that fits is refused.
+    The need must be a lower bound, so that nothing that fits is refused.
     """
+    own, shared, remedy = need
     with world.together():
         mine = [(limit, held(limit.counts) + own) for limit in limits()]
     needs: dict[Limit, list[float]] = {}
@@ -65,12 +76,12 @@ def require(task: str, world: World, own: float = 0, shared: float = 0, remedy: 
 
     def judge() -> None:
         limit = max(needs, key=lambda limit: (sum(needs[limit]) + shared) / max(limit.size, 1))
-        if (need := sum(needs[limit]) + shared) > limit.size:
+        if (total := sum(needs[limit]) + shared) > limit.size:
             ranks = len(needs[limit])
             where = f"for the {ranks} ranks on {limit.pool[0]}" if ranks > 1 else "for one rank"
             raise InputError(
-                f"{task} needs at least {amount(need)} of memory {where}, and {limit.source} "
-                f"allows {amount(limit.size)}; {limit.remedy}{remedy and ', or '}{remedy}"
+                f"{task} needs at least {amount(total)} of memory {where}, and {limit.source} "
+                f"allows {amount(limit.size)}; {limit.remedy}, or {remedy}"
             )
 
     world.on_root(judge)

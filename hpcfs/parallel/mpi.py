@@ -8,7 +8,7 @@ import numpy as np
 from mpi4py import MPI
 from mpi4py.util import pkl5
 
-from hpcfs.arrays import Array
+from hpcfs.core.arrays import Array
 from hpcfs.parallel import shared
 from hpcfs.parallel.world import Reduction, World
 
@@ -56,8 +56,8 @@ class MpiWorld(World):
 
     def broadcast_array(self, array: Array, root: int = 0) -> Array:
         result = np.array(array, order="C")
-        for piece in _pieces(result):
-            self.comm.Bcast(piece, root)
+        for message in _messages(result):
+            self.comm.Bcast(message, root)
         return result
 
     def stack(self, array: Array) -> Array:
@@ -69,8 +69,8 @@ class MpiWorld(World):
 
     def reduce(self, array: Array, how: Reduction = "sum") -> Array:
         result = np.array(array, order="C")
-        for piece in _pieces(result):
-            self.comm.Allreduce(MPI.IN_PLACE, piece, _OPERATIONS[how])
+        for message in _messages(result):
+            self.comm.Allreduce(MPI.IN_PLACE, message, _OPERATIONS[how])
         return result
 
     def replicate(self, block: Array) -> Array:
@@ -97,13 +97,13 @@ class MpiWorld(World):
         sharers.Barrier()
         if sharers.rank == 0:
             for block, holder in zip(blocks, holders, strict=True):
-                for piece in _pieces(block):
-                    fetchers.Bcast(piece, holder)
+                for message in _messages(block):
+                    fetchers.Bcast(message, holder)
         sharers.Barrier()
         fetchers.Free()
 
 
-def _pieces(array: Array) -> Iterator[Array]:
+def _messages(array: Array) -> Iterator[Array]:
     """Yield views that cover a contiguous array, each short enough for one message."""
     flat = array.reshape(-1)
     for start in range(0, flat.size, MESSAGE_ITEMS):

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 
-from hpcfs.errors import JobError, Stopped
+from hpcfs.core.errors import JobError, Stopped
 
 ROUND_GRACE_SECONDS = 20.0
 """How long a loop has to reach a checkpoint after SIGTERM. Slurm kills after 30."""
@@ -86,14 +86,18 @@ class Stop:
         return self._signalled or (Cause.TIME if late else Cause.NONE)
 
     def outcome(self, cause: Cause, when: str = "") -> Exception:
-        """Settle on stopping, and return what to raise. Only progress earns another run."""
+        """Settle on stopping, and return what to raise.
+
+        `Stopped` asks for another run, so it is raised only if this one saved something new.
+        Otherwise a job that is too slow for its time limit would be requeued for ever.
+        """
         self._closed = True
         by = "at the time limit" if cause == Cause.TIME else f"by {cause.name}"
         stopped = f"stopped {by} {when or 'during ' + (self._step or 'start-up')}"
         if not self.saved:
             return JobError(f"{stopped}, with nothing new saved; it needs more time or more ranks")
         if self.forced:
-            return JobError(f"{stopped}; to resume, run the same command without --force")
+            return JobError(f"{stopped}; to resume, run the same command without `force=`")
         return Stopped(f"{stopped}; progress is saved, and the same command resumes it")
 
     def _note(self, number: int) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hpcfs.arrays import Floats
+from hpcfs.core.arrays import Floats
 from hpcfs.parallel.world import World
 
 _LIMB_BITS = 30

@@ -1,13 +1,14 @@
 """The ranks of a job, and the collectives between them."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from hpcfs.arrays import Array
-from hpcfs.errors import InputError, JobError
+from hpcfs.core.arrays import Array
+from hpcfs.core.errors import InputError, JobError
 
 T = TypeVar("T")
 Reduction = Literal["sum", "min", "max"]
@@ -107,17 +108,19 @@ class World:
         if self.total(error is not None):
             raise next(found for found in self.allgather(error) if found is not None)
 
+    def write_on_root(self, items: Iterable[T], write: Callable[[Iterator[T]], object]) -> None:
+        """Have rank 0 `write` every rank's items, and give every rank its failure."""
+        arriving = self.funnel(items)
+        with self.together():
+            try:
+                if self.is_root:
+                    write(arriving)
+            finally:
+                # After a failure too, since the other ranks are waiting to send.
+                deque(arriving, maxlen=0)
+
     def on_root(self, work: Callable[[], T]) -> T:
         """Do `work` on rank 0 alone, and give every rank its result or its refusal."""
         with self.together():
             result: Any = work() if self.is_root else None
         return self.broadcast(result)
-
-
-def world_of(comm: Any) -> World:
-    """Wrap an mpi4py communicator. With None, MPI is never loaded."""
-    if comm is None:
-        return World()
-    from hpcfs.parallel.mpi import MpiWorld
-
-    return MpiWorld(comm)

@@ -1,39 +1,33 @@
 """Which plots each kind of result gets."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
 from hpcfs.evaluation.comparison import ALL, REDUCT, Average
 from hpcfs.report.plots import BLUE, ORANGE, Plot, Series, plot
+from hpcfs.selection.criteria import CRITERIA, CriterionEntry
 from hpcfs.selection.result import NOBODY, Selection
 
-_COLOURS = {
-    "renyi": BLUE,
-    "chi2": "#e69f00",
-    "anova": "#009e73",
-    "ig": "#cc79a7",
-    "mrmr": "#56b4e9",
-    "jmi": "#6a3d9a",
-    "cmim": "#8c510a",
-    "pmi": "#9a9a1f",
-    "df": "#8d99a6",
-    "tf": "#b2182b",
-    REDUCT: ORANGE,
-    ALL: "#444444",
-}
+_GREY = "#444444"
+_PALETTE = f"{BLUE} #8d99a6 #b2182b #e69f00 #009e73 #cc79a7 #9a9a1f #56b4e9 #6a3d9a #8c510a #1b7837"
+_COLOURS = dict(zip(CRITERIA, cycle(_PALETTE.split()))) | {REDUCT: ORANGE, ALL: _GREY}
 _MOST_VOTE_POINTS = 40
 
 
-def selection_plots(selection: Selection, auto_k: dict[str, Any] | None) -> list[Plot]:
+def selection_plots(
+    selection: Selection, entry: CriterionEntry, auto_k: dict[str, Any] | None
+) -> list[Plot]:
     """Plot the score and the votes by round, and the curve that decided k."""
     if not len(selection.columns):
         return []
     rounds, names = np.arange(1, len(selection.columns) + 1), selection.features.tolist()
-    title = f"Each feature's {selection.criterion} score"
-    if selection.criterion == "renyi":
-        title = "Information about the class, in nats"
+    title = f"Each feature's {selection.criterion} {entry.score}"
+    if entry.cumulative:
+        title = f"{entry.score.capitalize()} about the class"
+    title += f", in {entry.unit}" * bool(entry.unit)
     plots = [plot(title, "round", [Series("", rounds, selection.scores, notes=names)])]
 
     voted = np.flatnonzero(selection.nominees[:, 0] != NOBODY)
@@ -42,7 +36,7 @@ def selection_plots(selection: Selection, auto_k: dict[str, Any] | None) -> list
         votes = [selection.votes[run].mean() for run in runs]
         series = [
             Series("votes", [run[-1] + 1 for run in runs], votes),
-            Series("unanimous", [], [selection.subsets], _COLOURS[ALL], "level"),
+            Series("unanimous", [], [selection.subsets], _GREY, "level"),
         ]
         averaged = " (neighbouring rounds averaged)" * (len(runs) < len(voted))
         plots.append(plot("Subsets that voted for the winner", f"round{averaged}", series))
@@ -62,7 +56,7 @@ def dependency_plot(names: Sequence[str], dependency: Sequence[float], ceiling: 
     """Plot the positive region's share after each column that a reduction added."""
     series = [
         Series("so far", np.arange(1, len(names) + 1), dependency, notes=names),
-        Series("all columns", [], [ceiling], _COLOURS[ALL], "level"),
+        Series("all columns", [], [ceiling], _GREY, "level"),
     ]
     return plot("Dependency: rows in the positive region", "columns added", series, percent=True)
 
@@ -90,7 +84,7 @@ def against_k(averages: Sequence[Average], title: str, figure: str, percent: boo
                     "all features" if criterion == ALL else criterion,
                     [max(average.n_features, 1) for average in own if criterion != ALL],
                     [getattr(average, figure) for average in own],
-                    _COLOURS[criterion],
+                    _COLOURS.get(criterion, _GREY),
                     "level" if criterion == ALL else "points" if criterion == REDUCT else "line",
                     [getattr(average, f"{figure}_sd", None) or 0.0 for average in own],
                     [average.name for average in own],

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcfs.arrays import Floats
+from hpcfs.core.arrays import Floats
 
 BLUE, ORANGE = "#0b62a4", "#d55e00"
 

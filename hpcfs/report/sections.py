@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from hpcfs.arrays import Ints
+from hpcfs.core.arrays import Ints
 from hpcfs.evaluation.comparison import ALL, REDUCT, Average
-from hpcfs.evaluation.metrics import commonest_mistakes, confusion_matrix
-from hpcfs.io.header import Header, read_header
-from hpcfs.io.results import read_entries, read_result
-from hpcfs.options.spelling import command_line
+from hpcfs.evaluation.confusion import commonest_mistakes, confusion_matrix
+from hpcfs.io.store.header import Header, read_header
+from hpcfs.io.store.results import read_entries, read_result
+from hpcfs.models.classifiers import CLASSIFIERS
 from hpcfs.report.curves import comparison_plots, dependency_plot, selection_plots
+from hpcfs.selection.criteria import CRITERIA, CriterionEntry
 from hpcfs.selection.result import Selection
 
 MOST_CLASSES_CROSSED = 30
@@ -27,25 +28,29 @@ Details = dict[str, Any]
 
 @dataclass(frozen=True)
 class Section:
-    """One file. The template is named after its kind, and sees its `--json` values and details."""
+    """One file. The template is named after its kind, and sees its summary's values and details."""
 
     path: Path
     header: Header
     details: Details
+    command: str
+    """The command that would make it again."""
 
     @property
     def kind(self) -> str:
         return self.header.kind
 
-    @property
-    def command(self) -> str:
-        return command_line(self.header.command, self.header.options)
 
+def read_section(path: Path, spell: Callable[[str, dict[str, Any]], str]) -> Section:
+    """Read what there is to show of any file that hpcfs wrote, but a checkpoint.
 
-def read_section(path: Path) -> Section:
-    """Read what there is to show of any file that hpcfs wrote, but a checkpoint."""
+    `spell` writes out a command, given its name and its options.
+    """
     header = read_header(path, *KINDS)
-    return Section(path, header, header.values | KINDS[header.kind](path, header.values))
+    details = header.values | KINDS[header.kind](path, header.values)
+    if name := details.get("classifier"):
+        details["title"] = CLASSIFIERS[name].title if name in CLASSIFIERS else name
+    return Section(path, header, details, spell(header.command, header.options))
 
 
 def _values_suffice(path: Path, values: Details) -> Details:
@@ -58,15 +63,17 @@ def _selection(path: Path, values: Details) -> Details:
     by_class = defaultdict(list)
     for name, label in zip(names, points_to, strict=True):
         by_class[label].append(name)
-    scores = selection.scores
-    merits = np.diff(scores, prepend=0) if selection.criterion == "renyi" else scores
+    entry = CRITERIA.get(selection.criterion) or CriterionEntry(title=selection.criterion, run="")
+    merits = np.diff(selection.scores, prepend=0) if entry.cumulative else selection.scores
     columns = names, points_to, merits.tolist(), selection.votes.tolist()
     return {
+        "title": entry.title,
+        "merit": entry.score.capitalize() + " added" * entry.cumulative,
         "n_features": selection.n_features,
         "ranked": list(zip(range(1, len(names) + 1), *columns, strict=True)),
         "top_merit": merits.max(initial=0),
         "by_class": list(by_class.items()),
-        "plots": selection_plots(selection, values.get("auto_k")),
+        "plots": selection_plots(selection, entry, values.get("auto_k")),
     }
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hpcfs.arrays import Ints
+from hpcfs.core.arrays import Ints
 from hpcfs.roughset.finder import Finder, shuffled
 from hpcfs.roughset.result import UNPROVEN, Search
 

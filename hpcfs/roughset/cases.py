@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcfs.arrays import Ints, Mask, Strings, strings
+from hpcfs.core.arrays import Ints, Mask, Strings, strings
 
 MEANINGS = {
     "1": "no foe under the reduct",
@@ -20,8 +20,6 @@ MEANINGS = {
 }
 """A foe is an earlier neighbour of another class, and a friend one of the same class."""
 
-_NAMES = strings(MEANINGS)
-
 
 class Surroundings(NamedTuple):
     """What each new row finds among the rows before it, under one set of columns."""
@@ -36,6 +34,17 @@ class Surroundings(NamedTuple):
 def name_cases(reduct: Surroundings, full: Surroundings) -> Strings:
     """Return each row's case, from its surroundings under the reduct and under all columns."""
     M, N = reduct.positive_foes, full.positive_foes
-    only_foes = np.where(M == 0, 1, np.where(N == 0, 2, 3 + (M != N)))
-    mixed = np.where(full.has_foe, 6 + 2 * full.has_friend + (M != N), 5)
-    return _NAMES[np.where(reduct.has_friend, mixed, only_foes) * reduct.has_foe]
+    # A row meets the first case whose condition holds.
+    conditions = {
+        "1": ~reduct.has_foe,
+        "2.1": ~reduct.has_friend & (M == 0),
+        "2.2.1": ~reduct.has_friend & (N == 0),
+        "2.2.2.1": ~reduct.has_friend & (M == N),
+        "2.2.2.2": ~reduct.has_friend,
+        "3.1": ~full.has_foe,
+        "3.2.1": ~full.has_friend & (M == N),
+        "3.2.2": ~full.has_friend,
+        "3.3.1": M == N,
+        "3.3.2": M != N,
+    }
+    return strings(conditions)[np.argmax(list(conditions.values()), axis=0)]

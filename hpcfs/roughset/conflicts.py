@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hpcfs.arrays import Ints, Mask
-from hpcfs.jit import kernel
-from hpcfs.roughset.finder import Finder, dealt, no_neighbours
+from hpcfs.core.arrays import Ints, Mask
+from hpcfs.core.jit import kernel
+from hpcfs.roughset.finder import Finder, dealt, no_neighbors
 from hpcfs.roughset.gaps import gap, reach
-from hpcfs.roughset.space import Ruler
-from hpcfs.roughset.walk import Neighbours
+from hpcfs.roughset.space import Neighborhood
+from hpcfs.roughset.walk import Neighbors
 
 CONFLICT, UNKNOWN, POSITIVE = range(3)
 """What a row would be with one more column. `POSITIVE` is final, as conflicts only shrink."""
@@ -31,7 +31,7 @@ class Conflicts:
         self._chosen = list(chosen)
         self._rows = waiting[dealt(self._world)].copy()
         self._slots = np.arange(len(self._rows))
-        self._foes = no_neighbours(self._space, len(self._rows), LISTED)
+        self._foes = no_neighbors(self._space, len(self._rows), LISTED)
         self._complete = np.zeros(len(self._rows), bool)
         self._stale = np.ones(len(self._rows), bool)
         self._verdicts = np.zeros((len(self._rows), self._space.cells.shape[1]), np.uint8)
@@ -47,10 +47,8 @@ class Conflicts:
         self._complete[short], self._stale[short] = found.size < LISTED, True
 
         counts = np.zeros((2, space.cells.shape[1]), np.int32)
-        _screen(
-            space.cells, space.ruler, self._rows, slots, self._foes, self._complete, self._stale,
-            self._verdicts, *counts,
-        )  # fmt: skip
+        lists = self._rows, slots, self._foes, self._complete, self._stale
+        _screen(space.cells, space.neighborhood, *lists, self._verdicts, *counts)
         sure, unknown = self._world.reduce(counts)
         return sure, unknown
 
@@ -65,22 +63,28 @@ class Conflicts:
 
     def count_foes(self, probes: Ints, candidates: Ints) -> Ints:
         """Count the foes that some rows would still have with each candidate."""
-        finder, ruler = self._finder, self._space.ruler
+        finder, neighborhood = self._finder, self._space.neighborhood
         slots = self._slots[np.isin(self._rows[self._slots], probes)]
         listed, unlisted = slots[self._complete[slots]], self._rows[slots[~self._complete[slots]]]
         cells, wanted = self._space.cells, candidates
         # Copying the candidates out pays only if many pairs then read fewer columns.
         if len(unlisted) and 2 * len(candidates) < cells.shape[1]:
             cells, wanted = cells.take(candidates, axis=1), np.arange(len(candidates))
-            ruler = ruler._replace(tolerance=ruler.tolerance[candidates])
+            neighborhood = neighborhood._replace(tolerance=neighborhood.tolerance[candidates])
         totals = np.zeros(cells.shape[1], np.int64)
 
-        foes = Neighbours(*(part[listed] for part in self._foes))
-        _tally(cells, ruler, self._rows[listed], foes, totals)
+        foes = Neighbors(*(part[listed] for part in self._foes))
+        _tally(cells, neighborhood, self._rows[listed], foes, totals)
         step = _FOES_AT_ONCE // len(finder.rows) + 1
         for start in range(0, len(unlisted), step):
             rows = unlisted[start : start + step]
-            _tally(cells, ruler, rows, finder.collect(self._chosen, rows, len(finder.rows)), totals)
+            _tally(
+                cells,
+                neighborhood,
+                rows,
+                finder.collect(self._chosen, rows, len(finder.rows)),
+                totals,
+            )
         return self._world.reduce(totals[wanted])
 
     def choose(self, column: int) -> Ints:
@@ -89,20 +93,31 @@ class Conflicts:
         rows, self._slots = self._rows[self._slots[gained]], self._slots[~gained]
         self._chosen.append(column)
         values = np.ascontiguousarray(self._space.cells[:, column])
-        _narrow(values, self._space.ruler, column, self._rows, self._slots, self._foes, self._stale)
+        _narrow(
+            values,
+            self._space.neighborhood,
+            column,
+            self._rows,
+            self._slots,
+            self._foes,
+            self._stale,
+        )
         return self._world.concatenate(rows)
 
 
 @kernel(forceinline=True, _nrt=False)
 def _count_survivors(
-    cells: Ints, ruler: Ruler, row: int, foes: Neighbours, slot: int, survivors: Ints
+    cells: Ints, neighborhood: Neighborhood, row: int, foes: Neighbors, slot: int, survivors: Ints
 ) -> None:
     """Count, for each column, the listed foes of one row that would stay its neighbours."""
-    tolerance, own = ruler.tolerance, np.uint64(row)
+    tolerance, own = neighborhood.tolerance, np.uint64(row)
     for column in range(len(survivors)):
         survivors[column] = 0
     for place in range(foes.size[slot]):
-        foe, widest = np.uint64(foes.rows[slot, place]), reach(foes.rooms[slot, place], ruler.power)
+        foe, widest = (
+            np.uint64(foes.rows[slot, place]),
+            reach(foes.remaining[slot, place], neighborhood.power),
+        )
         for column in range(len(survivors)):
             apart = gap(cells[own, column], cells[foe, column])
             survivors[column] += apart <= min(widest, tolerance[column])
@@ -111,10 +126,10 @@ def _count_survivors(
 @kernel
 def _screen(
     cells: Ints,
-    ruler: Ruler,
+    neighborhood: Neighborhood,
     rows: Ints,
     slots: Ints,
-    foes: Neighbours,
+    foes: Neighbors,
     complete: Mask,
     stale: Mask,
     verdicts: Ints,
@@ -127,7 +142,7 @@ def _screen(
         verdict = verdicts[slot]
         if stale[slot]:
             stale[slot] = False
-            _count_survivors(cells, ruler, rows[slot], foes, slot, survivors)
+            _count_survivors(cells, neighborhood, rows[slot], foes, slot, survivors)
             unopposed = np.uint8(POSITIVE if complete[slot] else UNKNOWN)
             for column in range(len(verdict)):
                 judged = max(verdict[column], unopposed)
@@ -138,29 +153,37 @@ def _screen(
 
 
 @kernel
-def _tally(cells: Ints, ruler: Ruler, rows: Ints, foes: Neighbours, totals: Ints) -> None:
+def _tally(
+    cells: Ints, neighborhood: Neighborhood, rows: Ints, foes: Neighbors, totals: Ints
+) -> None:
     """Add to each column's total the foes of these rows that would stay their neighbours."""
     survivors = np.empty(cells.shape[1], np.int32)
     for slot in range(len(rows)):
-        _count_survivors(cells, ruler, rows[slot], foes, slot, survivors)
+        _count_survivors(cells, neighborhood, rows[slot], foes, slot, survivors)
         for column in range(len(totals)):
             totals[column] += survivors[column]
 
 
 @kernel
 def _narrow(
-    values: Ints, ruler: Ruler, column: int, rows: Ints, slots: Ints, foes: Neighbours, stale: Mask
+    values: Ints,
+    neighborhood: Neighborhood,
+    column: int,
+    rows: Ints,
+    slots: Ints,
+    foes: Neighbors,
+    stale: Mask,
 ) -> None:
     """Charge each listed pair for one more column, and drop those that it tells apart."""
-    tolerance, power = ruler.tolerance[column], ruler.power
+    tolerance, power = neighborhood.tolerance[column], neighborhood.power
     for slot in slots:
         own, kept, changed = values[rows[slot]], 0, False
         for place in range(foes.size[slot]):
             foe = foes.rows[slot, place]
             apart = np.int64(gap(own, values[foe]))
-            room = foes.rooms[slot, place] - (apart * apart if power == 2 else apart * power)
-            foes.rows[slot, kept], foes.rooms[slot, kept] = foe, room
-            kept += (room >= 0) & (apart <= tolerance)
+            spare = foes.remaining[slot, place] - (apart * apart if power == 2 else apart * power)
+            foes.rows[slot, kept], foes.remaining[slot, kept] = foe, spare
+            kept += (spare >= 0) & (apart <= tolerance)
             changed |= bool(apart)
         foes.size[slot] = kept
         stale[slot] |= changed

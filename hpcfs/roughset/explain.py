@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hpcfs.arrays import Ints
+from hpcfs.core.arrays import Ints
+from hpcfs.core.progress import progress
 from hpcfs.parallel.world import World
-from hpcfs.progress import progress
 from hpcfs.roughset.backward import rows_at_risk, without
 from hpcfs.roughset.finder import Finder
 from hpcfs.roughset.result import Explanation, Reduct

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hpcfs.arrays import Ints, Mask
+from hpcfs.core.arrays import Ints, Mask
 from hpcfs.parallel.world import World
 from hpcfs.roughset.space import WIDEST_GAP, Space
 from hpcfs.roughset.tree import LANES, Tree, arranged
-from hpcfs.roughset.walk import FOES, NO_COLUMN, Neighbours, walk
+from hpcfs.roughset.walk import FOES, NO_COLUMN, Neighbors, walk
 
 NO_ROW = -1
 
@@ -26,12 +26,16 @@ def shuffled(rows: Ints) -> Ints:
     return rows[np.argsort(rows.astype(np.uint32) * np.uint32(2654435761))]
 
 
-def no_neighbours(space: Space, n_queries: int, most: int) -> Neighbours:
-    """Return empty lists, with rooms as narrow as the budget allows."""
-    room_type = np.int32 if space.ruler.budget <= WIDEST_GAP and space.ruler.power < 2 else np.int64
-    return Neighbours(
+def no_neighbors(space: Space, n_queries: int, most: int) -> Neighbors:
+    """Return empty lists, in the narrowest type that holds the distance limit."""
+    dtype = (
+        np.int32
+        if space.neighborhood.limit <= WIDEST_GAP and space.neighborhood.power < 2
+        else np.int64
+    )
+    return Neighbors(
         np.empty((n_queries, most), np.int32),
-        np.empty((n_queries, most), room_type),
+        np.empty((n_queries, most), dtype),
         np.zeros(n_queries, np.int32),
     )
 
@@ -71,10 +75,10 @@ class Finder:
         most: int,
         goal: int = FOES,
         extra: Ints | None = None,
-    ) -> Neighbours:
+    ) -> Neighbors:
         """Return up to `most` neighbours of each of this rank's own queries."""
         space = self.space
-        found = no_neighbours(space, len(queries), most)
+        found = no_neighbors(space, len(queries), most)
         if not len(queries):
             return found
         tree = self._tree = self._tree or Tree(space, self.rows.astype(np.int32))
@@ -83,7 +87,18 @@ class Finder:
         by, queries = np.array(columns, np.int64), queries.astype(np.int64)
         # Queries from one leaf visit the same blocks, which are then still in the cache.
         turns = np.arange(len(queries)) if self._place is None else self._place[queries].argsort()
-        walk(tree.boxes, space.cells, space.y, space.ruler, by, queries, extra, turns, goal, found)
+        walk(
+            tree.boxes,
+            space.cells,
+            space.y,
+            space.neighborhood,
+            by,
+            queries,
+            extra,
+            turns,
+            goal,
+            found,
+        )
         return found
 
     def find(self, columns: Sequence[int], queries: Ints, goal: int = FOES) -> Ints:

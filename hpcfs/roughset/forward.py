@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hpcfs.arrays import Ints, Mask, evenly_spaced
+from hpcfs.core.arrays import Ints, Mask, evenly_spaced
 from hpcfs.parallel.world import World
 from hpcfs.roughset.conflicts import Conflicts
 from hpcfs.roughset.finder import Finder, shuffled

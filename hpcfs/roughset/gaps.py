@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hpcfs.jit import kernel
+from hpcfs.core.jit import kernel
 from hpcfs.roughset.space import MISSING, WIDEST_GAP
 
 
@@ -23,11 +23,11 @@ def gap_to_box(cell: int, low: int, high: int) -> np.int32:
 
 
 @kernel(inline="always")
-def reach(room: int, power: int) -> np.int32:
-    """Return the widest gap that a pair with this much room left can afford."""
+def reach(spare: int, power: int) -> np.int32:
+    """Return the widest gap that a pair with this much distance to spare can afford."""
     if power != 2:
-        return np.int32(min(room, WIDEST_GAP))
-    root = min(int(math.sqrt(room)) + 1, WIDEST_GAP)
-    while root * root > room:
+        return np.int32(min(spare, WIDEST_GAP))
+    root = min(int(math.sqrt(spare)) + 1, WIDEST_GAP)
+    while root * root > spare:
         root -= 1
     return np.int32(root)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints, evenly_spaced
-from hpcfs.jit import kernel
+from hpcfs.core.arrays import Floats, Ints, evenly_spaced
+from hpcfs.core.jit import kernel
 from hpcfs.parallel.world import World
 from hpcfs.roughset.space import MISSING, UNIT, Space
 
@@ -18,7 +18,7 @@ def automatic_delta(space: Space, world: World) -> float:
     probes = evenly_spaced(len(space.y), PROBES)
     cells = space.cells[np.ix_(probes, numeric)].T
     values = np.ascontiguousarray(np.where(cells == MISSING, np.nan, cells))
-    mine, power = world.block(len(space.y)), space.ruler.power
+    mine, power = world.block(len(space.y)), space.neighborhood.power
     nearest = np.full(len(probes), np.inf)
     _approach(space.cells[mine], space.y[mine], numeric, values, space.y[probes], power, nearest)
     nearest = world.reduce(nearest, "min")

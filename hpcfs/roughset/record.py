@@ -1,40 +1,44 @@
-"""The contents of a reduct file."""
+"""A reduct with its rows' ids and its columns' meanings, as it is stored and updated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
-from hpcfs.arrays import Ints, Strings
-from hpcfs.data.dataset import Preparation
+import numpy as np
+
+from hpcfs.core.arrays import Ints, Mask, Strings, strings
+from hpcfs.core.errors import InputError
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
+from hpcfs.parallel.world import World
+from hpcfs.roughset import update
+from hpcfs.roughset.explain import explain
 from hpcfs.roughset.result import Explanation, Reduct
+from hpcfs.roughset.row_index import RowIndex
+from hpcfs.roughset.space import fit_scale, quantise
 
 
-@dataclass(frozen=True)
-class Ledger:
-    """Which rows the table holds, and where they came from."""
-
-    ids: Strings
-    next_id: int
-    """The id of the next row that comes without one."""
-    batches: Strings
-    """The fingerprint of each batch of rows, starting with those that were first reduced."""
-    batch: Ints
-    """Each row's position in `batches`."""
+class NewColumns(NamedTuple):
+    table: Dataset
+    """This rank's block of those rows that the reduct holds."""
+    rows: Ints
+    """Where each row of the reduct is, in the blocks of all ranks."""
+    own_columns: Ints
+    """The table's columns that the reduct does not have yet."""
+    columns: Ints
+    """Their positions in `preparation`."""
+    preparation: Preparation
+    """The reduct's, with those columns."""
 
 
 @dataclass(frozen=True)
 class ReductRecord:
     """A reduct, its explanation, and all that is needed to update it."""
 
-    features: Strings
-    """Names, in order of choice."""
-    columns: Ints
-    n_features: int
-    classes: Strings
-    boundary_ids: Strings
-    """The rows that have a neighbour of another class under the reduct."""
-    preparation: Preparation
     reduct: Reduct
-    ledger: Ledger
+    preparation: Preparation
+    classes: Strings
+    rows: RowIndex
     explanation: Explanation | None = None
     """None after an update that was not asked to explain itself."""
     added_ids: Strings | None = None
@@ -42,18 +46,58 @@ class ReductRecord:
     """The paper's case for each row that the last update added."""
     provenance: Provenance = ()
 
+    @property
+    def columns(self) -> Ints:
+        return self.reduct.columns
 
-def record_of(
-    reduct: Reduct, preparation: Preparation, classes: Strings, ledger: Ledger
-) -> ReductRecord:
-    """Fill in the entries that follow from the others."""
-    return ReductRecord(
-        features=preparation.names[reduct.columns],
-        columns=reduct.columns,
-        n_features=len(preparation.names),
-        classes=classes,
-        boundary_ids=ledger.ids[~reduct.search.positive],
-        preparation=preparation,
-        reduct=reduct,
-        ledger=ledger,
-    )
+    @property
+    def features(self) -> Strings:
+        """Names, in order of choice."""
+        return self.preparation.names[self.columns]
+
+    @property
+    def n_features(self) -> int:
+        return len(self.preparation.names)
+
+    @property
+    def boundary_ids(self) -> Strings:
+        """The rows that have a neighbour of another class under the reduct."""
+        return self.rows.ids[~self.reduct.search.positive]
+
+    def without_rows(self, gone: Mask, world: World) -> Self:
+        """This and the next two leave the reduct's columns for `repaired` to settle. Collective."""
+        reduct = update.remove_rows(self.reduct, gone, world)
+        return replace(self, reduct=reduct, rows=self.rows.without(gone))
+
+    def with_rows(self, batch: Dataset, allow_repeat: bool, world: World) -> Self | None:
+        """Add labelled rows that were prepared like these, unless they are a repeated batch."""
+        with world.together():
+            cells = quantise(batch, self.reduct.space.scale)
+        classes = batch.classes.like(self.classes)
+        cells, y = world.concatenate(cells), world.concatenate(classes.y)
+        rows = self.rows.with_batch(cells, classes.names[y], batch.all_ids(world))
+        if rows.ends_in_repeat() and not allow_repeat:
+            return None
+        reduct, cases = update.add_rows(self.reduct, cells, y, world)
+        cases = cases if self.cases is None else np.concatenate([self.cases, cases])
+        changed = replace(self, reduct=reduct, rows=rows, classes=classes.names, cases=cases)
+        return replace(changed, preparation=batch.preparation)
+
+    def with_columns(self, new: NewColumns, world: World) -> Self:
+        scale = fit_scale(new.table, new.own_columns, world)
+        cells = world.concatenate(quantise(new.table, scale))[new.rows]
+        reduct = update.add_columns(self.reduct, cells, replace(scale, columns=new.columns), world)
+        return replace(self, reduct=reduct, preparation=new.preparation)
+
+    def repaired(self, world: World) -> Self:
+        """Make it a true reduct of the changed table."""
+        present = self.classes[np.unique(self.reduct.space.y)]
+        if len(present) < 2:
+            left = f"only the class {present[0]!r}" if len(present) else "no row"
+            raise InputError(f"`remove=` would leave {left}; at least two classes are needed")
+        cases = strings([]) if self.cases is None else self.cases
+        added = self.rows.ids[len(self.rows.ids) - len(cases) :]
+        return replace(self, reduct=update.repair(self.reduct, world), added_ids=added, cases=cases)
+
+    def explained(self, world: World) -> Self:
+        return replace(self, explanation=explain(self.reduct, len(self.classes), world))

@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from hpcfs.arrays import Ints
+from hpcfs.core.arrays import Ints
+from hpcfs.core.errors import InputError
+from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
-from hpcfs.errors import InputError
-from hpcfs.options.reduction import Reducing
+from hpcfs.parallel import memory
+from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
-from hpcfs.progress import progress
 from hpcfs.roughset.backward import delete_columns
 from hpcfs.roughset.finder import Finder
 from hpcfs.roughset.forward import search_forward
+from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.radius import automatic_delta
 from hpcfs.roughset.result import Reduct, Search
 from hpcfs.roughset.space import Space, fit_scale, quantise
@@ -57,7 +59,7 @@ def build_space(dataset: Dataset, columns: Ints, reducing: Reducing, world: Worl
     """Give every rank all the rows of some ascending columns, and settle δ."""
     scale = fit_scale(dataset, columns, world)
     cells = world.replicate(quantise(dataset, scale))
-    space = Space(cells, world.concatenate(dataset.y), scale, reducing.metric, delta=0.0)
+    space = Space(cells, world.concatenate(dataset.classes.y), scale, reducing.metric, delta=0.0)
     delta = automatic_delta(space, world) if reducing.delta == "auto" else reducing.delta
     return replace(space, delta=float(delta))
 
@@ -74,16 +76,23 @@ def _rounds(finder: Finder, start: Search, classic: bool) -> Iterator[Search]:
 def _columns_in_use(
     dataset: Dataset, columns: Ints | None, include: Sequence[int], exclude: Sequence[int]
 ) -> Ints:
-    if both := sorted(set(include) & set(exclude)):
-        name = dataset.preparation.names[both[0]]
-        raise InputError(f"{name!r} is named by both --include and --exclude")
     offered = np.arange(dataset.n_features) if columns is None else columns
     used = np.setdiff1d(np.union1d(offered, np.array(include, np.int64)), exclude)
     if not len(used):
-        raise InputError("no column is left to reduce; name fewer with --exclude")
+        raise InputError("no column is left to reduce; name fewer with `exclude=`")
     if dataset.kind == "text" and len(used) > MOST_TERMS:
         raise InputError(
-            f"{len(used):,} terms are too many to reduce (the limit is {MOST_TERMS:,}); choose "
-            "some with `hpcfs select -k 500 -o terms.h5`, and give --features terms.h5"
+            f"{len(used):,} terms are too many to reduce (the limit is {MOST_TERMS:,}); select "
+            "about 500 first, and give them as `features=`"
         )
     return used.astype(np.int64)
+
+
+def require_memory(dataset: Dataset, columns: Ints | None, n_excluded: int, world: World) -> None:
+    """Refuse a table of cells that cannot fit: a rank's block, and all of it on each node."""
+    if columns is None and dataset.kind == "text":
+        return  # A whole vocabulary gets a better refusal from `find_reduct`.
+    row = 4 * ((dataset.n_features if columns is None else len(columns)) - n_excluded)
+    whole = row * world.total(dataset.n_rows) * (world.size > 1)
+    remedy = "use `sample=` or fewer `features=`"
+    memory.require("reduce", Need(row * dataset.n_rows, whole, remedy), world)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints, Mask
+from hpcfs.core.arrays import Floats, Ints, Mask
 from hpcfs.roughset.space import Space
 
 UNPROVEN = -1

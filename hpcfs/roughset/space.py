@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints, Mask, Matrix
+from hpcfs.core.arrays import Floats, Ints, Mask, Matrix
+from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
-from hpcfs.errors import InputError
-from hpcfs.options.reduction import Metric
 from hpcfs.parallel.world import World
+from hpcfs.roughset.options import Metric
 
 UNIT = 1 << 26
 """A column's range."""
@@ -40,10 +40,10 @@ class Scale:
     span: Floats
 
 
-class Ruler(NamedTuple):
-    """The neighborhood as kernels see it: a pair starts with `budget`, and columns use it up."""
+class Neighborhood(NamedTuple):
+    """Two rows are neighbours while the costs of their gaps add up to no more than `limit`."""
 
-    budget: int
+    limit: int
     power: int
     """A gap costs gap ** power; with 0, it costs nothing while within its tolerance."""
     tolerance: Ints
@@ -67,22 +67,22 @@ class Space:
             view = np.ascontiguousarray(getattr(self, name), np.int32).view()
             view.flags.writeable = False
             object.__setattr__(self, name, view)
-        _ = self.ruler  # If it is to be refused, then now, on every rank.
+        _ = self.neighborhood  # If it is to be refused, then now, on every rank.
 
     @property
     def all_columns(self) -> list[int]:
         return list(range(self.cells.shape[1]))
 
     @cached_property
-    def ruler(self) -> Ruler:
+    def neighborhood(self) -> Neighborhood:
         radius = round(min(self.delta, 2.0**35) * UNIT) + SLACK
         power = _POWERS[self.metric]
-        budget = radius**2 if power == 2 else radius
-        if budget >= 1 << 63:
-            self._require_all_within(budget)
-            budget, power = WIDEST_GAP, 0
+        limit = radius**2 if power == 2 else radius
+        if limit >= 1 << 63:
+            self._require_all_within(limit)
+            limit, power = WIDEST_GAP, 0
         tolerance = np.where(self.scale.categorical, 0, min(radius, WIDEST_GAP))
-        return Ruler(budget, power, tolerance.astype(np.int32))
+        return Neighborhood(limit, power, tolerance.astype(np.int32))
 
     def spreads(self) -> Ints:
         """Return the widest gap in each column."""
@@ -93,8 +93,8 @@ class Space:
         spreads = self.spreads()[~self.scale.categorical].tolist()
         if sum(spread**2 for spread in spreads) > squared_radius:
             raise InputError(
-                f"--delta {self.delta:g} is too large for exact Euclidean distances over "
-                f"{len(spreads):,} columns; use at most 45, or --metric manhattan"
+                f"`delta={self.delta:g}` is too large for exact Euclidean distances over "
+                f"{len(spreads):,} columns; use at most 45, or `metric=manhattan`"
             )
 
 
@@ -113,7 +113,7 @@ def fit_scale(dataset: Dataset, columns: Ints, world: World) -> Scale:
 
 def quantise(dataset: Dataset, scale: Scale) -> Ints:
     """Return a block of rows as cells. Values outside the frozen range are never clipped."""
-    cells = np.empty((len(dataset.y), len(scale.columns)), np.int32)
+    cells = np.empty((dataset.n_rows, len(scale.columns)), np.int32)
     for rows, values in _dense_blocks(dataset.X, scale.columns):
         with np.errstate(over="ignore"):
             units = np.rint((values - scale.low) / scale.span * UNIT)

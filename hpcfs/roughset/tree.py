@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcfs.arrays import Ints
-from hpcfs.jit import kernel
+from hpcfs.core.arrays import Ints
+from hpcfs.core.jit import kernel
 from hpcfs.parallel.world import World
 from hpcfs.roughset.gaps import gap
 from hpcfs.roughset.space import Space
@@ -69,7 +69,7 @@ def arranged(space: Space, rows: Ints, columns: Sequence[int], world: World) -> 
     share = world.block(len(rows))
     keys = rows.astype(np.int64)
     by = np.array(columns, np.int64)
-    _arrange(keys, space.cells, space.ruler.tolerance, by, share.start, share.stop)
+    _arrange(keys, space.cells, space.neighborhood.tolerance, by, share.start, share.stop)
     return world.concatenate(keys[share].astype(np.int32))
 
 

@@ -12,7 +12,7 @@ from itertools import chain
 
 import numpy as np
 
-from hpcfs.arrays import Ints, Mask, Strings
+from hpcfs.core.arrays import Ints, Mask, Strings
 from hpcfs.parallel.world import World
 from hpcfs.roughset.backward import delete_columns, without
 from hpcfs.roughset.cases import Surroundings, name_cases
@@ -33,7 +33,7 @@ def add_rows(reduct: Reduct, cells: Ints, y: Ints, world: World) -> tuple[Reduct
     positive = np.append(search.positive, unknown)
     positive_all = np.append(search.positive_all, unknown)
 
-    # A foe under all columns is a foe under the reduct, so no other row's standing can change.
+    # A foe under all columns is a foe under the reduct, so no other row can stop being positive.
     touched = _touched(finder, search.kept, n_old)
     foe = _earliest_foes(finder, search.kept, touched[positive[touched]])
     foe_all = _earliest_foes(finder, space.all_columns, touched[positive_all[touched]])
@@ -41,11 +41,11 @@ def add_rows(reduct: Reduct, cells: Ints, y: Ints, world: World) -> tuple[Reduct
     positive_all &= foe_all == NO_ROW
 
     # A row is positive until its earliest foe arrives, and is counted by that foe alone.
-    ousted = touched[foe[touched] > touched]
-    ousted_all = ousted[foe_all[ousted] == foe[ousted]]
+    lost = touched[foe[touched] > touched]
+    lost_all = lost[foe_all[lost] == foe[lost]]
     cases = name_cases(
-        _surroundings(finder, search.kept, foe, ousted, n_old),
-        _surroundings(finder, space.all_columns, foe_all, ousted_all, n_old),
+        _surroundings(finder, search.kept, foe, lost, n_old),
+        _surroundings(finder, space.all_columns, foe_all, lost_all, n_old),
     )
     witnesses = tuple(
         row if row != UNPROVEN and positive_all[row] else UNPROVEN for row in search.witnesses
@@ -120,13 +120,13 @@ def _earliest_foes(finder: Finder, columns: Sequence[int], rows: Ints) -> Ints:
 
 
 def _surroundings(
-    finder: Finder, columns: Sequence[int], foe: Ints, ousted: Ints, n_old: int
+    finder: Finder, columns: Sequence[int], foe: Ints, lost: Ints, n_old: int
 ) -> Surroundings:
     new = np.arange(n_old, len(foe))
     has_foe = (foe[n_old:] != NO_ROW) & (foe[n_old:] < new)
     has_friend = has_foe.copy()
     has_friend[has_foe] = finder.find(columns, new[has_foe], EARLIER_FRIEND) != NO_ROW
-    return Surroundings(has_foe, has_friend, np.bincount(foe[ousted] - n_old, minlength=len(new)))
+    return Surroundings(has_foe, has_friend, np.bincount(foe[lost] - n_old, minlength=len(new)))
 
 
 def _still_good(finder: Finder, kept: Sequence[int], witnesses: Sequence[int]) -> tuple[int, ...]:

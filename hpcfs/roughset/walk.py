@@ -4,10 +4,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hpcfs.arrays import Ints
-from hpcfs.jit import kernel
+from hpcfs.core.arrays import Ints
+from hpcfs.core.jit import kernel
 from hpcfs.roughset.gaps import gap, gap_to_box
-from hpcfs.roughset.space import MISSING, Ruler
+from hpcfs.roughset.space import MISSING, Neighborhood
 from hpcfs.roughset.tree import CLASS, LANES, MOST_PENDING, ROW, Boxes
 
 FOES, EARLIEST_FOE, EARLIER_FRIEND = range(3)
@@ -24,11 +24,11 @@ _BOX_COLUMNS = 24
 """More columns than this seldom rule out another box."""
 
 
-class Neighbours(NamedTuple):
-    """For each query, some neighbours and the part of the budget that each pair has left."""
+class Neighbors(NamedTuple):
+    """For each query, some neighbours and how far each pair's distance is below the limit."""
 
     rows: Ints
-    rooms: Ints
+    remaining: Ints
     size: Ints
 
 
@@ -37,17 +37,17 @@ def walk(
     boxes: Boxes,
     cells: Ints,
     y: Ints,
-    ruler: Ruler,
+    neighborhood: Neighborhood,
     columns: Ints,
     queries: Ints,
     extra: Ints,
     turns: Ints,
     goal: int,
-    found: Neighbours,
+    found: Neighbors,
 ) -> None:
     """Fill `found`, as far as it has space, under `columns` and each query's `extra` column."""
     bounds, tags, high, first_child, size, centre = boxes
-    room = np.empty(LANES, found.rooms.dtype)
+    spare = np.empty(LANES, found.remaining.dtype)
     order = np.empty(len(columns) + 2, np.int64)
     stack = np.empty(MOST_PENDING, np.int64)
     for query in turns:
@@ -60,13 +60,17 @@ def walk(
             depth -= 1
             block = np.uint64(stack[depth])
             top = np.uint64(high[block])
-            best = _open_lanes(room, tags, block, top, size[block], own, before, goal, ruler.budget)
+            best = _open_lanes(
+                spare, tags, block, top, size[block], own, before, goal, neighborhood.limit
+            )
             for place in range(n_columns if top == block else min(n_columns, _BOX_COLUMNS)):
                 if best < 0:
                     break
                 column = np.uint64(order[place])
-                cell, tolerance = cells[row, column], ruler.tolerance[column]
-                best = _spend(room, bounds, column, block, top, cell, tolerance, ruler.power)
+                cell, tolerance = cells[row, column], neighborhood.tolerance[column]
+                best = _spend(
+                    spare, bounds, column, block, top, cell, tolerance, neighborhood.power
+                )
             if best < 0:
                 continue
 
@@ -74,17 +78,17 @@ def walk(
                 nearest = depth
                 for lane in range(size[block]):
                     stack[depth] = first_child[block] + lane
-                    nearest = depth if room[lane] == best else nearest
-                    depth += room[lane] >= 0
+                    nearest = depth if spare[lane] == best else nearest
+                    depth += spare[lane] >= 0
                 stack[nearest], stack[depth - 1] = stack[depth - 1], stack[nearest]
                 continue
             for lane in range(size[block]):
                 other = tags[ROW, block, lane]
-                if room[lane] < 0 or other >= before:
+                if spare[lane] < 0 or other >= before:
                     continue
                 if goal == EARLIEST_FOE:
                     count, before = 0, other
-                found.rows[query, count], found.rooms[query, count] = other, room[lane]
+                found.rows[query, count], found.remaining[query, count] = other, spare[lane]
                 count += 1
                 if other < row if goal == EARLIEST_FOE else count == found.rows.shape[1]:
                     depth = 0
@@ -111,7 +115,7 @@ def _order_columns(cells: Ints, centre: Ints, columns: Ints, extra: int, order: 
 
 @kernel(forceinline=True, _nrt=False)
 def _open_lanes(
-    room: Ints,
+    spare: Ints,
     tags: Ints,
     block: Fixed,
     top: Fixed,
@@ -119,24 +123,24 @@ def _open_lanes(
     own: int,
     before: Fixed,
     goal: int,
-    budget: int,
+    limit: int,
 ) -> Fixed:
-    """Give the budget to each lane that may hold what is sought, and -1 to the others."""
-    cast = room.dtype.type
+    """Give the limit to each lane that may hold what is sought, and -1 to the others."""
+    cast = spare.dtype.type
     best = cast(-1)
-    for lane in range(len(room)):
+    for lane in range(len(spare)):
         low, high = tags[CLASS, block, lane], tags[CLASS, top, lane]
         friendly, hostile = (low <= own) & (own <= high), (low != own) | (high != own)
         wanted = friendly if goal == EARLIER_FRIEND else hostile
         wanted &= (tags[ROW, block, lane] < before) & (np.int32(lane) < np.int32(size))
-        room[lane] = left = cast(budget) if wanted else cast(-1)
+        spare[lane] = left = cast(limit) if wanted else cast(-1)
         best = max(best, left)
     return best
 
 
 @kernel(forceinline=True, _nrt=False)
 def _spend(
-    room: Ints,
+    spare: Ints,
     bounds: Ints,
     column: Fixed,
     block: Fixed,
@@ -145,23 +149,23 @@ def _spend(
     tolerance: int,
     power: int,
 ) -> Fixed:
-    """Charge each lane for one column, leaving -1 where it is out; return the most room left."""
-    cast = room.dtype.type
+    """Charge each lane for one column, leaving -1 where it is out; return the most to spare."""
+    cast = spare.dtype.type
     best = out = cast(-1)
     if power == 0 or tolerance == 0:
-        for lane in range(len(room)):
+        for lane in range(len(spare)):
             apart = gap_to_box(cell, bounds[column, block, lane], bounds[column, top, lane])
-            left = room[lane]
-            room[lane] = left = out if apart > tolerance else left
+            left = spare[lane]
+            spare[lane] = left = out if apart > tolerance else left
             best = max(best, left)
     elif power == 1:
-        for lane in range(len(room)):
+        for lane in range(len(spare)):
             apart = gap_to_box(cell, bounds[column, block, lane], bounds[column, top, lane])
-            room[lane] = left = max(cast(room[lane] - apart), out)
+            spare[lane] = left = max(cast(spare[lane] - apart), out)
             best = max(best, left)
     else:
-        for lane in range(len(room)):
+        for lane in range(len(spare)):
             apart = gap_to_box(cell, bounds[column, block, lane], bounds[column, top, lane])
-            room[lane] = left = max(cast(room[lane] - apart * apart), out)
+            spare[lane] = left = max(cast(spare[lane] - apart * apart), out)
             best = max(best, left)
     return best

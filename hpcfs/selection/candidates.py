@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpcfs.arrays import Array, Ints, Mask
+from hpcfs.core.arrays import Array, Ints, Mask
+from hpcfs.core.csr import Rows
+from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import NUMERIC, fit_table_view
-from hpcfs.jit import kernel
-from hpcfs.parallel.exchange import Piece, Rows, plan_pieces
+from hpcfs.parallel.exchange import Piece, plan_pieces
 from hpcfs.parallel.world import World
 from hpcfs.selection.task import Task
 

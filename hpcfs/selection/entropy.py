@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints
-from hpcfs.jit import kernel
-from hpcfs.parallel.exchange import Rows
+from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.csr import Rows
+from hpcfs.core.jit import kernel
+from hpcfs.parallel.exchange import cut
 from hpcfs.selection.moments import Cells, Moments, class_moments
 
 
@@ -47,7 +48,7 @@ class Discrete:
 
     def levels(self, feature: int) -> Levels:
         start, stop = self.first_item[feature : feature + 2].tolist()
-        column = self.items.cut(np.arange(len(self.y)), start, stop)
+        column = cut(self.items, np.arange(len(self.y)), start, stop)
         return Levels(np.flatnonzero(np.diff(column.indptr)), column.indices.astype(np.int64))
 
     def entropy(self, given: Levels = _NO_FEATURE, *, given_class: bool = False) -> Floats:

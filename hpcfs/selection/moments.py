@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints
-from hpcfs.jit import kernel
-from hpcfs.lanes import prefetch
-from hpcfs.parallel.exchange import Rows
+from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.csr import Rows
+from hpcfs.core.jit import kernel
+from hpcfs.core.simd import prefetch
 
 
 class Cells(NamedTuple):

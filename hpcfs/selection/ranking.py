@@ -1,21 +1,20 @@
 """What the criteria without a vote share: slices of whole columns, and choosing by rank."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints
-from hpcfs.parallel.exchange import Piece, Rows, deliver
+from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.csr import Rows
+from hpcfs.parallel.exchange import Piece, cut, deliver
 from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import Candidates
 from hpcfs.selection.moments import Moments
-from hpcfs.selection.result import NOBODY, Round
 from hpcfs.selection.task import TIE, Task
 
 
-class Slice(NamedTuple):
+class PieceRows(NamedTuple):
     """All the rows on this rank's share of the columns, which may be none."""
 
     piece: Piece
@@ -27,16 +26,16 @@ class Slice(NamedTuple):
         return self.piece.stop - self.piece.start
 
 
-def slice_columns(rows: Rows, y: Ints, candidates: Candidates, world: World) -> Slice:
+def deliver_columns(rows: Rows, y: Ints, candidates: Candidates, world: World) -> PieceRows:
     """Exchange blocks of rows for slices of columns, so that no sum spans two ranks."""
     delivered = list(deliver(rows, y, np.zeros_like(y), candidates.plan(1, world), world))
     if delivered:
-        return Slice(*delivered[0])
-    return Slice(Piece(world.rank, 0, 0, 0), rows.cut(np.arange(0), 0, 0), y[:0])
+        return PieceRows(*delivered[0])
+    return PieceRows(Piece(world.rank, 0, 0, 0), cut(rows, np.arange(0), 0, 0), y[:0])
 
 
 @dataclass(frozen=True)
-class Pointers:
+class PointsTo:
     """Tells which class a column points to: the one in which its mean is highest."""
 
     piece: Piece
@@ -68,11 +67,3 @@ def top_columns(scores: Floats, candidates: Candidates, task: Task) -> Ints:
     turn = np.full(candidates.feature[-1] + 1, len(task.include))
     turn[list(task.include)] = np.arange(len(task.include))
     return order[np.argsort(turn[candidates.feature[order]], kind="stable")[: task.k]]
-
-
-def one_round(
-    features: Ints, categories: Ints, scores: Floats, points_to: Ints, task: Task
-) -> Iterator[Round]:
-    """Yield the only round of a criterion that ranks all the features at once."""
-    nominees = np.where(np.isin(features, task.include), NOBODY, features)
-    yield Round(features, categories, scores, points_to, nominees[:, np.newaxis])

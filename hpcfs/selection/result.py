@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
-from hpcfs.arrays import Floats, Ints, Strings
-from hpcfs.data.dataset import Preparation
+from hpcfs.core.arrays import Floats, Ints, Strings
+from hpcfs.data.numeric import NUMERIC
+from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
-from hpcfs.options.selection import Criterion
+from hpcfs.data.targets import UNLABELLED
 
 NOBODY = -1
 """Every subset's nominee in a round that `include` decided."""
@@ -22,10 +23,11 @@ class Round(NamedTuple):
     """
 
     column: Ints | int
-    category: Ints | int
     score: Floats | float
-    points_to: Ints | int
-    nominees: Ints | int
+    category: Ints | int = NUMERIC
+    points_to: Ints | int = UNLABELLED
+    nominees: Ints | None = None
+    """Only where subsets vote."""
     working: Callable[[], Floats | None] = lambda: None
     """Collective, and good only until the next round is asked for."""
 
@@ -41,7 +43,7 @@ class Selection:
     categories: Ints
     """For a categorical column, the position of the value that it was chosen for; else -1."""
     scores: Floats
-    """For "renyi", the information of all features so far; else the feature's own score."""
+    """The feature's own score or, for a cumulative criterion, that of all the features so far."""
     points_to: Strings
     """The class in which the feature's mean is highest."""
     votes: Ints
@@ -50,7 +52,7 @@ class Selection:
     """Rounds × subsets: the column that each subset nominated, or `NOBODY`."""
     n_features: int
     """The dataset's width."""
-    criterion: Criterion
+    criterion: str
     stop_reason: StopReason
     """"k" were chosen, the candidates were "exhausted", or the selection is "unfinished"."""
     working: Floats | None = None

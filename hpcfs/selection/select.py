@@ -3,26 +3,21 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from importlib import import_module
+from pkgutil import resolve_name
 
 import numpy as np
 
-from hpcfs.arrays import Strings, strings
+from hpcfs.core.arrays import Strings, strings
+from hpcfs.core.errors import InputError
+from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.labels import class_sizes
-from hpcfs.errors import InputError
-from hpcfs.options.selection import Criterion, Scoring
+from hpcfs.data.numeric import view_width
+from hpcfs.parallel import memory
+from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
-from hpcfs.progress import progress
-from hpcfs.selection.result import Round, Selection
+from hpcfs.selection.criteria import CRITERIA, Scoring
+from hpcfs.selection.result import NOBODY, Round, Selection
 from hpcfs.selection.task import Task
-
-# Each module has `rounds(dataset, task, world)`, and is loaded only if its kernels are needed.
-_MODULES = {
-    "renyi": "renyi.rounds",
-    **dict.fromkeys(("df", "tf", "chi2", "anova"), "univariate"),
-    **dict.fromkeys(("ig", "pmi", "mrmr", "jmi", "cmim"), "counting"),
-}
 
 
 class States(Iterator[Selection]):
@@ -43,7 +38,7 @@ class States(Iterator[Selection]):
 
 def select_features(
     dataset: Dataset,
-    criterion: Criterion,
+    criterion: str,
     k: int,
     scoring: Scoring,
     world: World,
@@ -60,7 +55,7 @@ def select_features(
 
 def selection_states(
     dataset: Dataset,
-    criterion: Criterion,
+    criterion: str,
     k: int,
     scoring: Scoring,
     world: World,
@@ -74,19 +69,35 @@ def selection_states(
     The last state is the result. The iterator keeps no hold on the dataset's matrix, so a
     caller that is short of memory can drop it.
     """
-    names = dataset.preparation.names
-    if both := sorted(set(include) & set(exclude)):
-        raise InputError(f"{names[both[0]]!r} is named by both --include and --exclude")
     if len(include) > k:
-        raise InputError(f"--include names {len(include)} features, more than -k {k}; raise -k")
+        raise InputError(f"`include=` names {len(include)} features, more than `k={k}`; raise `k=`")
     if start is not None and len(start.columns) >= k:
         return States(iter([(start.first(k), None)]))
-    subsets = 1
-    if criterion == "renyi":
-        subsets = scoring.subset_count(class_sizes(dataset.y, len(dataset.classes), world).tolist())
-    task = Task(criterion, k, scoring, subsets, tuple(include), tuple(exclude), start)
-    rounds = import_module(f"hpcfs.selection.{_MODULES[criterion]}").rounds(dataset, task, world)
-    return States(_states(rounds, task, names, dataset.classes))
+    task = _task(dataset, criterion, k, scoring, world)
+    task = replace(task, include=tuple(include), exclude=tuple(exclude), start=start)
+    rounds = CRITERIA[criterion].function_for(dataset.target.form)(dataset, task, world)
+    return States(_states(rounds, task, dataset.preparation.names, dataset.classes.names))
+
+
+def require_memory(
+    dataset: Dataset, criterion: str, k: int, scoring: Scoring, world: World
+) -> None:
+    """Refuse a selection that cannot fit in memory."""
+    need = Need()
+    if estimate := CRITERIA[criterion].memory:
+        need = resolve_name(estimate)(dataset, _task(dataset, criterion, k, scoring, world), world)
+    if dataset.kind == "table":  # which is first spelt out as numbers
+        need = need._replace(
+            own=max(need.own, 8.0 * dataset.n_rows * view_width(dataset.preparation))
+        )
+    memory.require("select", need, world)
+
+
+def _task(dataset: Dataset, criterion: str, k: int, scoring: Scoring, world: World) -> Task:
+    entry = CRITERIA[criterion]
+    options = entry.options.of(scoring)
+    subsets = entry.subsets(options, dataset.classes.sizes(world).tolist()) if entry.subsets else 1
+    return Task(criterion, k, options, subsets)
 
 
 def _states(
@@ -110,7 +121,7 @@ def _states(
         if isinstance(array, np.ndarray) and name != "working":
             getattr(log, name)[:earlier] = array
 
-    done = task.skipped
+    done, labels = task.skipped, np.append(classes, "")
     with progress("selecting", most) as advance:
         advance(done)
         for chosen in rounds:
@@ -120,7 +131,10 @@ def _states(
                 continue
             log.features[new], log.columns[new] = names[chosen.column], chosen.column
             log.categories[new], log.scores[new] = chosen.category, chosen.score
-            log.points_to[new], log.nominees[new] = classes[chosen.points_to], chosen.nominees
+            log.points_to[new] = labels[chosen.points_to]
+            nominees = log.columns[new, np.newaxis] if chosen.nominees is None else chosen.nominees
+            log.nominees[new] = nominees
+            log.nominees[: len(task.include)] = NOBODY
             log.votes[new] = (log.columns[new] == log.nominees[new].T).sum(axis=0)
             if done < task.k:
                 yield log.first(done, "unfinished"), chosen

@@ -1,9 +1,9 @@
 """What every criterion is asked to do."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from hpcfs.arrays import Floats
-from hpcfs.options.selection import Criterion, Scoring
+from hpcfs.core.arrays import Floats
 from hpcfs.selection.result import Selection
 
 TIE = 1e-10
@@ -14,14 +14,15 @@ TIE = 1e-10
 class Task:
     """Choose `k` features: first those to `include`, and never those to `exclude`."""
 
-    criterion: Criterion
+    criterion: str
     k: int
-    scoring: Scoring
+    options: Any
+    """The criterion's own."""
     subsets: int
-    include: tuple[int, ...]
-    exclude: tuple[int, ...]
-    start: Selection | None
-    """Rounds already decided. Unless they are `skipped`, a criterion repeats them unjudged."""
+    include: tuple[int, ...] = ()
+    exclude: tuple[int, ...] = ()
+    start: Selection | None = None
+    """An earlier run's rounds. A criterion yields them again, unless they are `skipped`."""
 
     @property
     def working(self) -> Floats | None:

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.csr import Rows
+from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
-from hpcfs.errors import InputError
-from hpcfs.parallel.exchange import Rows
 from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import Candidates, numeric_columns
+from hpcfs.selection.criteria import CRITERIA
 from hpcfs.selection.moments import Moments, class_moments
-from hpcfs.selection.ranking import Pointers, by_rank, one_round, slice_columns, top_columns
+from hpcfs.selection.ranking import PointsTo, by_rank, deliver_columns, top_columns
 from hpcfs.selection.result import Round
 from hpcfs.selection.task import Task
 
@@ -33,34 +34,52 @@ def anova(moments: Moments) -> Floats:
     return _quotient(between, within) * max(rows - classes, 1) / (classes - 1)
 
 
-_STATISTICS: dict[str, Callable[[Moments], Floats]] = {
-    "df": lambda moments: moments.by_column(moments.cells.nonzeros),
-    "tf": lambda moments: moments.total,
-    "chi2": chi2,
-    "anova": anova,
-}
+def by_df(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
+    """Rank by how many rows hold a column."""
+    return _ranked(lambda moments: moments.by_column(moments.cells.nonzeros), dataset, task, world)
 
 
-def rounds(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
-    """Return the features in order of score."""
-    rows, candidates = numeric_columns(dataset, task, world, standardise=task.criterion == "anova")
-    if task.criterion == "chi2":
-        _refuse_negative_values(rows, candidates, dataset, world)
-    scores, pointers = _score(_STATISTICS[task.criterion], rows, candidates, dataset, world)
-    if task.criterion == "tf" and (vocabulary := dataset.preparation.vocabulary):
-        scores = vocabulary.term_frequency
+def by_tf(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
+    """Rank by a column's total, which for weighted terms is that of their counts."""
+    vocabulary = dataset.preparation.vocabulary
+    counted = vocabulary.term_frequency if vocabulary else None
+    return _ranked(lambda moments: moments.total, dataset, task, world, instead=counted)
+
+
+def by_chi2(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
+    return _ranked(chi2, dataset, task, world)
+
+
+def by_anova(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
+    return _ranked(anova, dataset, task, world, standardise=True)
+
+
+def _ranked(
+    statistic: Callable[[Moments], Floats],
+    dataset: Dataset,
+    task: Task,
+    world: World,
+    standardise: bool = False,
+    instead: Floats | None = None,
+) -> Iterator[Round]:
+    """Return one round with the features in order of a statistic, or of scores known `instead`."""
+    rows, candidates = numeric_columns(dataset, task, world, standardise=standardise)
+    if not CRITERIA[task.criterion].takes_negatives:
+        _refuse_negative_values(rows, candidates, dataset, task, world)
+    scores, points_to = _score(statistic, rows, candidates, dataset, world)
+    scores = scores if instead is None else instead
     top = top_columns(scores, candidates, task)
     features, categories = candidates.feature[top], candidates.category[top]
-    return one_round(features, categories, scores[top], pointers.of(top), task)
+    return iter([Round(features, scores[top], categories, points_to.of(top))])
 
 
-def telling_values(table: Dataset, task: Task, world: World) -> tuple[Ints, Ints]:
+def points_to_by_column(table: Dataset, task: Task, world: World) -> tuple[Ints, Ints]:
     """Return, for each of a table's columns, its category of highest F and the class it favours."""
     rows, candidates = numeric_columns(table, task, world, standardise=True)
-    scores, pointers = _score(anova, rows, candidates, table, world)
+    scores, points_to = _score(anova, rows, candidates, table, world)
     best = by_rank(scores, np.arange(len(scores)), candidates.feature)
     found = np.zeros((2, table.n_features), np.int64)
-    found[:, candidates.feature[best]] = candidates.category[best], pointers.of(best)
+    found[:, candidates.feature[best]] = candidates.category[best], points_to.of(best)
     return found[0], found[1]
 
 
@@ -70,14 +89,14 @@ def _score(
     candidates: Candidates,
     dataset: Dataset,
     world: World,
-) -> tuple[Floats, Pointers]:
-    part = slice_columns(rows, dataset.y, candidates, world)
-    moments = class_moments(part.rows, part.width, part.y, len(dataset.classes))
-    return world.concatenate(statistic(moments)), Pointers(part.piece, moments, world)
+) -> tuple[Floats, PointsTo]:
+    part = deliver_columns(rows, dataset.classes.y, candidates, world)
+    moments = class_moments(part.rows, part.width, part.y, len(dataset.classes.names))
+    return world.concatenate(statistic(moments)), PointsTo(part.piece, moments, world)
 
 
 def _refuse_negative_values(
-    rows: Rows, candidates: Candidates, dataset: Dataset, world: World
+    rows: Rows, candidates: Candidates, dataset: Dataset, task: Task, world: World
 ) -> None:
     negative = rows.indices[rows.data < 0].astype(np.int64)
     width = len(candidates.feature)
@@ -85,8 +104,8 @@ def _refuse_negative_values(
     if (column := world.reduce(first, "min")[0]) < width:
         name = dataset.preparation.names[candidates.feature[column]]
         raise InputError(
-            f"chi2 needs counts or weights, and column {name!r} has a negative value; "
-            "use the criterion anova"
+            f"{task.criterion} needs counts or weights, and column {name!r} has a negative value; "
+            "use `criterion=anova`"
         )
 
 

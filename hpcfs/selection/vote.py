@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats, Ints
+from hpcfs.data.folds import deal_by_class
 from hpcfs.parallel.world import World
 from hpcfs.selection.task import TIE
 
@@ -14,9 +15,7 @@ def deal_rows(y: Ints, subsets: int, world: World) -> Ints:
     blocks = world.gather(y)
     hands: list[Ints] = [y[:0]] * world.size
     if world.is_root:
-        by_class = np.argsort(np.concatenate(blocks), kind="stable")
-        subset_of = np.empty(len(by_class), np.int32)
-        subset_of[by_class] = np.arange(len(by_class)) % subsets
+        subset_of = deal_by_class(np.concatenate(blocks), subsets)
         hands = np.split(subset_of, np.cumsum([len(block) for block in blocks])[:-1])
     return world.alltoall(hands)[0]
 

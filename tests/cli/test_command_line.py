@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from hpcfs import __version__
+from hpcfs.cli.flags import command_line
+from hpcfs.cli.options import COMMANDS
 from hpcfs.cli.parser import parse
-from hpcfs.options.commands import COMMANDS
-from hpcfs.options.spelling import command_line
 from tests.support import ROOT, corpus, launch, write_jsonl
 
 FAIL_ON_RANKS = """

@@ -14,11 +14,11 @@ import h5py
 import numpy as np
 import pytest
 
+from hpcfs.cli.flags import command_line
+from hpcfs.cli.options import COMMANDS
 from hpcfs.cli.parser import parse
-from hpcfs.errors import InputError
-from hpcfs.io.hdf5 import read_tree
-from hpcfs.options.commands import COMMANDS
-from hpcfs.options.spelling import command_line
+from hpcfs.core.errors import InputError
+from hpcfs.io.store.hdf5 import read_tree
 
 WORDS = ["", "-x", "--", "-h", "--version", "a,b", " it's $a=b ", '["a"]', "{}", "None", "-1", "5"]
 SAMPLES = {

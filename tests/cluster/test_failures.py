@@ -12,7 +12,7 @@ from pathlib import Path
 import h5py
 import pytest
 
-from hpcfs.io.header import read_header
+from hpcfs.io.store.header import read_header
 from tests.cluster.needs import need
 from tests.support import CROWDED, MPIEXEC, ROOT, corpus, write_jsonl
 

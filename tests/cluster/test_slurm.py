@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from hpcfs.io.header import read_header
+from hpcfs.io.store.header import read_header
 from tests.cluster.needs import need
 from tests.support import CROWDED, ROOT, corpus, write_jsonl
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from hpcfs.arrays import strings
+from hpcfs.core.arrays import strings
+from hpcfs.core.errors import InputError
 from hpcfs.data.matrices import canonical
 from hpcfs.data.numeric import fit_view
-from hpcfs.data.preparing import prepare_like
-from hpcfs.errors import InputError
 from hpcfs.parallel.world import World
+from hpcfs.text.preparing import prepare_like
 from tests.support import block_of, dataset_of
 
 NAN = np.nan

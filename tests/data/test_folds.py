@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hpcfs.arrays import strings
+from hpcfs.core.arrays import strings
 from hpcfs.data.folds import fold_numbers, held_out
 from hpcfs.parallel.world import World
 from tests.support import block_of, dataset_of
@@ -13,7 +13,7 @@ GROUPED = replace(SORTED, groups=strings(np.arange(121) // 4))
 
 
 def test_share_is_stratified_and_leaves_each_class_a_row():
-    assert np.bincount(SORTED.y[held_out(SORTED, 0.75, 0, World())]).tolist() == [60, 30]
+    assert np.bincount(SORTED.classes.y[held_out(SORTED, 0.75, 0, World())]).tolist() == [60, 30]
 
 
 def test_seed_decides_the_share():
@@ -25,12 +25,12 @@ def test_seed_decides_the_share():
 def test_folds_of_sorted_rows_are_stratified(dataset):
     fold = fold_numbers(dataset, 5, 0, World())
     for number in range(5):
-        assert np.bincount(dataset.y[fold == number])[:2].tolist() == [16, 8]
+        assert np.bincount(dataset.classes.y[fold == number])[:2].tolist() == [16, 8]
 
 
 def test_groups_stay_together():
     aside = held_out(GROUPED, 0.2, 0, World())
-    assert np.bincount(GROUPED.y[aside]).tolist() == [16, 8]
+    assert np.bincount(GROUPED.classes.y[aside]).tolist() == [16, 8]
     for part in (aside, fold_numbers(GROUPED, 4, 0, World())):
         assert all(len(set(part[GROUPED.groups == group])) == 1 for group in GROUPED.groups)
 

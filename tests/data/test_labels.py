@@ -1,11 +1,11 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
 
-from hpcfs.arrays import strings
-from hpcfs.data.labels import encode_labels, for_learning, refuse_measurement, renumber
-from hpcfs.errors import InputError
+from hpcfs.core.arrays import strings
+from hpcfs.core.errors import InputError
+from hpcfs.data.targets import Classes
 from hpcfs.parallel.world import World
 from tests.support import dataset_of
 
@@ -23,47 +23,51 @@ from tests.support import dataset_of
     ],
 )
 def test_spellings_of_labels(labels, classes, y):
-    found, numbers = encode_labels(strings(labels), World())
+    numbers, found = astuple(Classes.of(strings(labels), World()))
     assert (found.tolist(), numbers.tolist()) == (classes, y)
 
 
 @pytest.mark.mpi
 def test_classes_come_from_all_ranks(world):
     labels = strings(["1.0", "1.0", "2", "", "0.5"])
-    classes, y = encode_labels(labels[world.block(5)], world)
+    y, classes = astuple(Classes.of(labels[world.block(5)], world))
     assert classes.tolist() == ["0.5", "1.0", "2"]
     assert y.tolist() == [1, 1, 2, -1, 0][world.block(5)]
 
 
 def test_unseen_classes_are_appended_to_the_known():
-    merged, y = renumber(np.array([0, 1, -1]), strings(["1", "7"]), strings(["0.5", "1.0"]))
+    y, merged = astuple(
+        Classes(np.array([0, 1, -1]), strings(["1", "7"])).like(strings(["0.5", "1.0"]))
+    )
     assert (merged.tolist(), y.tolist()) == (["0.5", "1.0", "7"], [1, 2, -1])
 
 
 def test_numbers_and_truth_match_in_any_spelling_whether_seen_or_not():
-    merged, y = renumber(np.arange(4), strings(["TRUE", "3", "3.0", "A"]), strings(["True", "a"]))
+    y, merged = astuple(
+        Classes(np.arange(4), strings(["TRUE", "3", "3.0", "A"])).like(strings(["True", "a"]))
+    )
     assert (merged.tolist(), y.tolist()) == (["True", "a", "3", "A"], [0, 2, 2, 3])
 
 
 def test_classes_that_differ_only_in_letter_case_are_kept_and_noted():
-    kept = for_learning(dataset_of(np.eye(3), ["spam", "ham", "Spam"]), World())
+    kept = dataset_of(np.eye(3), ["spam", "ham", "Spam"]).for_learning(World())
     assert kept.notes == ("Letter case alone tells 2 classes apart: 'Spam', 'spam'.",)
-    assert len(kept.classes) == 3
+    assert len(kept.classes.names) == 3
 
 
 def test_learning_drops_unlabelled_rows_and_empty_classes():
     dataset = replace(dataset_of(np.eye(3), list("abc")), y=np.array([0, -1, 2], np.int32))
-    kept = for_learning(dataset, World())
-    assert (kept.classes.tolist(), kept.y.tolist()) == (["a", "c"], [0, 1])
+    kept = dataset.for_learning(World())
+    assert (kept.classes.names.tolist(), kept.classes.y.tolist()) == (["a", "c"], [0, 1])
     assert kept.notes == ("Rows left out for having no label: 1.",)
 
 
 def test_one_class_is_refused():
     with pytest.raises(InputError, match="at least two"):
-        for_learning(dataset_of(np.eye(3), list("aaa")), World())
+        dataset_of(np.eye(3), list("aaa")).for_learning(World())
 
 
 def test_measurement_is_refused_only_above_fifty_rows():
-    refuse_measurement(dataset_of(np.eye(50), np.arange(50)), World())
+    dataset_of(np.eye(50), np.arange(50)).refuse_measurement(World())
     with pytest.raises(InputError, match="--label"):
-        refuse_measurement(dataset_of(np.eye(51), np.arange(51) / 7), World())
+        dataset_of(np.eye(51), np.arange(51) / 7).refuse_measurement(World())

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from hpcfs import CascadeSVM, KNNClassifier, LinearSVM, RoughKNNClassifier
-from tests.classify.knn_samples import documents
+from tests.models.knn_samples import documents
 
 pytestmark = pytest.mark.parametrize(
     "Classifier", [KNNClassifier, RoughKNNClassifier, LinearSVM, CascadeSVM]

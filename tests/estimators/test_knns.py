@@ -11,8 +11,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hpcfs import KNNClassifier, RoughKNNClassifier
 from hpcfs.estimators import knn
-from tests.classify.knn_samples import assert_identical, documents
 from tests.estimators.test_classifiers import untidy
+from tests.models.knn_samples import assert_identical, documents
 from tests.support import corpus
 
 both = pytest.mark.parametrize("Classifier", [KNNClassifier, RoughKNNClassifier])

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hpcfs import NeighborhoodReducer
-from hpcfs.errors import InputError
+from hpcfs.core.errors import InputError
 from hpcfs.estimators import reducer
 from tests.reference.roughset import Table, to_units
 from tests.roughset.tables import problem, sparse_problem

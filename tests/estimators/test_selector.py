@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hpcfs import FeatureSelector
-from hpcfs.errors import InputError
+from hpcfs.core.errors import InputError
 from hpcfs.estimators import selector
 from tests.selection.samples import text
 
@@ -39,7 +39,7 @@ def test_storage_does_not_matter():
     X = dataset.X
     halves = np.repeat(X.data / 2, 2), np.repeat(X.indices, 2), 2 * X.indptr
     stored = X, X.tocsc(), X.toarray(), sparse.csr_array(halves, shape=X.shape)
-    fits = [FeatureSelector(9).fit(matrix, dataset.y) for matrix in stored]
+    fits = [FeatureSelector(9).fit(matrix, dataset.classes.y) for matrix in stored]
     assert len({(tuple(fit.order_), tuple(fit.scores_)) for fit in fits}) == 1
 
 

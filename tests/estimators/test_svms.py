@@ -12,8 +12,8 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hpcfs import CascadeSVM, LinearSVM
-from hpcfs.classify.svm import linear
-from tests.classify.test_svm import problem
+from hpcfs.models.linear import fit as linear
+from tests.models.test_svm import problem
 
 both = pytest.mark.parametrize("estimator", [LinearSVM, CascadeSVM])
 

@@ -9,15 +9,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from hpcfs.arrays import strings
-from hpcfs.data.dataset import Vocabulary
+from hpcfs.core.arrays import strings
 from hpcfs.data.folds import fold_numbers
+from hpcfs.data.options import Weighting
+from hpcfs.data.preparation import Vocabulary
 from hpcfs.evaluation.auto_k import Curve, ladder, score_ladder
 from hpcfs.evaluation.compare import compare, default_ladder
 from hpcfs.evaluation.splits import cross_validation
 from hpcfs.evaluation.trials import Design
-from hpcfs.options.training import Training
-from hpcfs.options.weighting import Weighting
+from hpcfs.models.classifiers import Training
 from hpcfs.parallel.world import World
 from hpcfs.selection.select import select_features
 from tests.support import block_of, dataset_of
@@ -63,10 +63,10 @@ def test_scores_equal_those_of_a_scikit_learn_pipeline():
         test = fold_numbers(data, 3, 0, SERIAL) == fold
         for setting, k in enumerate(ks):
             pipeline = make_pipeline(SelectKBest(f_classif, k=k), StandardScaler(), LinearSVC())
-            predicted = pipeline.fit(data.X[~test], data.y[~test]).predict(data.X[test])
-            expected = f1_score(data.y[test], predicted, average="macro")
+            predicted = pipeline.fit(data.X[~test], data.classes.y[~test]).predict(data.X[test])
+            expected = f1_score(data.classes.y[test], predicted, average="macro")
             assert found.macro_f1[fold, setting] == pytest.approx(expected)
-            expected = accuracy_score(data.y[test], predicted)
+            expected = accuracy_score(data.classes.y[test], predicted)
             assert found.accuracy[fold, setting] == pytest.approx(expected)
     assert found.averages()[1].accuracy_sd == pytest.approx(found.accuracy[:, 1].std(ddof=1))
 
@@ -78,7 +78,10 @@ def test_labels_unrelated_to_the_columns_score_chance(criterion):
 
     # The same data does show a leak, when the columns are chosen before the split.
     columns = select_features(noise, criterion, 30, design.scoring, SERIAL).columns
-    assert cross_validate(dataset_of(noise.X[:, columns], noise.y), design).accuracy.mean() > 0.6
+    assert (
+        cross_validate(dataset_of(noise.X[:, columns], noise.classes.y), design).accuracy.mean()
+        > 0.6
+    )
 
 
 def test_a_folds_weights_do_not_depend_on_its_test_rows():
@@ -141,8 +144,8 @@ def test_default_ladder_suits_the_width(width, ends):
 
 
 def test_automatic_ladder_has_both_ends():
-    assert ladder(7, 25) == (7, 8, 10, 15, 20, 25)
-    assert ladder(1, 1) == (1,) and ladder(900, 4000) == (900, 1000, 1500, 2000, 3000, 4000)
+    assert ladder(25) == (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 25)
+    assert ladder(1) == (1,) and ladder(4000)[-6:] == (700, 1000, 1500, 2000, 3000, 4000)
 
 
 @pytest.mark.parametrize(("tolerance", "k"), [(0, 20), (0.01, 10), (0.1, 5), (1, 1)])
@@ -153,8 +156,6 @@ def test_least_k_within_the_tolerance_is_chosen(tolerance, k):
 
 @pytest.mark.parametrize(("rows", "folds"), [(4, 4), (150, 5), (10_000, 2), (21_000, 1)])
 def test_large_data_needs_fewer_folds_to_settle_k(rows, folds):
-    curve = score_ladder(
-        table(rows, 4, signal=9), Design(("anova",), ladder(1, 4)), 0.01, 0, SERIAL
-    )
+    curve = score_ladder(table(rows, 4, signal=9), Design(("anova",), ladder(4)), 0.01, 0, SERIAL)
     assert curve.folds == folds
     assert rows == 4 or curve.k[curve.chosen] == 2

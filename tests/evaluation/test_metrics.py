@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sklearn
 
-from hpcfs.data.dataset import UNLABELLED
-from hpcfs.evaluation.metrics import confusion_cells, confusion_matrix, metrics_of
+from hpcfs.data.targets import UNLABELLED
+from hpcfs.evaluation.confusion import confusion_cells, confusion_matrix
 from hpcfs.parallel.world import World
+from tests.support import classes_of
 
 KNOWN, UNSEEN = 4, 2
 PAIRS = st.lists(
@@ -25,7 +26,7 @@ def test_equal_scikit_learns(pairs):
         confusion_matrix(confusion_cells(y, predicted), labels, labels[:KNOWN]),
         sklearn.confusion_matrix(y, predicted, labels=labels)[:, :KNOWN],
     )
-    ours = metrics_of(y, predicted, len(labels), World())
+    ours = classes_of(y, len(labels)).score(predicted, World())
     assert ours.accuracy == pytest.approx(sklearn.accuracy_score(y, predicted))
     assert ours.macro_f1 == pytest.approx(sklearn.f1_score(y, predicted, average="macro"))
     np.testing.assert_allclose(
@@ -38,11 +39,11 @@ def test_equal_scikit_learns(pairs):
 def test_blocks_add_up(world):
     y, predicted = np.random.default_rng(0).integers(KNOWN, size=(2, 50))
     mine = world.block(len(y))
-    ours = metrics_of(y[mine], predicted[mine], KNOWN, world)
-    np.testing.assert_array_equal(ours.f1, metrics_of(y, predicted, KNOWN, World()).f1)
+    ours = classes_of(y[mine], KNOWN).score(predicted[mine], world)
+    np.testing.assert_array_equal(ours.f1, classes_of(y, KNOWN).score(predicted, World()).f1)
 
 
 def test_rows_with_no_label_are_not_counted():
     y, predicted = np.array([UNLABELLED, 1]), np.array([0, 1])
     assert confusion_cells(y, predicted).tolist() == [[1, 1, 1]]
-    assert metrics_of(y, predicted, 2, World()).macro_f1 == 1
+    assert classes_of(y, 2).score(predicted, World()).macro_f1 == 1

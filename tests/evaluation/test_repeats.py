@@ -2,18 +2,19 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from hpcfs.evaluation import repeats
-from hpcfs.evaluation.repeats import repeated, row_digests
+from hpcfs.data.digests import prepared_digests
+from hpcfs.evaluation import splits
+from hpcfs.evaluation.splits import repeated
 from tests.support import dataset_of
 
 
 def repeats_of(test, train):
-    return repeated(dataset_of(test, np.zeros(test.shape[0])), np.sort(row_digests(train)))
+    return repeated(dataset_of(test, np.zeros(test.shape[0])), np.sort(prepared_digests(train)))
 
 
 @pytest.mark.parametrize("store", [np.asarray, csr_array])
 def test_equals_comparing_all_pairs(store, monkeypatch):
-    monkeypatch.setattr(repeats, "_BLOCK_ROWS", 7)
+    monkeypatch.setattr(splits, "_BLOCK_ROWS", 7)
     rows = np.random.default_rng(0).integers(3, size=(120, 4)).astype(float)
     train, test = np.array_split(rows[rows.any(axis=1)], 2)
     expected = (test[:, None] == train).all(axis=2).any(axis=1)

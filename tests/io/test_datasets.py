@@ -10,16 +10,16 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from hpcfs.arrays import strings
-from hpcfs.data.dataset import UNLABELLED, Preparation, Vocabulary
-from hpcfs.errors import InputError, JobError
-from hpcfs.io import datasets
-from hpcfs.io.datasets import read_preparation, write_dataset
-from hpcfs.io.fingerprints import fingerprint
-from hpcfs.io.results import write_result
-from hpcfs.io.sources.matrices import read_matrix
-from hpcfs.options.reading import Reading
-from hpcfs.options.weighting import Weighting
+from hpcfs.core.arrays import strings
+from hpcfs.core.errors import InputError, JobError
+from hpcfs.data.options import Reading, Weighting
+from hpcfs.data.preparation import Preparation, Vocabulary
+from hpcfs.data.targets import UNLABELLED
+from hpcfs.io.readers.matrices import read_matrix
+from hpcfs.io.store import datasets
+from hpcfs.io.store.datasets import read_preparation, write_dataset
+from hpcfs.io.store.fingerprints import fingerprint
+from hpcfs.io.store.results import write_result
 from hpcfs.parallel.world import World
 from tests.matrix_files import HEADER, counts, dense
 from tests.support import block_of, dataset_of
@@ -35,7 +35,7 @@ def documents(rows=30):
         vocabulary=Vocabulary(Weighting(ngrams=2), strings([]), *lists),
         reading=Reading(label="topic", group="author"),
     )
-    plain.y[-1] = UNLABELLED
+    plain.classes.y[-1] = UNLABELLED
     return replace(
         plain,
         preparation=preparation,
@@ -54,7 +54,7 @@ def table():
 def assert_same(read, written):
     assert sparse.issparse(read.X) == sparse.issparse(written.X)
     np.testing.assert_array_equal(dense(read.X), dense(written.X), strict=True)
-    np.testing.assert_array_equal(read.y, written.y, strict=True)
+    np.testing.assert_array_equal(read.classes.y, written.classes.y, strict=True)
     assert fingerprint(replace(read, X=None, y=None)) == fingerprint(
         replace(written, X=None, y=None)
     )
@@ -91,7 +91,7 @@ def test_a_dataset_with_no_labels_is_read(path):
 @pytest.mark.mpi
 @pytest.mark.parametrize("make", [documents, table, lambda: documents(2)])
 def test_ranks_write_one_file_in_small_pieces(make, path, world, monkeypatch):
-    monkeypatch.setattr(datasets, "PIECE_ITEMS", 2)
+    monkeypatch.setattr(datasets, "PART_ITEMS", 2)
     path, whole = world.broadcast(path), make()
     write_dataset(path, HEADER, block_of(whole, world), world)
     assert_same(read_matrix([path], Reading(), World()), whole)
@@ -107,8 +107,8 @@ def test_anndata_opens_it_without_a_warning(make, path):
     with warnings.catch_warnings(action="error"):
         opened = anndata.read_h5ad(path)
     np.testing.assert_array_equal(dense(opened.X), dense(written.X))
-    assert opened.obs["label"].cat.codes.tolist() == written.y.tolist()
-    assert opened.obs["label"].cat.categories.tolist() == written.classes.tolist()
+    assert opened.obs["label"].cat.codes.tolist() == written.classes.y.tolist()
+    assert opened.obs["label"].cat.categories.tolist() == written.classes.names.tolist()
     assert opened.var_names.tolist() == written.preparation.names.tolist()
     assert opened.uns["hpcfs"]["kind"] == written.kind
     assert "names" not in opened.uns["hpcfs"]

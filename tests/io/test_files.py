@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from hpcfs.cli.checkpoint import Checkpoint
+from hpcfs.cli.commands import run
 from hpcfs.io.atomic import replacing
 from hpcfs.io.locks import claimed
-from hpcfs.steps import run
-from hpcfs.steps.checkpoint import Checkpoint
 
 JOB = 'report = false\n[data]\ntrain = "rows.csv"\n'
 HOLDER = """

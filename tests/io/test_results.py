@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from hpcfs.arrays import Floats, Matrix, Strings, strings
-from hpcfs.errors import InputError
+from hpcfs.core.arrays import Floats, Matrix, Strings, strings
+from hpcfs.core.errors import InputError
+from hpcfs.data.options import Reading
 from hpcfs.io.atomic import replacing
-from hpcfs.io.fingerprints import fingerprint
-from hpcfs.io.header import Header, read_header
-from hpcfs.io.results import read_result, write_result
-from hpcfs.options.reading import Reading
+from hpcfs.io.store.fingerprints import fingerprint
+from hpcfs.io.store.header import Header, read_header
+from hpcfs.io.store.results import read_result, write_result
 
 HEADER = Header("model", "train", {"C": 1}, "abc", {"n": 2}, "Done.")
 

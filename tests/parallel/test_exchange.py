@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from hpcfs.parallel.exchange import Rows, deliver, plan_pieces
+from hpcfs.core.csr import Rows
+from hpcfs.parallel.exchange import deliver, plan_pieces
 from hpcfs.selection.vote import deal_rows
 
 

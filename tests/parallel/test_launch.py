@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from hpcfs.errors import InputError
+from hpcfs.core.errors import InputError
 from hpcfs.parallel.launch import check_launcher, core_ids, is_foreign, needs_mpi, share_cores
 from tests.support import CROWDED, MPIEXEC
 

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from hpcfs.errors import InputError
+from hpcfs.core.errors import InputError
 from hpcfs.parallel.sums import column_sums
 from hpcfs.parallel.world import World
 

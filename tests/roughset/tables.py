@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcfs.arrays import strings
-from hpcfs.options.reduction import Reducing
+from hpcfs.core.arrays import strings
 from hpcfs.parallel.world import World
+from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.reduce import find_reduct
 from tests.reference.roughset import Table, to_units
 from tests.support import block_of, dataset_of

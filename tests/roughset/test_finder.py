@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from hpcfs.options.reduction import Reducing
 from hpcfs.parallel.world import World
 from hpcfs.roughset.finder import NO_ROW, Finder
+from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.reduce import build_space
 from hpcfs.roughset.tree import LANES, arranged
 from hpcfs.roughset.walk import EARLIER_FRIEND, EARLIEST_FOE
@@ -26,7 +26,7 @@ def test_a_deep_tree_finds_what_comparing_all_pairs_does(n_queries):
     space = deep_space()
     queries = np.random.default_rng(1).choice(len(space.y), n_queries, replace=False)
     distances = cdist(space.cells[queries], space.cells, "cityblock")
-    near, same = distances <= space.ruler.budget, space.y[queries, None] == space.y
+    near, same = distances <= space.neighborhood.limit, space.y[queries, None] == space.y
     earlier = np.arange(len(space.y)) < queries[:, None]
     finder = Finder(space, World())
 
@@ -38,7 +38,8 @@ def test_a_deep_tree_finds_what_comparing_all_pairs_does(n_queries):
         found = listed.rows[place, : listed.size[place]]
         assert sorted(found) == foes.tolist()
         assert (
-            listed.rooms[place, : len(found)] == space.ruler.budget - distances[place, found]
+            listed.remaining[place, : len(found)]
+            == space.neighborhood.limit - distances[place, found]
         ).all()
         assert first[place] in (list(foes[foes < queries[place]]) or list(foes[:1]) or [NO_ROW])
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import load_wine
 
-from hpcfs.errors import InputError
-from hpcfs.io.fingerprints import fingerprint
-from hpcfs.options.reduction import Reducing
+from hpcfs.core.errors import InputError
+from hpcfs.io.store.fingerprints import fingerprint
 from hpcfs.parallel.world import World
 from hpcfs.roughset import conflicts, finder
 from hpcfs.roughset.explain import explain
+from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.reduce import MOST_TERMS, find_reduct
 from tests.roughset.tables import METRICS, Problem, problem, sparse_problem
 from tests.support import dataset_of

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hpcfs.io.fingerprints import fingerprint
+from hpcfs.io.store.fingerprints import fingerprint
 from hpcfs.parallel.world import World
 from hpcfs.roughset import update
 from hpcfs.roughset.cases import MEANINGS

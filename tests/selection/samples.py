@@ -1,17 +1,15 @@
 """Small random inputs for the tests of selection."""
 
-from typing import get_args
-
 import numpy as np
 from scipy import sparse
 
-from hpcfs.arrays import strings
-from hpcfs.options.selection import Criterion, Scoring
+from hpcfs.core.arrays import strings
 from hpcfs.parallel.world import World
+from hpcfs.selection.criteria import CRITERIA, Scoring
 from hpcfs.selection.select import select_features
 from tests.support import dataset_of
 
-CRITERIA = get_args(Criterion)
+CRITERIA = tuple(CRITERIA)
 
 
 def labels(rng, rows, classes):
@@ -38,10 +36,10 @@ def mixed(seed=0, rows=60):
     """A table whose columns 1 and 4 are categorical, with a tenth of its cells missing."""
     rng, plain = np.random.default_rng(seed), table(seed, rows, columns=6)
     X = plain.X.copy()
-    X[:, 1] = np.where(rng.random(rows) < 0.5, plain.y, rng.integers(0, 4, rows))
+    X[:, 1] = np.where(rng.random(rows) < 0.5, plain.classes.y, rng.integers(0, 4, rows))
     X[:, 4] = rng.integers(0, 2, rows)
     X[rng.random(X.shape) < 0.1] = np.nan
-    return dataset_of(X, plain.y, {1: strings("abcd"), 4: strings("ny")})
+    return dataset_of(X, plain.classes.y, {1: strings("abcd"), 4: strings("ny")})
 
 
 def dense(dataset):

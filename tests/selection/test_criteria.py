@@ -5,9 +5,9 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 from sklearn.feature_selection import chi2, f_classif, mutual_info_classif
 
-from hpcfs.data.dataset import Vocabulary
-from hpcfs.errors import InputError
-from hpcfs.options.weighting import Weighting
+from hpcfs.core.errors import InputError
+from hpcfs.data.options import Weighting
+from hpcfs.data.preparation import Vocabulary
 from tests.reference.selection import counting, equal_width, usable
 from tests.selection.samples import dense, mixed, select, table, text
 from tests.support import dataset_of
@@ -24,7 +24,7 @@ PLAIN = {
 @pytest.mark.parametrize("criterion", PLAIN)
 def test_one_pass_scores_equal_numpy_and_scikit_learn(make, criterion):
     dataset = make()
-    expected = PLAIN[criterion](dense(dataset), dataset.y)
+    expected = PLAIN[criterion](dense(dataset), dataset.classes.y)
     found = select(dataset, dataset.n_features, criterion)
     assert found.columns.tolist() == np.argsort(-expected, kind="stable").tolist()
     np.testing.assert_allclose(found.scores, expected[found.columns], rtol=1e-10)
@@ -32,7 +32,7 @@ def test_one_pass_scores_equal_numpy_and_scikit_learn(make, criterion):
 
 def test_ig_is_scikit_learns_mutual_information_on_presence():
     dataset = text()
-    expected = mutual_info_classif(dense(dataset) != 0, dataset.y, discrete_features=True)
+    expected = mutual_info_classif(dense(dataset) != 0, dataset.classes.y, discrete_features=True)
     found = select(dataset, 14, "ig")
     np.testing.assert_allclose(found.scores, expected[found.columns], atol=1e-12)
 
@@ -46,7 +46,7 @@ def test_counting_criteria_follow_their_definitions(criterion, make, seed):
     levels = [column != 0 if is_text else equal_width(column, bins) for column in X.T]
     for j in dataset.preparation.categories:
         levels[j] = np.nan_to_num(X[:, j], nan=-1)
-    picks, scores = counting(levels, dataset.y, 6, criterion, usable(X), is_text)
+    picks, scores = counting(levels, dataset.classes.y, 6, criterion, usable(X), is_text)
     found = select(dataset, 6, criterion, bins=bins)
     assert found.columns.tolist() == picks
     np.testing.assert_allclose(found.scores, scores, rtol=0, atol=1e-10)
@@ -60,7 +60,9 @@ def test_jmi_gives_the_picks_that_feast_publishes():
 def test_tf_uses_the_counts_from_before_weighting():
     dataset = text()
     counts = np.arange(14.0)
-    vocabulary = Vocabulary(Weighting(), dataset.classes[:0], counts, counts.astype(int), counts)
+    vocabulary = Vocabulary(
+        Weighting(), dataset.classes.names[:0], counts, counts.astype(int), counts
+    )
     dataset = replace(dataset, preparation=replace(dataset.preparation, vocabulary=vocabulary))
     found = select(dataset, 3, "tf")
     assert found.columns.tolist() == found.scores.tolist() == [13, 12, 11]

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import load_wine
 
-from hpcfs.errors import InputError
-from hpcfs.options.selection import Scoring
-from hpcfs.selection.renyi import regression, rounds, storage
+from hpcfs.core.errors import InputError
+from hpcfs.selection.criteria import Scoring
+from hpcfs.selection.renyi import regression, storage, sweeps
 from hpcfs.selection.result import NOBODY
 from hpcfs.selection.vote import winning_subset
 from tests.reference.selection import renyi
@@ -18,7 +18,7 @@ from tests.support import dataset_of
 def assert_follows_definition(dataset, k, **options):
     found = select(dataset, k, **options)
     picks, scores, nominees = renyi(
-        dense(dataset), dataset.y, k, text=dataset.kind == "text", **options
+        dense(dataset), dataset.classes.y, k, text=dataset.kind == "text", **options
     )
     assert found.columns.tolist() == picks
     assert found.nominees.tolist() == nominees
@@ -67,7 +67,7 @@ def test_wrong_guesses_do_not_change_the_result(monkeypatch, options):
     dataset = text(rows=200, columns=300, density=0.05)
     expected = select(dataset, 50, **options)
     for shortlist in (1, 5, 300):
-        monkeypatch.setattr(rounds, "SHORTLIST", [shortlist])
+        monkeypatch.setattr(sweeps, "SHORTLIST", [shortlist])
         assert_same(select(dataset, 50, **options), expected)
 
 
@@ -87,7 +87,9 @@ def test_categories_are_indicators_and_missing_numbers_are_means():
         view += [column == v for v in values] or [np.nan_to_num(column, nan=np.nanmean(column))]
         category += values or [-1]
         feature += [j] * (len(values) or 1)
-    picks, scores, _ = renyi(np.array(view).T, dataset.y, 9, text=False, subsets=2, feature=feature)
+    picks, scores, _ = renyi(
+        np.array(view).T, dataset.classes.y, 9, text=False, subsets=2, feature=feature
+    )
     found = select(dataset, 9, subsets=2)
     assert found.columns.tolist() == [feature[j] for j in picks]
     assert found.categories.tolist() == [category[j] for j in picks]
@@ -97,7 +99,9 @@ def test_categories_are_indicators_and_missing_numbers_are_means():
 def test_later_rounds_are_conditional_on_the_included_features():
     dataset, first = text(columns=24), list(range(20, 2, -1))
     found = select(dataset, 21, include=first, subsets=2)
-    picks, scores, _ = renyi(dense(dataset), dataset.y, 21, text=True, subsets=2, first=first)
+    picks, scores, _ = renyi(
+        dense(dataset), dataset.classes.y, 21, text=True, subsets=2, first=first
+    )
     assert found.columns.tolist() == picks
     np.testing.assert_allclose(found.scores, scores, rtol=0, atol=1e-8)
     assert (found.nominees[:18] == NOBODY).all()
@@ -107,7 +111,7 @@ def test_later_rounds_are_conditional_on_the_included_features():
 @pytest.mark.parametrize("scale", [1e-100, 1e100])
 def test_the_unit_of_text_does_not_matter(scale):
     dataset = text()
-    assert_same(select(dataset_of(dataset.X * scale, dataset.y), 8), select(dataset, 8))
+    assert_same(select(dataset_of(dataset.X * scale, dataset.classes.y), 8), select(dataset, 8))
 
 
 @pytest.mark.parametrize("smoothing", [1e-300, 1e-3, 1e300])
@@ -135,7 +139,7 @@ def test_automatic_subsets_follow_the_rows():
 def test_refusals():
     with pytest.raises(InputError, match="lower --subsets"):
         select(text(rows=5), 2, subsets=6)
-    values = np.arange(1.0, rounds.MOST_ROUNDS + 2)
+    values = np.arange(1.0, sweeps.MOST_ROUNDS + 2)
     wide = dataset_of(sparse.csr_array([values, 0 * values]), [0, 1])
     with pytest.raises(InputError, match="lower -k"):
         select(wide, len(values))

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from hpcfs.arrays import strings
-from hpcfs.errors import InputError
-from hpcfs.options.selection import Scoring
+from hpcfs.core.arrays import strings
+from hpcfs.core.errors import InputError
 from hpcfs.parallel.world import World
+from hpcfs.selection.criteria import Scoring
 from hpcfs.selection.select import selection_states
 from tests.selection.samples import CRITERIA, assert_same, dense, mixed, select, table, text
 from tests.support import block_of, dataset_of
@@ -25,9 +25,9 @@ UNIT_FREE = [criterion for criterion in CRITERIA if criterion not in ("df", "tf"
 @both_kinds
 def test_constants_and_copies_are_never_chosen(criterion, store):
     dataset = text(columns=4)
-    X, rows = dense(dataset), len(dataset.y)
+    X, rows = dense(dataset), dataset.n_rows
     padded = np.column_stack([np.zeros(rows), X, np.full(rows, 0.1), X[:, 2], X[:, 0]])
-    found = select(dataset_of(store(padded), dataset.y), 8, criterion)
+    found = select(dataset_of(store(padded), dataset.classes.y), 8, criterion)
     assert sorted(found.columns) == [1, 2, 3, 4]
     assert found.stop_reason == "exhausted"
     assert np.isfinite(found.scores).all()
@@ -44,9 +44,9 @@ def test_nothing_usable_gives_an_empty_selection(criterion, store):
 @both_kinds
 def test_a_column_that_equals_the_label_is_first(criterion, store):
     dataset = text(classes=2)
-    X = np.column_stack([dataset.y, dense(dataset)])[:, :: 1 if criterion == "pmi" else -1]
-    found = select(dataset_of(store(X), dataset.y), 3, criterion)
-    assert X[:, found.columns[0]].tolist() == dataset.y.tolist()
+    X = np.column_stack([dataset.classes.y, dense(dataset)])[:, :: 1 if criterion == "pmi" else -1]
+    found = select(dataset_of(store(X), dataset.classes.y), 3, criterion)
+    assert X[:, found.columns[0]].tolist() == dataset.classes.y.tolist()
     assert np.isfinite(found.scores).all()
 
 
@@ -68,7 +68,7 @@ def test_ties_go_to_the_lowest_column(criterion):
 
 @pytest.mark.parametrize("criterion", UNIT_FREE)
 def test_shifting_or_rescaling_a_tables_columns_changes_nothing(criterion):
-    y = table().y
+    y = table().classes.y
     X = (np.random.default_rng(0).integers(0, 4, (60, 6)) + np.outer(y, [0, 1, 2, 0, 1, 1])) % 7
     moved = X * [1, 1e-12, 1, 1e-12, 1, 1] + [1e9, 0, 1e9, 0, -1e9, 0]
     expected, found = (select(dataset_of(A, y), 6, criterion, bins=7) for A in (X, moved))
@@ -80,8 +80,10 @@ def test_shifting_or_rescaling_a_tables_columns_changes_nothing(criterion):
 def test_a_feature_points_to_the_class_with_its_highest_mean(criterion, make):
     dataset = make()
     found = select(dataset, 7, criterion)
-    means = np.array([dense(dataset)[dataset.y == c].mean(axis=0) for c in range(3)])
-    assert found.points_to.tolist() == dataset.classes[means.argmax(0)[found.columns]].tolist()
+    means = np.array([dense(dataset)[dataset.classes.y == c].mean(axis=0) for c in range(3)])
+    assert (
+        found.points_to.tolist() == dataset.classes.names[means.argmax(0)[found.columns]].tolist()
+    )
 
 
 @pytest.mark.parametrize("criterion", UNIT_FREE)
@@ -108,7 +110,9 @@ def test_included_features_come_first_and_excluded_ones_never(criterion, make):
 def test_naming_decides_which_copy_stays_and_can_force_a_constant(criterion, store):
     dataset = text(columns=2)
     X = np.column_stack([dense(dataset)[:, [0, 0, 1, 1]], np.zeros(60)])
-    found = select(dataset_of(store(X), dataset.y), 5, criterion, include=[4, 1], exclude=[2])
+    found = select(
+        dataset_of(store(X), dataset.classes.y), 5, criterion, include=[4, 1], exclude=[2]
+    )
     assert found.columns.tolist() == [4, 1, 3]
     assert np.isfinite(found.scores).all()
 

@@ -14,7 +14,7 @@ from typing import Self
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats, Ints
 from hpcfs.selection.moments import Moments
 
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints
-from hpcfs.jit import kernel
-from hpcfs.lanes import lanes, larger, prefetch, square_root, store
-from hpcfs.parallel.exchange import Rows
-from hpcfs.selection.renyi.storage import GrowingRows, Tiles
+from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.csr import Rows
+from hpcfs.core.jit import kernel
+from hpcfs.core.simd import larger, prefetch, square_root, store, vector_type
+from hpcfs.selection.renyi.storage import ColumnTiles, GrowingRows
 
 LANES = 16
 """One for each round of a sweep."""
-load, spread = lanes(np.float64, LANES)
+load, spread = vector_type(np.float64, LANES)
 
 BAND_ROWS = 512
 """The shortlist's columns are walked together, this many rows at a time."""
@@ -91,7 +91,7 @@ def restart(variance: Floats, lane: int, before: Floats) -> None:
 
 @kernel
 def project(
-    tiles: Tiles,
+    tiles: ColumnTiles,
     chosen: GrowingRows,
     y: Ints,
     coefficients: Floats,

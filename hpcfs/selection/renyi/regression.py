@@ -4,9 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints
-from hpcfs.lanes import aligned_zeros
-from hpcfs.parallel.exchange import Rows
+from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.csr import Rows
+from hpcfs.core.simd import aligned_zeros
+from hpcfs.parallel.exchange import cut
 from hpcfs.selection.renyi.gaussians import Gaussians
 from hpcfs.selection.renyi.kernels import BAND_ROWS, LANES, cross_products, own_products
 from hpcfs.selection.renyi.storage import GrowingRows
@@ -16,7 +17,7 @@ _PANEL = 64
 
 
 class Shortlist(NamedTuple):
-    """Columns that may soon be chosen, as the slices of a subset send them to each other."""
+    """Columns that may soon be chosen, as the pieces of a subset send them to each other."""
 
     columns: Rows
     """Each column as one sparse row."""
@@ -34,7 +35,7 @@ class Regression:
     """Keeps, for each model, the inverse of the Cholesky factor of S's covariance.
 
     Row t of that inverse combines the chosen columns into the part of column t that the
-    earlier ones do not explain, with unit variance. Every slice of a subset has the same copy.
+    earlier ones do not explain, with unit variance. Every piece of a subset has the same copy.
     """
 
     def __init__(self, gaussians: Gaussians, y: Ints, k: int) -> None:
@@ -52,7 +53,7 @@ class Regression:
         )
 
     def describe(self, columns: Rows) -> Shortlist:
-        """Relate some of this slice's columns to the classes and to S."""
+        """Relate some of this piece's columns to the classes and to S."""
         n_classes = len(self.gaussians.sizes)
         cell = np.repeat(np.arange(columns.n_rows) * n_classes, np.diff(columns.indptr))
         sums = np.bincount(cell + self.y[columns.indices], columns.data, columns.n_rows * n_classes)
@@ -91,7 +92,7 @@ class Regression:
         the offsets by class, that make their residuals out of the chosen columns.
         """
         old, new = self.size, self.size + len(picks)
-        self._trial = self._shortlist.columns.cut(picks, 0, len(self.y))
+        self._trial = cut(self._shortlist.columns, picks, 0, len(self.y))
         self.chosen = self.chosen.extended(self._trial, old, len(self._means))
         self._means[old:new] = self._shortlist_means[picks]
         corner = np.tril(np.linalg.inv(factor))

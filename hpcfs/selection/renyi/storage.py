@@ -4,16 +4,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hpcfs.arrays import Floats, Ints
-from hpcfs.jit import kernel
-from hpcfs.parallel.exchange import Rows, first_from
+from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.csr import Rows
+from hpcfs.core.jit import kernel
+from hpcfs.parallel.exchange import first_from
 
 TILE_ROWS = 1024
 """The lanes of this many rows stay in a core's cache while their columns are summed."""
 _SPARE_ENTRIES = 10
 
 
-class Tiles(NamedTuple):
+class ColumnTiles(NamedTuple):
     """A matrix cut into tiles of rows. A run is the non-zeros of one column in one tile."""
 
     height: int
@@ -87,7 +88,7 @@ class GrowingRows(NamedTuple):
 
 
 @kernel
-def _fill_tiles(rows: Rows, place: Ints, cursor: Ints, tiles: Tiles) -> None:
+def _fill_tiles(rows: Rows, place: Ints, cursor: Ints, tiles: ColumnTiles) -> None:
     """Sort each tile's entries by column, with `cursor` as zeroed scratch."""
     n_rows, run, filled = len(rows.indptr) - 1, 0, np.uint64(0)
     for tile in range(len(tiles.first_run) - 1):
@@ -112,7 +113,7 @@ def _fill_tiles(rows: Rows, place: Ints, cursor: Ints, tiles: Tiles) -> None:
 
 
 @kernel
-def _find_runs(tiles: Tiles, wanted: Ints, runs: Ints, indptr: Ints) -> None:
+def _find_runs(tiles: ColumnTiles, wanted: Ints, runs: Ints, indptr: Ints) -> None:
     """Find each wanted column's run in each tile, or -1, and count its entries."""
     for u, j in enumerate(wanted):
         indptr[u + 1] = indptr[u]
@@ -125,7 +126,7 @@ def _find_runs(tiles: Tiles, wanted: Ints, runs: Ints, indptr: Ints) -> None:
 
 
 @kernel
-def _join_runs(tiles: Tiles, runs: Ints, found: Rows) -> None:
+def _join_runs(tiles: ColumnTiles, runs: Ints, found: Rows) -> None:
     """Copy the runs' entries one after another, with their rows counted from the first tile."""
     filled = 0
     for u in range(runs.shape[0]):

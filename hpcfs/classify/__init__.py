@@ -1,1 +1,0 @@
-"""Exact KNN, RS-KNN, the linear SVM and the cascade SVM."""

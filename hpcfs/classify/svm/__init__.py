@@ -1,1 +1,0 @@
-"""The row-sharded linear SVM, and the cascade of kernel SVMs."""

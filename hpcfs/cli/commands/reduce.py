@@ -1,0 +1,63 @@
+"""`hpcfs reduce`: find a neighborhood reduct, and store it with the table that it came from."""
+
+from hpcfs.cli.checkpoint import Checkpoint
+from hpcfs.cli.context import Context
+from hpcfs.cli.options import Reduce
+from hpcfs.cli.reduct_summary import describe
+from hpcfs.cli.summary import Summary
+from hpcfs.core.timing import timed
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.folds import sample
+from hpcfs.io.loading import load_training
+from hpcfs.io.store.features import read_features
+from hpcfs.roughset.options import Reducing
+from hpcfs.roughset.record import ReductRecord
+from hpcfs.roughset.reduce import find_reduct, require_memory
+from hpcfs.roughset.result import Search
+from hpcfs.roughset.row_index import RowIndex
+
+
+def run(options: Reduce, context: Context) -> Summary:
+    world = context.world
+    chosen = read_features(options.features, world)
+    earlier = chosen.provenance if chosen else ()
+    dataset = load_training(options.data, options, world, earlier)
+    preparation, classes = dataset.preparation, dataset.classes.names
+    columns = chosen.columns_in(preparation) if chosen else None
+    include, exclude = preparation.included_and_excluded(options)
+    rows = RowIndex()
+    if options.sample:
+        rows = RowIndex(next_id=world.total(dataset.n_rows))
+        dataset = sample(dataset, options.sample, options.seed, world)
+    require_memory(dataset, columns, len(exclude), world)
+
+    checkpoint = Checkpoint(context, options.output, Search)
+    start, reducing = checkpoint.load(), Reducing.of(options)
+    with timed("compute"):
+        reduct = find_reduct(
+            dataset, reducing, world, columns, include, exclude, start, checkpoint.guard
+        )
+        rows = rows.with_batch(reduct.space.cells, classes[reduct.space.y], dataset.all_ids(world))
+        provenance = context.provenance(dataset, earlier)
+        record = ReductRecord(reduct, preparation, classes, rows, provenance=provenance).explained(
+            world
+        )
+    summary = context.save(
+        options.output, "reduct", record, _summarise(record, dataset, start, world.size)
+    )
+    checkpoint.discard()
+    return summary
+
+
+def _summarise(record: ReductRecord, dataset: Dataset, start: Search | None, ranks: int) -> Summary:
+    reduct, described = record.reduct, describe(record)
+    resumed = start.rounds if start else 0
+    lines = [*dataset.notes]
+    if resumed:
+        lines.append(f"Resumed from a checkpoint, after {resumed:,} rounds.")
+    if ranks > 1:
+        size = reduct.space.cells.nbytes / 2**20
+        lines.append(f"The columns in use ({size:,.1f} MiB) were replicated for all {ranks} ranks.")
+    forward = reduct.in_dataset(reduct.search.forward).tolist()
+    values = described.values | {"forward": forward, "resumed_from": resumed}
+    return Summary(values, [*lines, *described.lines])

@@ -1,0 +1,65 @@
+"""`hpcfs train`: fit a classifier, and store it with all that is needed to apply it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hpcfs.cli.context import Context
+from hpcfs.cli.options import Train
+from hpcfs.cli.summary import Summary
+from hpcfs.core.timing import timed
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.options import Reading
+from hpcfs.data.provenance import Provenance
+from hpcfs.io.loading import are_dataset_files, load_training
+from hpcfs.io.store.features import read_features
+from hpcfs.models.classifiers import Training
+from hpcfs.models.model import Model, fit_model, require_memory
+from hpcfs.parallel.world import World
+
+
+def run(options: Train, context: Context) -> Summary:
+    world = context.world
+    chosen = read_features(options.features, world)
+    earlier = chosen.provenance if chosen else ()
+    dataset = _load(options, earlier, world)
+    columns = chosen.columns_in(dataset.preparation) if chosen else None
+    training = Training.of(options)
+    require_memory(dataset, columns, training, world)
+    with timed("compute"):
+        model = fit_model(dataset, columns, training, world)
+        model = model.with_rows(dataset, context.provenance(dataset, earlier), world)
+    return context.save(options.output, "model", model, _summarise(model, dataset, world))
+
+
+def _load(options: Train, earlier: Provenance, world: World) -> Dataset:
+    if not options.has_changes:
+        return load_training(options.data, options, world, earlier)
+    from hpcfs.io.changes import with_changes
+
+    # A dataset file has been read already, so the options for reading are about the changes.
+    unread = Reading().as_dict() if are_dataset_files(options.data, world) else {}
+    dataset = load_training(options.data, replace(options, **unread), world, earlier)
+    return with_changes(dataset, options, world)
+
+
+def _summarise(model: Model, dataset: Dataset, world: World) -> Summary:
+    used, n_rows = len(np.unique(model.view.columns)), world.total(dataset.n_rows)
+    values: dict[str, Any] = {
+        "classifier": model.training.classifier,
+        "kind": dataset.kind,
+        "n_rows": n_rows,
+        "n_features": used,
+        "classes": model.classes.tolist(),
+        **model.fitted.figures(),
+    }
+    share = "all" if used == dataset.n_features else f"{used:,} of"
+    lines = [
+        *dataset.notes,
+        f"Trained {model.training.classifier} on {n_rows:,} rows in {len(model.classes):,} "
+        f"classes, with {share} {dataset.n_features:,} "
+        f"{'terms' if dataset.kind == 'text' else 'columns'}.",
+        *model.fitted.describe(),
+    ]
+    return Summary(values, lines)

@@ -1,0 +1,291 @@
+"""The options of each command. A class's name is its command, and its docstring the help."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from os.path import isfile
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter, Token, convert
+from msgspec import Meta
+
+from hpcfs.core.errors import InputError
+from hpcfs.core.methods import Entry
+from hpcfs.core.options import Count, NonNegative, Options, Share
+from hpcfs.data.options import IncludeExclude, Loading, Reading, Splitting
+from hpcfs.models.classifiers import CLASSIFIERS, Training
+from hpcfs.roughset.options import Changing, Metric, Reducing
+from hpcfs.selection.criteria import CRITERIA, DEFAULT_CRITERION, CriterionName, Scoring
+
+
+def _split_at_commas(hint: Any, tokens: Sequence[Token]) -> Any:
+    return convert(hint, [part.strip() for token in tokens for part in token.value.split(",")])
+
+
+COMMA_SEPARATED = Parameter(converter=_split_at_commas)
+
+Output = Annotated[Path, Parameter(alias="-o")]
+Methods = list[tuple[Mapping[str, Entry], Sequence[str]]]
+
+WORDS_OR_FILE = ("stop_words", "remove")
+"""Options that take their words as given, or from a file."""
+
+
+_DURATION = re.compile(r"(?:(\d{1,6})-)?(\d{1,9}(?::\d{1,9}){0,2})")
+
+
+def limit_seconds(limit: str | None) -> float:
+    """Return the seconds in M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. Zero means no limit."""
+    if limit is None or limit.upper() in ("UNLIMITED", "INFINITE"):
+        return math.inf
+    if not (match := _DURATION.fullmatch(limit)):
+        raise InputError(f"--time-limit cannot be {limit!r}: give MINUTES, H:MM:SS or DAYS-H:MM:SS")
+    days, parts = match[1], match[2].split(":")
+    units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
+    seconds = sum(int(part) * unit for part, unit in zip(parts, units, strict=False))
+    return 86400 * int(days or 0) + seconds or math.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command(Options):
+    """Output"""
+
+    json: bool = False
+    """Print one JSON object in place of the summary."""
+
+    @classmethod
+    def command(cls) -> str:
+        """Return the name that users type."""
+        return cls.__name__.lower()
+
+    def methods(self) -> Methods:
+        """Return each table whose options this command has, and the methods chosen from it."""
+        return []
+
+    def input_paths(self) -> dict[str, list[Path]]:
+        """Return the options that name inputs, with the paths in each."""
+        found = {}
+        for name, value in vars(self).items():
+            items = value if isinstance(value, tuple) else (value,)
+            if name in WORDS_OR_FILE and len(items) == 1 and isfile(items[0] or ""):  # noqa: PTH113
+                found[name] = [Path(items[0])]
+            elif name != "output" and any(isinstance(item, Path) for item in items):
+                found[name] = list(items)
+        return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileCommand(Command):
+    """Output"""
+
+    output: Output
+    """The file to write."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stopping(Options):
+    """Checkpoints"""
+
+    time_limit: str | None = None
+    """Save and stop with status 75 ahead of this time, given as for Slurm: MINUTES or H:MM:SS."""
+    checkpoint_every: NonNegative = 300.0
+    """Seconds between checkpoints."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        limit_seconds(self.time_limit)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learning(Loading, FileCommand):
+    """Input"""
+
+    data: tuple[Path, ...] = field(kw_only=False)
+    """A dataset file, or any source: files, a pattern, a folder per class, or example:NAME."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prepare(Learning):
+    """Turn documents, a table or a matrix into a dataset file."""
+
+    like: Path | None = None
+    """Reuse the vocabulary, IDF and columns of this dataset, reduct or model."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Select(Stopping, IncludeExclude, Scoring, Learning):
+    """Choose the features that carry the most information about the label."""
+
+    k: Annotated[Count | Literal["auto"], Parameter(name="-k")] = 200
+    """How many features to choose; "auto" is the fewest that score within --tolerance."""
+    criterion: CriterionName = DEFAULT_CRITERION
+    """What a feature is scored by."""
+    tolerance: NonNegative = 0.01
+    """For -k auto: how much held-out macro-F1 may be given up against the best k."""
+    max_k: Count = 2000
+    """For -k auto: the largest k to try."""
+
+    def methods(self) -> Methods:
+        return [(CRITERIA, [self.criterion])]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reduce(Stopping, IncludeExclude, Reducing, Learning):
+    """Find a minimal set of columns that tells the classes apart as well as all do."""
+
+    features: Path | None = None
+    """Start from the features of this selection or reduct."""
+    sample: Share | None = None
+    """Use only this share of each class."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Update(Changing, Reading, FileCommand):
+    """Bring a reduct up to date with added rows, removed rows or added columns."""
+
+    reduct: Path = field(kw_only=False)
+    """The reduct to start from."""
+    explain: bool = False
+    """Measure dependency, significance and the approximations again, which searches all rows."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Train(Changing, Training, Learning):
+    """Fit a classifier, on all features or on chosen ones."""
+
+    features: Path | None = None
+    """Use only the features of this selection or reduct."""
+
+    def methods(self) -> Methods:
+        return [(CLASSIFIERS, [self.classifier])]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predict(Splitting, Reading, FileCommand):
+    """Classify rows with a model, and score the predictions if the rows have labels."""
+
+    model: Path = field(kw_only=False)
+    """A model from `train`."""
+    data: tuple[Path, ...] = field(kw_only=False)
+    """A dataset file or any source, with or without labels."""
+    keep_neighbors: bool = False
+    """For KNN: also store each row's neighbours and their similarities."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compare(Stopping, Training, IncludeExclude, Scoring, Learning):
+    """Measure accuracy against the number of features, for several criteria."""
+
+    test: tuple[Path, ...] = ()
+    """Score on these rows in place of cross-validation."""
+    test_labels: Path | None = None
+    """A file with one label to a line, for a test matrix that holds none."""
+    criteria: Annotated[tuple[CriterionName | Literal["reduct"], ...], COMMA_SEPARATED] = (
+        "renyi",
+        "chi2",
+        "anova",
+        "ig",
+    )
+    """The criteria to compare, separated by commas."""
+    k: Annotated[tuple[Count, ...], COMMA_SEPARATED, Parameter(name="-k")] = ()
+    """The numbers of features to try; by default, a ladder that suits the data's width."""
+    delta: Annotated[tuple[NonNegative | Literal["auto"], ...], COMMA_SEPARATED] = ("auto",)
+    """The radii to try for the criterion "reduct"."""
+    metric: Metric = "manhattan"
+    """The metric for the criterion "reduct"."""
+    reduct_terms: Count = 500
+    """For "reduct" on text: how many terms Rényi selection hands to the reduction."""
+    folds: Annotated[int, Meta(ge=2)] = 5
+    """How many stratified folds to cross-validate on."""
+
+    def methods(self) -> Methods:
+        # A reduct of text starts from a selection, and shares `classic` with it.
+        criteria = [name if name in CRITERIA else DEFAULT_CRITERION for name in self.criteria]
+        return [(CRITERIA, criteria), (CLASSIFIERS, [self.classifier])]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.test and self.holdout:
+            raise InputError("--test and --holdout each say what to score; give only one")
+        if self.test_labels and not self.test:
+            raise InputError("--test-labels needs --test")
+        if not (self.criteria and self.delta):
+            raise InputError("--criteria and --delta each need at least one value")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(FileCommand):
+    """Write one self-contained HTML page about some result files."""
+
+    files: tuple[Path, ...] = field(kw_only=False)
+    """Any files that hpcfs wrote."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export(Reading, FileCommand):
+    """Write a result as CSV, or data cut down to chosen features as HDF5 or svmlight."""
+
+    file: Path = field(kw_only=False)
+    """For .csv, a selection, reduct, predictions or comparison; for .h5 or .svm, any data."""
+    features: Path | None = None
+    """Keep only the features of this selection or reduct, in their order of choice."""
+    like: Path | None = None
+    """For test data: use the columns, IDF and class numbers of this dataset, reduct or model."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Show(Command):
+    """Print what a file holds and how it was made."""
+
+    file: Path = field(kw_only=False)
+    """A file that hpcfs wrote."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Stopping, Command):
+    """Run the steps of a job file, skipping those that are up to date."""
+
+    job: Path = field(kw_only=False)
+    """A job file in TOML."""
+    output: Annotated[Path | None, Parameter(alias="-o")] = None
+    """The folder to write to, in place of the job file's."""
+    set: tuple[str, ...] = ()
+    """Override one key of the job file, as in select.k=500. Repeat for more."""
+    force: bool = False
+    """Run every step, even those that are up to date."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Init(Command):
+    """Write a commented job file and a Slurm script for your data."""
+
+    data: Path | None = field(default=None, kw_only=False)
+    """Your training data."""
+    test: Path | None = None
+    """Your test data, if you have any."""
+    output: Output = Path()
+    """The folder to write to."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Doctor(Command):
+    """Check MPI, the launcher, threads and the kernel cache, and say how to mend them."""
+
+
+COMMANDS: tuple[type[Command], ...] = (
+    Run,
+    Prepare,
+    Select,
+    Reduce,
+    Update,
+    Train,
+    Predict,
+    Compare,
+    Report,
+    Export,
+    Show,
+    Init,
+    Doctor,
+)

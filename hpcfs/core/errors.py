@@ -1,0 +1,32 @@
+"""The ways a job ends early on purpose, and how their messages name options.
+
+The library writes an option as `name=` or `name=value`, in backquotes. Each interface respells
+that for its own users, as a flag or as a parameter.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message is one line that names the cause and the remedy."""
+
+
+class JobError(RuntimeError):
+    """A failure that is not the input's fault and needs no traceback, such as a full disk."""
+
+
+class Stopped(Exception):
+    """The job saved a checkpoint and stopped; the same command resumes it."""
+
+
+def respelt(message: str, spell: Callable[[str, str], str | None]) -> str:
+    """Replace each option in a message by `spell(name, value)`, unless that gives None."""
+    return re.sub(r"`(\w+)=([^`]*)`", lambda found: spell(*found.groups()) or found[0], message)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return "; did you mean 'x'?" for the known name nearest to `word`, or nothing."""
+    nearest = get_close_matches(word, list(known), n=1)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""

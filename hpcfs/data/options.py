@@ -1,0 +1,94 @@
+"""How a source is read, weighted and split. Quick to import, like all modules of options."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from hpcfs.core.options import Count, NonNegative, Options, Seed, Share
+
+Kind = Literal["text", "table"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Options):
+    """Reading a source"""
+
+    kind: Kind | None = None
+    """Treat the data as text (columns share a unit) or as a table (each has its own)."""
+    label: str | None = None
+    """The column or field that holds the class, by name or position from 0."""
+    text: str | None = None
+    """The column or field that holds the document."""
+    id: str | None = None
+    """The column or field that names each row."""
+    group: str | None = None
+    """A column whose rows stay together in every fold and held-out share, such as an author."""
+    ignore_column: tuple[str, ...] = ()
+    """A column that is not a feature. Repeat for more."""
+    categorical: tuple[str, ...] = ()
+    """A column whose values are categories even if they are numbers. Repeat for more."""
+    encoding: str | None = None
+    """The source's text encoding, where it is not recognised."""
+    header: bool | None = None
+    """Whether a table's first row names its columns, where that is not recognised."""
+    separator: str | None = None
+    """The character between a table's cells, or "tab" or "space", where it is not recognised."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, where numbers such as 1,234 could mean two things."""
+    sheet: str | None = None
+    """The sheet of a workbook, by name or position from 0. The default is its first table."""
+    labels: Path | None = None
+    """A file with one label to a line, for a matrix that holds none."""
+    matrix_path: str | None = None
+    """Where the matrix is inside an HDF5 or MATLAB file."""
+    label_path: str | None = None
+    """Where the labels are inside an HDF5 or MATLAB file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weighting(Options):
+    """Terms and their weights"""
+
+    token_pattern: str | None = None
+    """A regular expression for one term. By default, two or more word characters."""
+    keep_case: bool = False
+    """Tell upper case from lower case."""
+    stop_words: str | None = None
+    """Words to leave out: "english", or a file with one to a line."""
+    ngrams: Count = 1
+    """Also count runs of up to this many words."""
+    tf: Literal["log", "raw"] = "log"
+    """Term frequency: 1 + log(count), or the count itself."""
+    min_df: Count = 2
+    """Drop terms that are in fewer documents than this."""
+    min_weight: NonNegative = 0.0
+    """Drop terms that weigh less than this in every document, before scaling."""
+    max_features: Count | None = None
+    """Keep only this many terms: those in the most documents."""
+    tfidf: bool = False
+    """The source is a matrix of term counts: weight it by TF-IDF."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Splitting(Options):
+    """Holding rows out"""
+
+    holdout: Share | None = None
+    """Set this share of each class aside: `predict` uses that part, other commands the rest."""
+    seed: Seed = 0
+    """Decides held-out shares, folds and samples."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loading(Splitting, Weighting, Reading):
+    """All that decides the rows which a source gives."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class IncludeExclude(Options):
+    """Features chosen by name"""
+
+    include: tuple[str, ...] = ()
+    """Features that are chosen first, whatever they score."""
+    exclude: tuple[str, ...] = ()
+    """Features that are never chosen."""

@@ -1,0 +1,69 @@
+"""What a dataset's columns mean, and how to bring more data into them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from hpcfs.core.arrays import Floats, Ints, Strings
+from hpcfs.core.errors import InputError, suggestion
+from hpcfs.data.names import each_name, lookup
+from hpcfs.data.options import IncludeExclude, Kind, Reading, Weighting
+from hpcfs.data.provenance import Provenance
+
+_MOST_NAMES_TO_SEARCH = 200_000
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What TF-IDF learnt from the training documents, with one entry per column."""
+
+    weighting: Weighting
+    stop_words: Strings
+    idf: Floats
+    document_frequency: Ints
+    term_frequency: Floats
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """All that is needed to turn more raw data into the same columns. Equal on every rank."""
+
+    kind: Kind
+    names: Strings
+    named: bool = True
+    """False when the source gave no names, so that `names` are positions."""
+    categories: dict[int, Strings] = field(default_factory=dict)
+    """The values of each categorical column of a table, whose cells hold positions in these."""
+    vocabulary: Vocabulary | None = None
+    reading: Reading = field(default_factory=Reading)
+    """How the source was read, which is the default for data that is prepared like it."""
+    first_index: int | None = None
+    """The index that an svmlight source gave to its first column: 0 or 1."""
+    provenance: Provenance = ()
+    """The steps whose features these columns were cut down to."""
+
+    @property
+    def of_documents(self) -> bool:
+        """Whether the source was text, and not a table or a matrix of counts."""
+        return self.vocabulary is not None and not self.vocabulary.weighting.tfidf
+
+    def find(self, wanted: Sequence[str], option: str) -> list[int]:
+        """Return the columns of the features that an option names."""
+        names, columns = self.names.tolist() if wanted else [], []
+        for name in each_name(wanted, names):
+            if name.encode(errors="replace").decode() != name:
+                raise InputError(
+                    f"`{option}=`: {name!r} is not text in this locale; use a UTF-8 locale, "
+                    "or give the name in a job file"
+                )
+            if (column := lookup(name, names)) is None:
+                hint = suggestion(name, names[:_MOST_NAMES_TO_SEARCH])
+                raise InputError(f"`{option}=`: there is no feature named {name!r}{hint}")
+            columns.append(column)
+        return list(dict.fromkeys(columns))
+
+    def included_and_excluded(self, named: IncludeExclude) -> tuple[list[int], list[int]]:
+        """Return the columns that are to be chosen first, and those that are never to be."""
+        include, exclude = self.find(named.include, "include"), self.find(named.exclude, "exclude")
+        if both := sorted(set(include) & set(exclude)):
+            raise InputError(f"{self.names[both[0]]!r} is named by both `include=` and `exclude=`")
+        return include, exclude

@@ -1,0 +1,196 @@
+"""Reading changes to a table, and making them to a stored reduct or to training rows. Collective.
+
+Rows are removed first, then rows are added, and then columns.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os.path import isfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hpcfs.core.arrays import Ints, Mask, strings
+from hpcfs.core.errors import InputError
+from hpcfs.core.options import Options
+from hpcfs.core.timing import timed
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.options import Reading
+from hpcfs.data.preparation import Preparation
+from hpcfs.data.provenance import Fitting, merged
+from hpcfs.io.loading import load_like
+from hpcfs.io.paths import expand
+from hpcfs.io.readers import open_source
+from hpcfs.io.readers.request import listing
+from hpcfs.parallel.world import World
+from hpcfs.roughset.options import Changing
+from hpcfs.roughset.record import NewColumns, ReductRecord
+from hpcfs.roughset.row_index import RowIndex
+
+
+@dataclass
+class Changed:
+    """What an update did."""
+
+    notes: list[str]
+    n_removed: int = 0
+    n_skipped: int = 0
+    """The batches that were repeats."""
+
+
+def updated(
+    record: ReductRecord, options: Changing, origin: Fitting, world: World
+) -> tuple[ReductRecord, Changed]:
+    """Return a true reduct of the changed table, and what there is to say about the changes.
+
+    `origin` names this step, for the record of the rows that it adds.
+    """
+    record, changed = replace(record, explanation=None, cases=None), Changed([])
+    if options.remove:
+        gone = _rows_to_remove(options, record.rows, world)
+        with timed("compute"):
+            record = record.without_rows(gone, world)
+        changed.n_removed = int(gone.sum())
+        changed.notes.append(f"Rows removed: {changed.n_removed:,}.")
+    for paths in _batches_to_add(options, world):
+        batch = _load_batch(
+            paths, record.preparation, options, world, record.reduct.space.scale.columns
+        )
+        with timed("compute"):
+            longer = record.with_rows(batch, options.allow_repeat, world)
+        if longer is None:
+            changed.n_skipped += 1
+            changed.notes.append(
+                f"Skipped {paths[0]}: the reduct already holds this batch. "
+                "`allow_repeat=` would add it again."
+            )
+            continue
+        steps = batch.preparation.provenance, (origin.having_seen(batch.digests, world),)
+        record = replace(longer, provenance=merged(record.provenance, *steps))
+        changed.notes += batch.notes
+    if path := options.add_columns:
+        used = record.reduct.space.scale.columns
+        new = _load_columns(path, record.preparation, used, record.rows, options, world)
+        with timed("compute"):
+            record = record.with_columns(new, world)
+        names = listing(new.preparation.names[new.columns].tolist())
+        changed.notes += [*new.table.notes, f"Columns added from {path}: {names}."]
+    with timed("compute"):
+        return record.repaired(world), changed
+
+
+def with_changes(dataset: Dataset, options: Changing, world: World) -> Dataset:
+    """Change labelled rows as `updated` changes a reduct's. The last rank holds the added ones."""
+    rows = _entered(RowIndex(), dataset, world)
+    if options.remove:
+        gone = _rows_to_remove(options, rows, world)
+        dataset, rows = dataset.take(~gone[world.own_rows(dataset.n_rows)]), rows.without(gone)
+    for paths in _batches_to_add(options, world):
+        batch = _load_batch(paths, dataset.preparation, options, world)
+        longer = _entered(rows, batch, world)
+        if options.allow_repeat or not longer.ends_in_repeat():
+            dataset, rows = _appended(dataset, batch, world), longer
+    mine = world.own_rows(dataset.n_rows)
+    if path := options.add_columns:
+        used = np.arange(dataset.n_features)
+        new = _load_columns(path, dataset.preparation, used, rows, options, world)
+        values = world.concatenate(new.table.X[:, new.own_columns])[new.rows[mine]]
+        dataset = replace(dataset, X=np.hstack([dataset.X, values]), preparation=new.preparation)
+    return replace(dataset, ids=rows.ids[mine])
+
+
+def _rows_to_remove(options: Changing, rows: RowIndex, world: World) -> Mask:
+    def find() -> Mask:
+        entries: Sequence[str] = options.remove
+        if len(entries) == 1 and isfile(entries[0]):  # noqa: PTH113 (an id may be too long a name)
+            try:
+                entries = Path(entries[0]).read_text(encoding="utf-8-sig").splitlines()
+            except UnicodeDecodeError:
+                raise InputError(f"`remove=`: {entries[0]} is not UTF-8 text") from None
+        return rows.named(entries)
+
+    return world.on_root(find)
+
+
+def _batches_to_add(options: Changing, world: World) -> list[list[Path]]:
+    """Return each file as a batch of its own, unless one file of labels covers them all."""
+    paths = world.on_root(lambda: expand(options.add))
+    return [paths] if Reading.of(options).labels and paths else [[path] for path in paths]
+
+
+def _load_batch(
+    paths: list[Path], like: Preparation, options: Options, world: World, needed: Ints | None = None
+) -> Dataset:
+    read = load_like(paths, like, options, world, needed)
+    read.refuse_measurement(world)
+    batch = read.take(read.target.labelled)
+    if not (n_rows := world.total(batch.n_rows)):
+        raise InputError(f"no row of {paths[0]} has a label; name its column with `label=`")
+    batch = batch.with_notes(f"Rows added from {paths[0]}: {n_rows:,}.")
+    left_out = world.total(read.n_rows) - n_rows
+    return batch.with_notes(*[f"Rows left out for having no label: {left_out:,}."] * bool(left_out))
+
+
+def _entered(rows: RowIndex, batch: Dataset, world: World) -> RowIndex:
+    contents, y = world.concatenate(batch.digests[:, 1]), world.concatenate(batch.classes.y)
+    return rows.with_batch(contents, batch.classes.names[y], batch.all_ids(world))
+
+
+def _appended(dataset: Dataset, batch: Dataset, world: World) -> Dataset:
+    classes = batch.classes.like(dataset.classes.names)
+    parcels: list[Any] = [None] * (world.size - 1) + [(batch.X, classes.y, batch.digests)]
+    own = dataset.X, dataset.classes.y, dataset.digests
+    blocks, ys, digests = zip(own, *filter(None, world.alltoall(parcels)), strict=True)
+    X = sparse.vstack(blocks, "csr") if dataset.kind == "text" else np.vstack(blocks)
+    target = replace(classes, y=np.concatenate(ys))
+    return Dataset(
+        X, target, None, batch.preparation, notes=dataset.notes, digests=np.vstack(digests)
+    )
+
+
+def _load_columns(
+    path: Path, old: Preparation, used: Ints, rows: RowIndex, options: Options, world: World
+) -> NewColumns:
+    """Read a table with a header. Its label, and columns already `used`, are passed over."""
+    if old.kind == "text":
+        raise InputError("`add_columns=` is for tables; for other terms, select and reduce afresh")
+    given = Reading.of(options)
+    given = replace(given, kind="table", header=given.header is not False)
+    # Following a table without columns keeps the last column from being taken for a label.
+    habits = replace(old.reading, ignore_column=(), categorical=(), sheet=None)
+    table = open_source([path], given, world, Preparation("table", strings([]), reading=habits))
+    if not isinstance(table, Dataset):
+        raise InputError(f"{path} holds documents; `add_columns=` takes a table")
+    n_rows = world.total(table.n_rows)
+    places = rows.places_in(table.all_ids(world), n_rows, path)
+    table = table.take(np.isin(np.arange(n_rows), places)[world.own_rows(table.n_rows)])
+
+    names = table.preparation.names.tolist()
+    if not old.named:
+        names = _next_positions(old, len(names))
+    elif not table.preparation.named:
+        raise InputError(f"{path} has no column names; give the new columns a header")
+    position = {name: column for column, name in enumerate(old.names.tolist())}
+    columns = np.array([position.setdefault(name, len(position)) for name in names])
+    own_columns = np.flatnonzero(~np.isin(columns, used))
+    if not len(own_columns):
+        raise InputError(f"the reduct already has every column of {path}; give new ones")
+
+    columns, theirs = columns[own_columns], table.preparation.categories
+    placed = dict(zip(own_columns.tolist(), columns.tolist(), strict=True))
+    categories = {j: values for j, values in old.categories.items() if j not in columns}
+    categories |= {placed[j]: values for j, values in theirs.items() if j in placed}
+    ignored = tuple(name for name in old.reading.ignore_column if name not in names)
+    reading = replace(old.reading, ignore_column=ignored)
+    preparation = replace(old, names=strings(position), categories=categories, reading=reading)
+    return NewColumns(table, places.argsort().argsort(), own_columns, columns, preparation)
+
+
+def _next_positions(old: Preparation, count: int) -> list[str]:
+    """Name columns by the positions after all of a source that had no header."""
+    reading = old.reading
+    taken = [*old.names.tolist(), reading.label, reading.id, reading.group, *reading.ignore_column]
+    first = max(int(name) for name in taken if name and name.isdecimal()) + 1
+    return [str(position) for position in range(first, first + count)]

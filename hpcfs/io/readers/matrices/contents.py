@@ -1,0 +1,180 @@
+"""What a matrix file holds, in one form for every format, before any of it is chosen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+from scipy import sparse
+
+from hpcfs.core.arrays import Array, Ints, Strings, spelt, strings
+from hpcfs.core.errors import InputError
+from hpcfs.data.preparation import Preparation
+from hpcfs.data.provenance import Provenance
+from hpcfs.parallel.world import World
+
+LONGEST_SIDE = 2**31 - 1
+"""The most rows, and the most columns."""
+LONGEST_EMPTY_SIDE = 1 << 24
+"""Past this many rows or columns, a matrix must store at least as many values."""
+
+NUMBER_KINDS = "biuf"
+
+
+class Coded(NamedTuple):
+    """Some rows' texts, as positions in a list of spellings. A code of -1 stands for ""."""
+
+    spellings: Strings
+    codes: Ints | None = None
+    """None when there is one spelling for each row."""
+
+    @classmethod
+    def of(cls, values: Array) -> Self:
+        """Spell numbers as people would, with NaN as no value; decode bytes as UTF-8."""
+        if values.dtype.kind in NUMBER_KINDS:
+            distinct, codes = np.unique(values, return_inverse=True)
+            return cls(spelt(distinct), codes)
+        items = values.tolist()
+        return cls(strings(item.decode() if isinstance(item, bytes) else item for item in items))
+
+    def take(self, rows: slice) -> "Coded":
+        if self.codes is None:
+            return Coded(self.spellings[rows])
+        return Coded(self.spellings, self.codes[rows])
+
+    def texts(self) -> Strings:
+        return self.spellings if self.codes is None else np.append(self.spellings, "")[self.codes]
+
+
+class Vector(NamedTuple):
+    """A list in a file, which may hold each row's label, id or group, or each column's name."""
+
+    length: int
+    read: Callable[[slice], Coded]
+    """Local."""
+
+    @classmethod
+    def of(cls, whole: Coded) -> Self:
+        return cls(len(whole.spellings if whole.codes is None else whole.codes), whole.take)
+
+
+class Stored(Protocol):
+    """A matrix in a file."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
+    def n_values(self) -> int: ...
+
+    @property
+    def in_ranges(self) -> bool:
+        """Whether a few rows cost less to read than all."""
+
+    def rows(self, wanted: slice) -> Any:
+        """Return some rows as a dense or a CSR array, in any type of number. Collective."""
+
+    def transposed(self) -> "Stored": ...
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A file's matrices and vectors, by their paths inside it."""
+
+    path: Path
+    description: str
+    matrices: dict[str, Stored]
+    vectors: dict[str, Vector] = field(default_factory=dict)
+    frame: tuple[str, ...] | None = None
+    """The vectors that describe the rows, in order, where the format says which they are."""
+    row_names: str | None = None
+    column_names: dict[str, str] = field(default_factory=dict)
+    """The vector that names each matrix's columns."""
+    first_index: int | None = None
+    notes: tuple[str, ...] = ()
+    seen: Vector | None = None
+    """In svmlight: not "" for the rows whose labels helped to choose the columns."""
+    preparation: Preparation | None = None
+    """This and the rest are for dataset files."""
+    counts: bool = False
+    sealed: bool = False
+    digests: Stored | None = None
+    provenance: Provenance = ()
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """A matrix that was parsed as a whole. The ranks hold consecutive blocks of it, or None."""
+
+    block: Any
+    shape: tuple[int, int]
+    n_values: int
+    world: World
+    in_ranges = True
+
+    def rows(self, wanted: slice) -> Any:
+        held = 0 if self.block is None else self.block.shape[0]
+        first = self.world.offset(held)
+        parcels = [
+            self._part(min(max(rows.start - first, 0), held), min(max(rows.stop - first, 0), held))
+            for rows in self.world.allgather(wanted)
+        ]
+        return stacked([part for part in self.world.alltoall(parcels) if part is not None])
+
+    def transposed(self) -> "InMemory":
+        """For a matrix that one rank holds."""
+        block = None if self.block is None else self.block.T
+        return replace(self, block=block, shape=(self.shape[1], self.shape[0]))
+
+    @cached_property
+    def _by_rows(self) -> Any:
+        # Not before it is asked for, since a declared shape has been checked by then.
+        if sparse.issparse(self.block):
+            return sparse.csr_array(self.block.astype(np.float64, copy=False))
+        return self.block
+
+    def _part(self, start: int, stop: int) -> Any:
+        if self.block is None or stop - start == self.block.shape[0]:
+            return self._by_rows
+        return self._by_rows[start:stop]
+
+
+def stacked(blocks: list[Any]) -> Any:
+    """Join dense or CSR blocks of rows, with no copy if only one has any."""
+    blocks = [block for block in blocks if block.shape[0]] or blocks[:1]
+    if len(blocks) == 1:
+        return blocks[0]
+    if any(map(sparse.issparse, blocks)):
+        return sparse.vstack([sparse.csr_array(block, dtype=float) for block in blocks], "csr")
+    return np.concatenate(blocks)
+
+
+def check_shape(path: Path, shape: tuple[int, int], n_values: int) -> None:
+    """Refuse an empty matrix, and one whose size is out of all proportion to its file."""
+    size = f"{shape[0]:,} rows and {shape[1]:,} columns"
+    if min(shape) <= 0:
+        raise InputError(f"{path}: the matrix is empty, with {size}")
+    if max(shape) > min(max(LONGEST_EMPTY_SIDE, n_values), LONGEST_SIDE):
+        raise InputError(
+            f"{path} declares {size}, and stores {n_values:,} of the cells; the limit for either "
+            f"side is {LONGEST_EMPTY_SIDE:,} or the number stored, up to {LONGEST_SIDE:,}"
+        )
+
+
+def check_indptr(indptr: Array, n_values: int) -> None:
+    """Raise ValueError unless a run of offsets rises, within the stored values."""
+    if indptr.dtype.kind not in "iu" or (indptr[1:] < indptr[:-1]).any():
+        raise ValueError("its indptr does not rise in whole numbers")
+    if indptr[0] < 0 or indptr[-1] > n_values:
+        raise ValueError(f"its indptr points outside the {n_values:,} stored values")
+
+
+def check_indices(indices: Array, length: int) -> None:
+    """Raise ValueError unless all indices are below `length`."""
+    if indices.dtype.kind not in "iu":
+        raise ValueError("its indices are not whole numbers")
+    for extreme in (indices.min(), indices.max()) if indices.size else ():
+        if not 0 <= extreme < length:
+            raise ValueError(f"it has the index {extreme}, outside its shape")

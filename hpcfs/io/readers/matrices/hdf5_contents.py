@@ -1,0 +1,167 @@
+"""What an HDF5 file holds: a dataset file, AnnData, 10x, MATLAB 7.3, or any layout at all."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from hpcfs.core.errors import InputError
+from hpcfs.io.readers.matrices.contents import NUMBER_KINDS, Contents, Stored
+from hpcfs.io.readers.matrices.hdf5_matrices import Compressed, Dense
+from hpcfs.io.readers.matrices.hdf5_vectors import text_attribute, vectors_in
+from hpcfs.io.store import datasets, hdf5
+from hpcfs.io.store.header import header_of
+from hpcfs.io.store.schema import ABOUT, DIGESTS
+from hpcfs.parallel.world import World
+
+_SCIPY_MEMBERS = ("data", "indices", "indptr")
+_MATLAB_MEMBERS = ("data", "ir", "jc")
+
+
+def hdf5_contents(path: Path, world: World) -> Contents:
+    """List a file's matrices and vectors, without reading them. Collective."""
+    sealed = hdf5.vet(path, world)
+    with world.together(), hdf5.opened(path) as file:
+        header = header_of(file)
+        if header and header.kind != "dataset":
+            raise InputError(
+                f"{path} is a {header.kind} file, not data; give a dataset file or a source"
+            )
+        contents = Contents(path, "an HDF5 file", {}, sealed=sealed)
+        _list_group(file, contents, world, {file.id})
+        if "obs" in file and "var" in file:
+            contents = _with_provenance(_as_anndata(contents, file), file)
+        elif any("MATLAB_class" in file[name].attrs for name in contents.matrices):
+            contents = replace(contents, description="a MATLAB file")
+        else:
+            contents = _as_10x(contents)
+        return _as_dataset(contents, file) if header else contents
+
+
+def _list_group(group: h5py.Group, contents: Contents, world: World, seen: set[Any]) -> None:
+    for member in group:
+        # Links lead to what is listed anyway, or to other files. MATLAB's own groups start with #.
+        if not isinstance(member, str) or member.startswith("#"):
+            continue
+        if not isinstance(group.get(member, getlink=True), h5py.HardLink):
+            continue
+        node, name = group[member], f"{group.name}/{member}".lstrip("/")
+        if name == ABOUT or (isinstance(node, h5py.Dataset) and not _has_dtype(node)):
+            continue
+        vectors = vectors_in(node, name, contents.path, contents.sealed)
+        contents.vectors.update(vectors)
+        if matrix := _dense(node, name, contents.path, world) or _sparse(
+            node, name, contents.path, world
+        ):
+            contents.matrices[name] = matrix
+        if isinstance(node, h5py.Group) and not vectors and node.id not in seen:
+            seen.add(node.id)
+            _list_group(node, contents, world, seen)
+            for part in (*matrix.members, "shape") if isinstance(matrix, Compressed) else ():
+                contents.vectors.pop(f"{name}/{part}", None)
+
+
+def _has_dtype(node: h5py.Dataset) -> bool:
+    try:
+        return node.dtype is not None
+    except TypeError:
+        return False
+
+
+def _dense(node: h5py.HLObject, name: str, path: Path, world: World) -> Stored | None:
+    if not isinstance(node, h5py.Dataset) or node.ndim != 2 or node.dtype.kind not in NUMBER_KINDS:
+        return None
+    matrix = Dense(path, name, world, node.shape, node.size, by_rows=True)
+    matlab_class = text_attribute(node, "MATLAB_class")
+    if matlab_class == "char":
+        return None
+    return matrix.transposed() if matlab_class else matrix
+
+
+def _sparse(node: h5py.HLObject, name: str, path: Path, world: World) -> Stored | None:
+    if not isinstance(node, h5py.Group):
+        return None
+    if "MATLAB_sparse" in node.attrs and set(_MATLAB_MEMBERS) <= set(node):
+        shape = int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1
+        return Compressed(path, name, world, shape, node["data"].size, False, _MATLAB_MEMBERS)
+    if not set(_SCIPY_MEMBERS) <= set(node):
+        return None
+    sides = node.attrs.get("shape", node.attrs.get("h5sparse_shape", node.get("shape")))
+    if sides is None:
+        raise InputError(f"{path}: the sparse matrix {name} needs an attribute `shape`")
+    n_rows, n_columns = map(int, sides)
+    declared = (text_attribute(node, key) for key in ("encoding-type", "h5sparse_format", "format"))
+    layout = "".join(declared)[:3]
+    if f"{name}/barcodes" in node.file:
+        layout = "csc"
+    by_rows = layout == "csr" or (layout != "csc" and len(node["indptr"]) == n_rows + 1)
+    shape = n_rows, n_columns
+    return Compressed(path, name, world, shape, node["data"].size, by_rows, _SCIPY_MEMBERS)
+
+
+def _as_anndata(contents: Contents, file: h5py.File) -> Contents:
+    index = _index_of(file, "obs")
+    obs = file["obs"]
+    order = (
+        obs.dtype.names or ()
+        if isinstance(obs, h5py.Dataset)
+        else obs.attrs.get("column-order", list(obs))
+    )
+    columns = [f"obs/{name.decode() if isinstance(name, bytes) else name}" for name in order]
+    frames = {"X": "var", "raw/X": "raw/var", "raw.X": "raw.var"}
+    frames |= {name: "var" for name in contents.matrices if name.startswith("layers/")}
+    names = {matrix: _index_of(file, frame) for matrix, frame in frames.items() if frame in file}
+    return replace(
+        contents,
+        description="an AnnData file",
+        frame=tuple(name for name in columns if name != index and name in contents.vectors),
+        row_names=index if index in contents.vectors else None,
+        column_names={matrix: name for matrix, name in names.items() if name in contents.vectors},
+    )
+
+
+def _with_provenance(contents: Contents, file: h5py.File) -> Contents:
+    """Take up the entries of a dataset file that anndata keeps when it saves the file again."""
+    contents.vectors.pop(DIGESTS, None)
+    digests = contents.matrices.pop(DIGESTS, None)
+    rows = contents.vectors.get(contents.row_names or "")
+    if digests and (file[DIGESTS].dtype != "u8" or digests.shape != (rows and rows.length, 2)):
+        raise ValueError(f"{DIGESTS} does not hold two whole numbers for each row")
+    return replace(contents, digests=digests, provenance=datasets.provenance_of(file))
+
+
+def _index_of(file: h5py.File, name: str) -> str:
+    frame = file[name]
+    fields = frame.dtype.names if isinstance(frame, h5py.Dataset) else None
+    return f"{name}/{fields[0] if fields else text_attribute(frame, '_index')}"
+
+
+def _as_10x(contents: Contents) -> Contents:
+    """Cell Ranger stores genes by cells, and only the genes' ids are unique."""
+    for name, matrix in contents.matrices.items():
+        for genes in (f"{name}/features/id", f"{name}/genes"):
+            if {genes, f"{name}/barcodes"} <= contents.vectors.keys():
+                return replace(
+                    contents,
+                    description="a 10x Genomics file",
+                    matrices={name: matrix.transposed()},
+                    frame=(),
+                    row_names=f"{name}/barcodes",
+                    column_names={name: genes},
+                )
+    return contents
+
+
+def _as_dataset(contents: Contents, file: h5py.File) -> Contents:
+    preparation, about = datasets.preparation_of(file), file[ABOUT]
+    if contents.matrices["X"].shape[1] != len(preparation.names):
+        raise ValueError("its matrix and its names differ in width")
+    return replace(
+        contents,
+        description="a dataset file",
+        row_names=contents.row_names if about["named_rows"][()] else None,
+        preparation=preparation,
+        provenance=preparation.provenance,
+        counts=bool(about["counts"][()]),
+    )

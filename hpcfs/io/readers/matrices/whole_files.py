@@ -1,0 +1,151 @@
+"""MATLAB, NumPy and Matrix Market files, which rank 0 parses as a whole."""
+
+import warnings
+from collections.abc import Iterator
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import io, sparse
+
+from hpcfs.core.arrays import Array, spelt, strings
+from hpcfs.core.errors import InputError, JobError
+from hpcfs.io.isolation import expect, isolated
+from hpcfs.io.readers.matrices.contents import (
+    NUMBER_KINDS,
+    Coded,
+    Contents,
+    InMemory,
+    Stored,
+    Vector,
+    check_indices,
+    check_indptr,
+    check_shape,
+)
+from hpcfs.io.readers.matrices.formats import Format
+from hpcfs.io.readers.text import head_of, is_compressed, opened
+from hpcfs.parallel.world import World
+
+_GZIP_RATIO = 1032
+"""The most that gzip can shrink a file by."""
+_INFLATION = 50
+"""How much longer than its size suggests a compressed file may take to parse."""
+
+
+def whole_contents(path: Path, form: Format, world: World) -> Contents:
+    """Parse a file, and keep its matrices on rank 0 until rows are asked for. Collective."""
+    with world.together():
+        matrices, vectors = load_arrays(path, form) if world.is_root else ({}, {})
+    sizes = {name: (matrix.shape, matrix.size) for name, matrix in matrices.items()}
+    sizes, vectors = world.broadcast((sizes, vectors))
+    held: dict[str, Stored] = {
+        name: InMemory(matrices.get(name), shape, n_values, world)
+        for name, (shape, n_values) in sizes.items()
+    }
+    listed = {name: Vector.of(vector) for name, vector in vectors.items()}
+    return Contents(path, f"a {form} file", held, listed)
+
+
+def load_arrays(path: Path, form: Format) -> tuple[dict[str, Any], dict[str, Coded]]:
+    """Return a file's matrices and its vectors. Local."""
+    try:
+        if form == "NumPy":
+            with warnings.catch_warnings(action="error"):
+                return _sorted_out(_load_numpy(path))
+        # SciPy's parsers for these are compiled, and some damaged files crash them.
+        load = _load_matlab if form == "MATLAB" else _load_market
+        return isolated(lambda: _sorted_out(load(path)))
+    except (InputError, JobError):
+        raise
+    except MemoryError:
+        raise InputError(f"{path} is damaged, or declares more than fits in memory") from None
+    except Exception as error:  # Damage surfaces as a dozen kinds of error, Python's and SciPy's.
+        raise InputError(f"{path} is damaged, or is not a {form} file: {error}") from None
+
+
+def _load_numpy(path: Path) -> Iterator[tuple[str, Any]]:
+    try:
+        with path.open("rb") as stream:
+            loaded = np.load(stream, allow_pickle=False)
+            if isinstance(loaded, np.ndarray):
+                yield "X", loaded
+            elif {"format", "shape", "data"} <= set(loaded):
+                yield "X", sparse.load_npz(path)
+            else:
+                yield from loaded.items()
+    except ValueError as error:
+        if "allow_pickle" not in str(error):
+            raise
+        raise InputError(
+            f"{path} holds pickled objects, which are never loaded; save numbers and strings "
+            "as plain arrays"
+        ) from None
+
+
+def _load_matlab(path: Path) -> Iterator[tuple[str, Any]]:
+    expect(_INFLATION * path.stat().st_size)
+    # SciPy only warns of a variable that it cannot read.
+    warnings.simplefilter("error")
+    with path.open("rb") as stream:
+        pending = list(io.loadmat(stream, spmatrix=False).items())
+    for name, value in pending:
+        if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
+            pending += [(f"{name}/{field}", value[field].item()) for field in value.dtype.names]
+        elif not name.startswith("__"):
+            yield name, value
+
+
+def _load_market(path: Path) -> Iterator[tuple[str, Any]]:
+    size, compressed = path.stat().st_size, is_compressed(path)
+    expect(_INFLATION * size if compressed else size)
+    n_rows, n_columns, n_values, *_ = io.mminfo(BytesIO(head_of(path)))
+    if n_values > size * (_GZIP_RATIO if compressed else 2):
+        raise ValueError(f"it declares {n_values:,} values in {size:,} bytes")
+    check_shape(path, (n_rows, n_columns), n_values)
+    with opened(path) as stream:
+        yield "X", io.mmread(stream, spmatrix=False)
+
+
+def _sorted_out(arrays: Iterator[tuple[str, Any]]) -> tuple[dict[str, Any], dict[str, Coded]]:
+    matrices: dict[str, Any] = {}
+    vectors: dict[str, Coded] = {}
+    for name, array in arrays:
+        if sparse.issparse(array):
+            _check_sparse(array)
+        elif not isinstance(array, np.ndarray):
+            continue
+        if array.ndim == 2 and array.dtype.kind in NUMBER_KINDS:
+            matrices[name] = array
+        if array.ndim in (1, 2) and np.prod(array.shape, dtype=object) == max(array.shape):
+            if sparse.issparse(array) and max(array.shape) > _GZIP_RATIO * (array.size + 1):
+                continue
+            vector = _vector((array.toarray() if sparse.issparse(array) else array).reshape(-1))
+            vectors |= {name: vector} if vector else {}
+    return matrices, vectors
+
+
+def _check_sparse(matrix: Any) -> None:
+    if matrix.format in ("csr", "csc", "bsr"):
+        check_indptr(matrix.indptr, len(matrix.indices))
+        length = matrix.shape[0 if matrix.format == "csc" else -1]
+        check_indices(matrix.indices, length // getattr(matrix, "blocksize", (1, 1))[1])
+
+
+def _vector(values: Array) -> Coded | None:
+    if values.dtype.kind in NUMBER_KINDS + "SU":
+        return Coded.of(values)
+    # A MATLAB cell array, with a string or a number in each cell, or nothing.
+    if values.dtype.kind == "O" and all(_is_simple(cell) for cell in values):
+        return Coded(strings(map(_text_in, values)))
+    return None
+
+
+def _text_in(cell: Array) -> str:
+    if not cell.size:
+        return ""
+    return cell.item() if cell.dtype.kind == "U" else spelt(cell).item()
+
+
+def _is_simple(cell: Any) -> bool:
+    return isinstance(cell, np.ndarray) and cell.size <= 1 and cell.dtype.kind in NUMBER_KINDS + "U"

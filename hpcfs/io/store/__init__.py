@@ -1,0 +1,1 @@
+"""The files that hpcfs writes, and their schema."""

@@ -1,0 +1,99 @@
+"""The names in hpcfs's files. Changing one changes the format; renaming a Python field does not.
+
+A record is a group. Its entries are listed here as `entry`, or as `entry=field` where Python's name
+differs. `@entry` is an attribute of the group, and a field that is not listed is not stored. A
+group of options is one string of JSON, under the names that users type.
+
+A record that is not listed is stored under Python's names: a checkpoint's, which only one version
+reads, or that of a classifier which has yet to be released.
+"""
+
+FORMAT_VERSION = 2
+
+HEADER = (
+    "kind command options input_fingerprint values summary slurm_job_id program_version "
+    "format_version"
+)
+"""Attributes of the root group, each with `PREFIX` in front."""
+PREFIX = "hpcfs_"
+CLASS = "_class"
+"""The entry that names a record's type."""
+
+# A dataset file has the layout of AnnData, with the `Preparation` in `ABOUT`.
+ABOUT, DIGESTS = "uns/hpcfs", "obsm/hpcfs_digests"
+INDEX, LABEL, GROUP = "_index", "label", "group"
+
+_KNN = "rows row_classes n_classes n_neighbors"
+
+RECORDS = {
+    "Preparation": (
+        "data.preparation:Preparation",
+        "kind names named categories vocabulary reading first_index provenance",
+    ),
+    "Vocabulary": (
+        "data.preparation:Vocabulary",
+        "weighting stop_words idf document_frequency term_frequency",
+    ),
+    "Fitting": ("data.provenance:Fitting", "digests @command @options"),
+    # A selection file
+    "Selection": (
+        "selection.result:Selection",
+        "features columns categories scores points_to votes nominees n_features criterion "
+        "stop_reason working preparation provenance",
+    ),
+    # A reduct file. Its first four entries follow from the others.
+    "ReductRecord": (
+        "roughset.record:ReductRecord",
+        "features columns n_features boundary_ids classes preparation reduct ledger=rows "
+        "explanation added_ids cases provenance",
+    ),
+    "Ledger": ("roughset.row_index:RowIndex", "ids next_id batches batch"),
+    "Reduct": ("roughset.result:Reduct", "space search"),
+    "Space": ("roughset.space:Space", "cells y scale metric delta"),
+    "Scale": ("roughset.space:Scale", "columns categorical low span"),
+    "Search": (
+        "roughset.result:Search",
+        "positive positive_all included forward forward_positive kept witnesses deleting",
+    ),
+    "Explanation": ("roughset.result:Explanation", "steps dependency significance lower upper"),
+    # Part of either of those
+    "Features": (
+        "io.store.features:Features",
+        "features columns n_features provenance preparation",
+    ),
+    # A model file
+    "Model": (
+        "models.model:Model",
+        "preparation view classes training classifier=fitted row_digests row_ids provenance",
+    ),
+    "TextView": ("data.numeric:TextView", "columns"),
+    "TableView": ("data.numeric:TableView", "columns category mean deviation"),
+    "LinearModel": ("models.linear.fitted:LinearModel", "weights bias iterations gap"),
+    "CascadeModel": (
+        "models.cascade.fitted:CascadeModel",
+        "kernel gamma support_vectors support_sizes coefficients bias passes stable converged",
+    ),
+    "KnnModel": ("models.knn.fitted:KnnModel", f"{_KNN} rough_sets"),
+    "EuclideanKnnModel": ("models.knn.fitted:EuclideanKnnModel", f"{_KNN} instead_of_rsknn"),
+    "RoughSets": ("models.knn.approximations:RoughSets", "centroids approximations self_check"),
+    "Approximations": ("models.knn.approximations:Approximations", "beta upper lower"),
+    "SelfCheck": ("models.knn.approximations:SelfCheck", "rows lost won"),
+    # A predictions file, and a comparison file
+    "Predictions": (
+        "evaluation.predictions:Predictions",
+        "id predicted classes scores repeated empty unseen label confusion confusion_cells region "
+        "compared neighbor_ids similarities",
+    ),
+    "Comparison": (
+        "evaluation.comparison:Comparison",
+        "criterion k stability delta n_features accuracy macro_f1 select_seconds classify_seconds "
+        "scheme n_scored n_repeated accuracy_without_repeats macro_f1_without_repeats",
+    ),
+}
+"""Each record's name in a file, its type under `hpcfs`, and its entries."""
+
+
+def entries(listed: str) -> dict[str, str]:
+    """Return the field behind each entry of a list."""
+    pairs = (word.partition("=") for word in listed.split())
+    return {entry: field or entry.lstrip("@") for entry, _, field in pairs}

@@ -1,0 +1,1 @@
+"""The classifiers, and the self-contained model that holds one."""

@@ -1,0 +1,1 @@
+"""The cascade of kernel SVMs."""

@@ -1,0 +1,91 @@
+"""The table of classifiers, with their options.
+
+A classifier is a function `(X, target, options, world)` that returns a `Fitted`. X is this rank's
+block of the numeric view: sparse rows of unit length, or a standardised table.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from hpcfs.core.methods import Entry, option_groups
+from hpcfs.core.options import Count, Options, Positive
+
+
+@dataclass(frozen=True, kw_only=True)
+class SvmOptions(Options):
+    """The SVMs"""
+
+    C: Positive = 1.0
+    """What an SVM pays for a row on the wrong side of its margin."""
+    class_weight: Literal["balanced"] | None = None
+    """Make every class count equally in an SVM, whatever its size."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CascadeOptions(SvmOptions):
+    """The cascade"""
+
+    kernel: Literal["rbf", "linear"] = "rbf"
+    """The cascade's kernel."""
+    gamma: Positive | Literal["scale"] = "scale"
+    """The RBF kernel's width; "scale" is 1 / (columns × variance) over all rows."""
+    leaves: Count = 4
+    """How many parts the cascade starts from."""
+    passes: Count = 1
+    """The most times that the cascade is run, feeding its support vectors back."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class KnnOptions(Options):
+    """KNN"""
+
+    neighbors: Count = 20
+    """How many training rows vote."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierEntry(Entry):
+    """`memory` is given the dataset, the view's width, its bytes on this rank, and the world."""
+
+    has_neighbors: bool = False
+    """Whether it can name the training rows that decided a prediction."""
+
+
+def _knn(title: str, function: str) -> ClassifierEntry:
+    module = "hpcfs.models.knn.fit"
+    return ClassifierEntry(
+        title=title,
+        run=f"{module}:{function}",
+        memory=f"{module}:need",
+        options=KnnOptions,
+        has_neighbors=True,
+    )
+
+
+CLASSIFIERS = {
+    "svm": ClassifierEntry(
+        title="Linear SVM",
+        run="hpcfs.models.linear.fit:fit_svm",
+        memory="hpcfs.models.linear.fit:need",
+        options=SvmOptions,
+    ),
+    "cascade": ClassifierEntry(
+        title="Cascade SVM", run="hpcfs.models.cascade.fit:fit_cascade", options=CascadeOptions
+    ),
+    "knn": _knn("KNN", "fit_knn"),
+    "rsknn": _knn("RS-KNN", "fit_rough_knn"),
+}
+
+ClassifierName: Any = Literal[*CLASSIFIERS]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(*option_groups(CLASSIFIERS)):  # type: ignore[misc]
+    """The classifier"""
+
+    classifier: ClassifierName = "svm"
+    """The classifier, which takes its own options from the other groups."""
+
+    @property
+    def entry(self) -> ClassifierEntry:
+        return CLASSIFIERS[self.classifier]

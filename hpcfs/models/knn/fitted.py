@@ -1,0 +1,78 @@
+"""Trained KNN classifiers. Each imports its search when it is needed, as both are slow to load."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+from scipy.sparse import csr_array
+
+from hpcfs.core.arrays import Floats, Ints
+from hpcfs.models.knn.approximations import RoughSets
+from hpcfs.models.knn.neighbors import Predictor, TrainingClasses
+from hpcfs.models.prediction import Fitted, Prediction
+from hpcfs.parallel.world import World
+
+
+@dataclass(frozen=True)
+class _KnnRows(Fitted):
+    rows: Any
+    """All the training rows."""
+    row_classes: Ints
+    n_classes: int
+    n_neighbors: int
+
+    def outline(self) -> Self:
+        return replace(self, rows=self.rows[:0])
+
+    def predictor(self, world: World, keep_neighbors: bool = False) -> Callable[..., Prediction]:
+        # Rank 0 contributes all the rows, of which each node then holds one copy.
+        block = self.rows if world.is_root else self.rows[:0]
+        classes = TrainingClasses(self.row_classes, self.n_classes, self.n_neighbors)
+        return partial(self._search(block, classes, world).predict, keep_neighbors=keep_neighbors)
+
+    def describe(self) -> list[str]:
+        count = len(self.row_classes)
+        return [f"The model holds all {count:,} training rows, replicated for every rank."]
+
+    def _search(self, block: Any, classes: TrainingClasses, world: World) -> Predictor:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class KnnModel(_KnnRows):
+    """Cosine KNN, or with `rough_sets` RS-KNN."""
+
+    rows: csr_array
+    """Each of unit length, or empty."""
+    rough_sets: RoughSets | None = None
+    indexed: Any = None
+    """The `CosineKnn` of these rows, if training has built it already. No file holds it."""
+
+    def describe(self) -> list[str]:
+        vote = f"The {self.n_neighbors} training rows of highest cosine vote with their similarity."
+        return [vote, *(self.rough_sets.describe() if self.rough_sets else []), *super().describe()]
+
+    def _search(self, block: csr_array, classes: TrainingClasses, world: World) -> Predictor:
+        from hpcfs.models.knn.cosine import CosineKnn
+        from hpcfs.models.knn.rough import RoughKnn
+
+        knn = self.indexed or CosineKnn(block, classes, world, by_class=bool(self.rough_sets))
+        return RoughKnn(knn, self.rough_sets) if self.rough_sets else knn
+
+
+@dataclass(frozen=True)
+class EuclideanKnnModel(_KnnRows):
+    """KNN on a standardised table."""
+
+    instead_of_rsknn: bool = False
+
+    def describe(self) -> list[str]:
+        notice = "On a table, rsknn is Euclidean KNN: cosine misjudges rows with few columns."
+        vote = f"The {self.n_neighbors} nearest training rows by Euclidean distance vote equally."
+        return [*[notice] * self.instead_of_rsknn, vote, *super().describe()]
+
+    def _search(self, block: Floats, classes: TrainingClasses, world: World) -> Predictor:
+        from hpcfs.models.knn.euclidean import EuclideanKnn
+
+        return EuclideanKnn(world.replicate(block), classes)

@@ -1,0 +1,1 @@
+"""The linear SVM, whose training rows stay on their ranks."""

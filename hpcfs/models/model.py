@@ -1,0 +1,97 @@
+"""From a dataset to a self-contained model, and from a model to predictions, all in memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any, Self
+
+import numpy as np
+
+from hpcfs.core.arrays import Array, Ints, Matrix, Strings
+from hpcfs.core.csr import ENTRY_BYTES
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.digests import prepared_digests
+from hpcfs.data.numeric import TableView, TextView, fit_view, view_width
+from hpcfs.data.preparation import Preparation
+from hpcfs.data.provenance import Provenance
+from hpcfs.data.targets import Target
+from hpcfs.models.classifiers import Training
+from hpcfs.models.prediction import Fitted, Prediction
+from hpcfs.parallel import memory
+from hpcfs.parallel.memory import Need
+from hpcfs.parallel.world import World
+
+
+@dataclass(frozen=True)
+class Model:
+    """A trained classifier with all that it needs to read new data."""
+
+    preparation: Preparation
+    view: TextView | TableView
+    classes: Strings
+    training: Training
+    fitted: Fitted
+    row_digests: Array | None = None
+    """The sorted `prepared_digests` of the training rows. `with_rows` adds this and the rest."""
+    row_ids: Strings | None = None
+    """The training rows' ids, if the classifier can name neighbours."""
+    provenance: Provenance = ()
+
+    def with_rows(self, dataset: Dataset, provenance: Provenance, world: World) -> Self:
+        """Add what tells repeated rows and names neighbours. Collective."""
+        names_rows = self.training.entry.has_neighbors
+        return replace(
+            self,
+            row_digests=np.sort(world.concatenate(prepared_digests(dataset.X))),
+            row_ids=world.concatenate(dataset.row_ids(world)) if names_rows else None,
+            provenance=provenance,
+        )
+
+    def predictor(self, world: World, keep_neighbors: bool = False) -> Callable[..., Prediction]:
+        """Return a local function that classifies a dataset's matrix. Collective."""
+        return partial(_predict, self.view, self.fitted.predictor(world, keep_neighbors))
+
+
+def fit_model(dataset: Dataset, columns: Ints | None, training: Training, world: World) -> Model:
+    """Train on the labelled rows of every rank, with some columns or with all.
+
+    A class with no row is left out, so predictions are positions in the model's own `classes`.
+    """
+    dataset = dataset.for_learning(world)
+    view = fit_view(dataset, columns, world)
+    fitted = fit_classifier(view.apply(dataset.X), dataset.target, training, world)
+    return Model(dataset.preparation, view, dataset.classes.names, training, fitted)
+
+
+def fit_classifier(X: Matrix, target: Target, training: Training, world: World, **more: Any) -> Any:
+    """Train the classifier that `training` names on rows as they are."""
+    entry = training.entry
+    return entry.function_for(target.form)(X, target, entry.options.of(training), world, **more)
+
+
+def from_root(model: Model | None, world: World) -> Model:
+    """Give every rank enough of rank 0's model to predict with."""
+    outline: Any = model and replace(model, fitted=model.fitted.outline(), row_ids=None)
+    outline = world.broadcast(outline)
+    return model or outline
+
+
+def require_memory(
+    dataset: Dataset, columns: Ints | None, training: Training, world: World
+) -> None:
+    """Refuse training that cannot fit in memory, with its view of the rows."""
+    width = view_width(dataset.preparation, columns)
+    # Counting the values in some columns of text would cost as much as taking them.
+    values = (
+        dataset.X.size * (columns is None) if dataset.kind == "text" else dataset.n_rows * width
+    )
+    need = Need(remedy="choose fewer `features=`")
+    if estimate := training.entry.memory:
+        view_bytes = values * (ENTRY_BYTES if dataset.kind == "text" else 8)
+        need = resolve_name(estimate)(dataset, width, view_bytes, world)
+    memory.require("train", need._replace(own=need.own + 8 * values), world)
+
+
+def _predict(view: TextView | TableView, predict: Callable[..., Prediction], X: Any) -> Prediction:
+    return predict(view.apply(X))

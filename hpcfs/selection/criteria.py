@@ -1,0 +1,119 @@
+"""The table of criteria, with their options.
+
+A criterion is a function `(dataset, task, world)` that yields `Round`s, equal on every rank.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from hpcfs.core.errors import InputError
+from hpcfs.core.methods import Entry, option_groups
+from hpcfs.core.options import Options, Positive
+
+MOST_SUBSETS = 1000
+_ROWS_PER_AUTO_SUBSET = 50_000
+_CLASS_ROWS_PER_AUTO_SUBSET = 12
+_MOST_AUTO_SUBSETS = 16
+_CLASSIC_SUBSETS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class RenyiOptions(Options):
+    """Rényi selection"""
+
+    subsets: Annotated[int, Meta(ge=1, le=MOST_SUBSETS)] | Literal["auto"] = "auto"
+    """How many subsets of the rows vote in each round of Rényi selection."""
+    pooling: Annotated[float, Meta(ge=0, le=1)] | None = None
+    """How far each class's covariance is drawn to the pooled one: 1, or 0 if classic."""
+    smoothing: Positive | None = None
+    """The strength of the ridge on each variance: 30, or 0.001 if classic."""
+    classic: bool = False
+    """Follow the patent as written, with 4 subsets unless given."""
+
+    @property
+    def pooling_in_force(self) -> float:
+        return (0.0 if self.classic else 1.0) if self.pooling is None else self.pooling
+
+    @property
+    def smoothing_in_force(self) -> float:
+        return (1e-3 if self.classic else 30.0) if self.smoothing is None else self.smoothing
+
+    def subset_count(self, class_sizes: Sequence[int]) -> int:
+        """Return how many subsets vote on data with this many rows in each class."""
+        rows = sum(class_sizes)
+        if self.subsets == "auto":
+            # A subset with only a few rows of a class seldom nominates that class's features.
+            most = min(min(class_sizes) // _CLASS_ROWS_PER_AUTO_SUBSET, _MOST_AUTO_SUBSETS)
+            by_size = max(min(rows // _ROWS_PER_AUTO_SUBSET, most), 1)
+            return min(_CLASSIC_SUBSETS, rows) if self.classic else by_size
+        if self.subsets > rows:
+            raise InputError(f"{rows} rows cannot fill {self.subsets} subsets; lower `subsets=`")
+        return self.subsets
+
+
+@dataclass(frozen=True, kw_only=True)
+class BinningOptions(Options):
+    """Criteria that count"""
+
+    bins: Annotated[int, Meta(ge=2, le=255)] = 5
+    """How many equal-width bins a table's numbers are cut into."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CriterionEntry(Entry):
+    """`memory` is given the arguments of `run`."""
+
+    nested: bool = True
+    """Whether its first k picks are its answer for k. If not, it is run again for each k."""
+    cumulative: bool = False
+    """Whether a round's score is that of all the features so far, and not the new one's own."""
+    score: str = "score"
+    unit: str = ""
+    """What summaries and plots call the score, and what it is measured in."""
+    takes_negatives: bool = True
+    subsets: Callable[[Any, Sequence[int]], int] | None = None
+    """If subsets of the rows vote: how many, given its options and the classes' sizes."""
+
+
+def _one_pass(name: str, **more: Any) -> CriterionEntry:
+    run = f"hpcfs.selection.univariate:by_{name}"
+    return CriterionEntry(title=f"Selection by {name}", run=run, **more)
+
+
+def _counting(name: str) -> CriterionEntry:
+    run = f"hpcfs.selection.shannon:by_{name}"
+    return CriterionEntry(title=f"Selection by {name}", run=run, options=BinningOptions)
+
+
+CRITERIA = {
+    "renyi": CriterionEntry(
+        title="Rényi selection",
+        run="hpcfs.selection.renyi.sweeps:by_renyi",
+        memory="hpcfs.selection.renyi.memory:need",
+        options=RenyiOptions,
+        cumulative=True,
+        score="information",
+        unit="nats",
+        subsets=RenyiOptions.subset_count,
+    ),
+    "df": _one_pass("df"),
+    "tf": _one_pass("tf"),
+    "chi2": _one_pass("chi2", takes_negatives=False),
+    "anova": _one_pass("anova"),
+    "ig": _counting("ig"),
+    "pmi": _counting("pmi"),
+    "mrmr": _counting("mrmr"),
+    "jmi": _counting("jmi"),
+    "cmim": _counting("cmim"),
+}
+DEFAULT_CRITERION = "renyi"
+
+CriterionName: Any = Literal[*CRITERIA]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring(*option_groups(CRITERIA)):  # type: ignore[misc]
+    """The options of every criterion, of which each takes its own."""

@@ -1,0 +1,259 @@
+"""The rounds of Rényi selection, many to each pass over the data.
+
+A round needs one pass to condition every candidate on the last winner, and a pass can serve
+`LANES` rounds for little more than the cost of one. So rank 0 guesses the next winners from a
+shortlist, a sweep conditions all candidates on the guesses, and the subsets vote on every round
+as if the guesses before it were right. Rounds are kept up to the first wrong guess, where the
+vote has the true winner. Guesses decide the speed, and never the result.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import starmap
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.csr import Rows
+from hpcfs.core.errors import InputError
+from hpcfs.data.dataset import Dataset
+from hpcfs.parallel.exchange import Piece, deliver
+from hpcfs.parallel.sums import column_sums
+from hpcfs.parallel.world import World
+from hpcfs.selection.candidates import Candidates, numeric_columns
+from hpcfs.selection.moments import class_moments
+from hpcfs.selection.renyi.gaussians import Gaussians
+from hpcfs.selection.renyi.kernels import LANES, sum_squares
+from hpcfs.selection.renyi.lookahead import ShortlistStatistics, look_ahead
+from hpcfs.selection.renyi.piece import NO_COLUMN, PieceScores, best_first
+from hpcfs.selection.renyi.regression import Regression, Shortlist
+from hpcfs.selection.result import Round
+from hpcfs.selection.task import TIE, Task
+from hpcfs.selection.vote import deal_rows, lowest_best, winning_subset
+
+MOST_ROUNDS = 20_000
+"""Each subset keeps at least two k × k factors, 6 GiB at this k."""
+SHORTLIST = range(24, 65)
+"""Its length grows after a wrong guess, and shrinks slowly after a sweep without one."""
+MOST_SAVED_VARIANCES = 1 << 24
+"""Every rank holds a checkpoint's variances for a moment: 128 MiB at most."""
+
+_LEAST_RIDGE = 1e-10
+"""A smaller ridge, against a variance of 1, is lost in rounding."""
+
+
+class Vote(NamedTuple):
+    winner: int
+    score: float
+    nominees: Ints
+
+
+def by_renyi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
+    """Deliver the subsets, and return the rounds to come."""
+    rows, candidates = numeric_columns(dataset, task, world, standardise=True)
+    k = min(task.k, candidates.count_features())
+    if k > MOST_ROUNDS:
+        raise InputError(
+            f"Rényi selection chooses at most {MOST_ROUNDS:,} features; "
+            "lower `k=`, or rank them with `criterion=anova`"
+        )
+    if not k:
+        return iter(())
+    sizes = dataset.classes.sizes(world)
+    unit = _mean_square(rows, world) if dataset.kind == "text" else 1.0
+    strength = task.options.smoothing_in_force * (np.sqrt(task.subsets) / sizes.sum())
+    ridge = float(np.clip(max(strength, _LEAST_RIDGE) * unit, 1e-300, 1e300))
+    spare = k + len(candidates.feature) - dataset.n_features
+
+    def scored(piece: Piece, part: Rows, y: Ints) -> PieceScores:
+        moments = class_moments(part, piece.stop - piece.start, y, len(sizes))
+        gaussians = Gaussians.of(moments.sizes, task.options.pooling_in_force, ridge)
+        return PieceScores(piece, part, moments, Regression(gaussians, y, k), candidates, spare)
+
+    plan = candidates.plan(task.subsets, world)
+    subset_of = deal_rows(dataset.classes.y, task.subsets, world)
+    # Unlike a loop, this lets go of each piece before the next arrives.
+    pieces = list(starmap(scored, deliver(rows, dataset.classes.y, subset_of, plan, world)))
+    return _Search(task, k, candidates, sizes, ridge, plan, pieces, world).rounds()
+
+
+def _mean_square(rows: Rows, world: World) -> float:
+    """Return the mean square of all ranks' non-zeros."""
+    squares = np.zeros(rows.n_rows)
+    sum_squares(rows, squares)
+    return column_sums(squares[:, np.newaxis] / world.total(len(rows.data)), world)[0]
+
+
+@dataclass(frozen=True)
+class _Search:
+    """One rank's part in the rounds. Every method is collective."""
+
+    task: Task
+    k: int
+    candidates: Candidates
+    sizes: Ints
+    ridge: float
+    plan: list[Piece]
+    pieces: list[PieceScores]
+    world: World
+
+    def rounds(self) -> Iterator[Round]:
+        feature, category = self.candidates.feature, self.candidates.category
+        settled = self._settled_columns()
+        done, length = self.task.skipped, SHORTLIST[0]
+        if self.task.working is not None:
+            self._restore(settled[:done], self.task.working)
+        coming = self._vote(settled[done : done + 1])[0]
+        while done < self.k:
+            given = settled[done : done + LANES] or [coming.winner]
+            shortlist = self._shortlist(given, length)
+            picks, factors, points_to = self._guess(shortlist, given, min(LANES, self.k - done))
+            guesses = shortlist[picks]
+            for scores in self.pieces:
+                scores.sweep(picks, factors[scores.piece.subset], self._closing(guesses))
+
+            votes = [coming, *self._vote(settled[done + 1 : done + 1 + LANES])]
+            kept = 0
+            while kept < len(guesses) and guesses[kept] == votes[kept].winner:
+                winner, score, nominees = votes[kept]
+                named = feature[nominees]
+                working = partial(self._variances, kept)
+                yield Round(
+                    feature[winner], score, category[winner], points_to[kept], named, working
+                )
+                kept += 1
+            for scores in self.pieces:
+                scores.accept(kept)
+            coming, done = votes[kept], done + kept
+            length += -2 if kept == len(guesses) else LANES
+            length = min(max(length, SHORTLIST[0]), SHORTLIST[-1])
+
+    def _closing(self, columns: Ints) -> Ints:
+        """Return the start and stop of the columns that each of these rules out."""
+        feature = self.candidates.feature
+        return np.searchsorted(feature, feature[columns, np.newaxis] + [0, 1])
+
+    def _variances(self, lane: int) -> Floats | None:
+        """Return subsets × columns × models of conditional variances, unless they are too many."""
+        models = Gaussians.of(self.sizes, self.task.options.pooling_in_force, self.ridge).count
+        shape = self.task.subsets, len(self.candidates.feature), models
+        if math.prod(shape) > MOST_SAVED_VARIANCES:
+            return None
+        variances = np.zeros(shape)
+        for scores in self.pieces:
+            scores.store(lane, variances[scores.piece.subset])
+        return self.world.reduce(variances, "max")
+
+    def _restore(self, chosen: list[int], variances: Floats) -> None:
+        """Factor the chosen columns again, which takes no pass over the candidates."""
+        for first in range(0, len(chosen), LANES):
+            given = chosen[first : first + LANES]
+            picks, factors, _ = self._guess(np.sort(given), given, len(given))
+            for scores in self.pieces:
+                scores.skip(picks, factors[scores.piece.subset], self._closing(np.array(given)))
+        for scores in self.pieces:
+            scores.restore(variances[scores.piece.subset])
+
+    def _settled_columns(self) -> list[int]:
+        """Return the scored column of each settled round; an included feature takes its best."""
+        start, columns = self.task.start, []
+        for place, feature in enumerate(self.task.settled):
+            span = self.candidates.of_feature(feature)
+            if start is not None and place < len(start.columns):
+                columns.append(span.start + max(start.categories[place], 0))
+            else:
+                values = np.arange(span.start, span.stop)
+                scores = self._information(values, np.zeros_like(values))
+                columns.append(values[lowest_best(scores.sum(axis=0))])
+        return columns
+
+    def _shortlist(self, given: list[int], length: int) -> Ints:
+        """Return the given columns and the leaders of every subset, ascending."""
+        if len(given) == LANES:
+            return np.sort(given)
+        # Subsets share many leaders, so each may name more than its part.
+        each = max(2 * length // (self.task.subsets + 1), 1)
+        found = defaultdict(list)
+        mine = [(scores.piece.subset, scores.leaders(each)) for scores in self.pieces]
+        for theirs in self.world.allgather(mine):
+            for subset, leaders in theirs:
+                found[subset].append(leaders)
+        shortlist = [np.array(given)]
+        for subset in range(min(self.task.subsets, 2 * length)):
+            columns, ratios = map(np.concatenate, zip(*found[subset], strict=True))
+            shortlist.append(columns[best_first(columns, ratios)[:each]])
+        return np.unique(np.concatenate(shortlist))
+
+    def _guess(self, shortlist: Ints, given: list[int], count: int) -> tuple[Ints, Floats, Ints]:
+        """Have rank 0 guess winners; return their places, factors and the classes they point to."""
+        mine = []
+        for scores, described in zip(self.pieces, self._share(shortlist), strict=True):
+            regression = scores.regression
+            regression.consider(described)
+            if scores.piece.start == 0:
+                covariance = regression.conditional_covariance()
+                log_determinants = regression.log_determinants[regression.lane]
+                log_prior = regression.gaussians.log_prior
+                mine.append(
+                    ShortlistStatistics(
+                        covariance, log_determinants, log_prior, described.class_sums
+                    )
+                )
+        gathered = [statistics for theirs in self.world.gather(mine) for statistics in theirs]
+
+        def guess() -> tuple[Ints, Floats, Ints]:
+            statistics = ShortlistStatistics(*map(np.array, zip(*gathered, strict=True)))
+            feature, first = self.candidates.feature[shortlist], np.searchsorted(shortlist, given)
+            own_voters = self.task.options.classic
+            picks, factors = look_ahead(statistics, feature, first, count, self.ridge, own_voters)
+            class_means = statistics.class_sums[:, picks].sum(axis=0) / self.sizes
+            return picks, factors, class_means.argmax(axis=1)
+
+        guessed: Any = guess() if self.world.is_root else None
+        return self.world.broadcast(guessed)
+
+    def _share(self, shortlist: Ints) -> list[Shortlist]:
+        """Give each piece the whole shortlist on its subset's rows, from the subset's pieces."""
+        mine = {scores.piece.subset: scores.describe(shortlist) for scores in self.pieces}
+        if len(self.plan) == self.task.subsets:
+            return list(mine.values())
+        parcels: list[dict[int, Shortlist]] = [{} for _ in range(self.world.size)]
+        for piece in self.plan:
+            if piece.subset in mine:
+                parcels[piece.rank][piece.subset] = mine[piece.subset]
+        arrived = self.world.alltoall(parcels)
+        return [Shortlist.joined([got[s] for got in arrived if s in got]) for s in mine]
+
+    def _vote(self, settled: list[int]) -> list[Vote]:
+        """Hold the vote of every lane. The first lanes' winners may be settled already."""
+        best = np.zeros((self.task.subsets, LANES))
+        for scores in self.pieces:
+            best[scores.piece.subset] = scores.best_ratios()
+        best = self.world.reduce(best, "max")
+        tied = np.where(best > 0, best * np.exp(-2 * TIE), np.inf)
+
+        nominees = np.full((LANES, self.task.subsets), NO_COLUMN)
+        mine = [(s.piece.subset, s.first_reaching(tied[s.piece.subset])) for s in self.pieces]
+        for theirs in self.world.allgather(mine):
+            for subset, columns in theirs:
+                np.minimum(nominees[:, subset], columns, out=nominees[:, subset])
+        nominees[: len(settled)] = np.array(settled)[:, np.newaxis]
+
+        information = self._information(nominees, np.arange(LANES)[:, np.newaxis])
+        means = information.mean(axis=0)
+        votes = []
+        for lane, named in enumerate(nominees):
+            subset = winning_subset(named, information[:, lane], self.task.options.classic)
+            votes.append(Vote(named[subset], means[lane, subset], named))
+        return votes
+
+    def _information(self, columns: Ints, lanes: Ints) -> Floats:
+        """Return every subset's score of columns in their lanes, along a new first axis."""
+        found = np.zeros((self.task.subsets, *columns.shape))
+        for scores in self.pieces:
+            found[scores.piece.subset] = scores.information(columns, lanes)
+        return self.world.reduce(found)

@@ -1,0 +1,148 @@
+"""From blocks of documents, spread over the ranks in any way, to a dataset of term counts."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from hpcfs.core.arrays import Array, Ints, Strings, strings
+from hpcfs.core.errors import InputError
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.digests import document_digests
+from hpcfs.data.matrices import join_rows, move_columns
+from hpcfs.data.preparation import Preparation
+from hpcfs.data.targets import Classes
+from hpcfs.parallel.memory import give_back
+from hpcfs.parallel.world import World
+from hpcfs.text.documents import Documents, Place
+from hpcfs.text.lexicon import UNKNOWN
+from hpcfs.text.term_counts import TermCounter
+
+
+class _Block(NamedTuple):
+    counts: csr_array
+    labels: Strings
+    ids: Strings | None
+    groups: Strings | None
+    digests: Array
+
+
+class Corpus:
+    """Counts documents as `preparation` says: into its terms, or all terms if it has none."""
+
+    def __init__(self, preparation: Preparation, world: World) -> None:
+        assert preparation.vocabulary is not None
+        self._preparation, self._world = preparation, world
+        self._weighting = preparation.vocabulary.weighting
+        known = preparation.names if len(preparation.names) else None
+        self._counter = TermCounter(self._weighting, preparation.vocabulary.stop_words, known)
+
+    def batch(self, documents: Documents) -> Dataset:
+        """Count one block from each rank into the known terms, leaving the rows where they are."""
+        return self._dataset([self._count(documents)], self._preparation.names)
+
+    def whole(self, stream: Iterable[tuple[Place, Documents]]) -> Dataset:
+        """Count all blocks, and give each rank one contiguous share of the rows."""
+        blocks = {
+            place: self._count(documents) for place, documents in stream if len(documents.labels)
+        }
+        names = self._preparation.names
+        if not len(names):
+            names = self._move_to_shared_vocabulary(blocks)
+        dataset = self._dataset(_deal_in_order(blocks, self._world), names)
+        give_back()
+        return dataset
+
+    def _count(self, documents: Documents) -> _Block:
+        counts = self._counter.count(documents.texts)
+        digests = document_digests(documents.texts)
+        return _Block(counts, documents.labels, documents.ids, documents.groups, digests)
+
+    def _move_to_shared_vocabulary(self, blocks: dict[Place, _Block]) -> Strings:
+        # Dropping rare terms now loses nothing: they are as rare in any fold or share.
+        terms = self._counter.terms
+        documents = np.zeros(terms.size, np.int64)
+        for block in blocks.values():
+            np.add.at(documents, block.counts.indices, 1)
+        names, columns = merge_terms(
+            terms.strings(), documents, self._weighting.min_df, self._world
+        )
+        for place, block in blocks.items():
+            blocks[place] = block._replace(counts=move_columns(block.counts, columns, len(names)))
+        return names
+
+    def _dataset(self, blocks: list[_Block], names: Strings) -> Dataset:
+        target = Classes.of(_joined([block.labels for block in blocks]), self._world)
+        ids = self._optional([block.ids for block in blocks if len(block.labels)], "an id")
+        groups = self._optional([block.groups for block in blocks if len(block.labels)], "a group")
+        X = join_rows([block.counts for block in blocks], len(names))
+        X.sort_indices()
+        preparation = replace(self._preparation, names=names)
+        digests = np.vstack([np.empty((0, 2), np.uint64), *(block.digests for block in blocks)])
+        return Dataset(X, target, ids, preparation, groups, counts=True, digests=digests)
+
+    def _optional(self, parts: list[Strings | None], what: str) -> Strings | None:
+        """Join a field that either all documents have, or none."""
+        present = [part for part in parts if part is not None]
+        if not self._world.total(len(present)):
+            return None
+        if self._world.total(len(parts) - len(present)):
+            raise InputError(f"some documents have {what} and others have none")
+        return _joined(present)
+
+
+def _joined(parts: list[Strings]) -> Strings:
+    return np.concatenate([strings([]), *parts])
+
+
+def _deal_in_order(blocks: dict[Place, _Block], world: World) -> list[_Block]:
+    """Hand over `blocks`, and return this rank's contiguous share of all rows in source order."""
+    sizes = world.allgather([(place, len(block.labels)) for place, block in blocks.items()])
+    first_row, n_rows = {}, 0
+    for place, size in sorted(entry for entries in sizes for entry in entries):
+        first_row[place], n_rows = n_rows, n_rows + size
+    bounds = np.arange(world.size + 1) * n_rows // world.size
+
+    parcels: list[list[tuple[Place, _Block]]] = [[] for _ in range(world.size)]
+    while blocks:
+        place, block = blocks.popitem()
+        cuts = np.clip(bounds - first_row[place], 0, len(block.labels))
+        for rank in np.flatnonzero(np.diff(cuts)):
+            parcels[rank].append((place, _rows(block, cuts[rank], cuts[rank + 1])))
+    mine, parcels[world.rank] = parcels[world.rank], []
+    received = dict(mine + [entry for parcel in world.alltoall(parcels) for entry in parcel])
+    return [received[place] for place in sorted(received)]
+
+
+def _rows(block: _Block, start: int, stop: int) -> _Block:
+    if stop - start == len(block.labels):
+        return block
+    return _Block._make(None if part is None else part[start:stop] for part in block)
+
+
+_NAMES_AT_ONCE = 1 << 18
+
+
+def merge_terms(
+    terms: pl.Series, documents: Ints, min_df: int, world: World
+) -> tuple[Strings, Ints]:
+    """Return the terms that are in `min_df` documents, and the column of each of this rank's.
+
+    Each term is totalled on the rank that its hash names, so no rank receives all ranks' lists.
+    """
+    local = pl.DataFrame({"term": terms, "documents": documents})
+    owner = pl.col("term").hash() % world.size
+    shares = local.with_columns(owner=owner).partition_by("owner", as_dict=True, include_key=False)
+    owned = pl.concat(world.alltoall([shares.get((r,), local.clear()) for r in range(world.size)]))
+    kept = owned.group_by("term").sum().filter(pl.col("documents") >= min_df).select("term")
+    merged = pl.concat(world.allgather(kept)).sort("term").with_row_index("column")
+
+    columns = local.join(merged, on="term", how="left", maintain_order="left")["column"]
+    names = [strings(part["term"].to_list()) for part in merged.iter_slices(_NAMES_AT_ONCE)]
+    return (
+        np.concatenate([strings([]), *names]),
+        columns.cast(pl.Int32).fill_null(UNKNOWN).to_numpy(),
+    )

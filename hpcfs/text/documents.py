@@ -1,0 +1,37 @@
+"""Raw documents, as readers hand them over."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from hpcfs.core.arrays import Strings
+from hpcfs.data.options import Reading
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Place = tuple[int, ...]
+"""A key that sorts blocks of rows, from any ranks, into the order of their source."""
+
+
+@dataclass(frozen=True)
+class Documents:
+    """Consecutive documents of a source. A missing text or label is ""."""
+
+    texts: "pl.Series"
+    labels: Strings
+    ids: Strings | None = None
+    groups: Strings | None = None
+
+
+@dataclass(frozen=True)
+class DocumentStream:
+    """Documents in rounds, so that no rank holds the text of a whole corpus.
+
+    Iterating is collective. In each round every rank gets one block, perhaps an empty one.
+    """
+
+    blocks: Iterable[tuple[Place, Documents]]
+    reading: Reading
+    """The options as they were resolved: the names of the label, text and id fields."""
+    notes: tuple[str, ...] = ()

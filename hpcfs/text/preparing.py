@@ -1,0 +1,60 @@
+"""Fitting a preparation on training rows, and applying it to others. Only text needs fitting."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hpcfs.core.arrays import Ints
+from hpcfs.core.errors import InputError
+from hpcfs.data.columns import in_columns_of
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.preparation import Preparation
+from hpcfs.parallel.world import World
+
+
+def fit_preparation(raw: Dataset, world: World) -> Dataset:
+    """Weight term counts by a TF-IDF fitted on these rows. Other data is ready as it is."""
+    if not raw.counts:
+        return raw
+    from hpcfs.text.tfidf import fit_tfidf
+
+    return fit_tfidf(raw, world)
+
+
+def unfitted(dataset: Dataset) -> Dataset:
+    """Turn weighted terms back into counts, so that some rows can get an IDF of their own."""
+    if dataset.counts or not (vocabulary := dataset.preparation.vocabulary):
+        return dataset
+    from hpcfs.text.tfidf import counts_behind
+
+    return replace(dataset, X=counts_behind(dataset.X, vocabulary), counts=True)
+
+
+def prepare_like(raw: Dataset, like: Preparation, needed: Ints | None = None) -> Dataset:
+    """Return the rows in the columns and the weights of `like`, with nothing fitted on them."""
+    if raw.kind != like.kind:
+        raise InputError(f"the data's kind is {raw.kind}, and the training data's was {like.kind}")
+    if not raw.counts and not _is_weighted_alike(raw.preparation, like):
+        raw = unfitted(raw)
+    rows = in_columns_of(raw, like, needed)
+    if not (raw.counts and like.vocabulary):
+        return rows
+    from hpcfs.text.tfidf import apply_tfidf
+
+    return replace(rows, X=apply_tfidf(rows.X, like.vocabulary), counts=False)
+
+
+def _is_weighted_alike(own: Preparation, like: Preparation) -> bool:
+    """Tell whether rows have the weights of `like`, and refuse those that cannot be given them."""
+    ours, theirs = own.vocabulary, like.vocabulary
+    if ours is None and theirs is None:
+        return True
+    if ours and theirs and ours.weighting == theirs.weighting:
+        if np.array_equal(ours.idf, theirs.idf) and np.array_equal(own.names, like.names):
+            return True
+        if set(own.names[ours.idf > 0].tolist()).issuperset(like.names[theirs.idf > 0].tolist()):
+            return False
+    raise InputError(
+        "the data was not weighted with the training data's vocabulary; give the raw documents, "
+        "or prepare them with `like=`"
+    )

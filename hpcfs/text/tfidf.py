@@ -1,0 +1,135 @@
+"""TF-IDF: weight = tf · log(N / df), and then each document scaled to unit length."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hpcfs.core.arrays import Floats, Ints, Mask
+from hpcfs.core.errors import InputError
+from hpcfs.core.jit import kernel
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.preparation import Vocabulary
+from hpcfs.parallel.world import World
+
+_LARGEST_LOG_TF = 40
+"""1 + log(count) for a count beyond any document's."""
+
+
+def fit_tfidf(counts: Dataset, world: World) -> Dataset:
+    """Choose the terms and their IDF from the labelled rows, and weight all rows by them."""
+    unfitted = counts.preparation.vocabulary
+    assert unfitted is not None
+    weighting, X = unfitted.weighting, counts.X
+    assert isinstance(X, csr_array)
+    fitting = counts.target.labelled
+    fitting = fitting if world.total(int(fitting.sum())) else ~fitting
+    documents, total, most = _tally(X.indptr, X.indices, X.data, fitting, X.shape[1])
+    documents, total = world.reduce(documents), world.reduce(total)
+
+    n_rows = world.total(int(fitting.sum()))
+    idf = np.log(max(n_rows, 1) / np.maximum(documents, 1))
+    kept = documents >= weighting.min_df
+    if weighting.min_weight:
+        most = world.reduce(most, "max")
+        largest_tf = 1 + np.log(np.maximum(most, 1)) if weighting.tf == "log" else most
+        kept &= largest_tf * idf >= weighting.min_weight
+    if weighting.max_features:
+        kept[np.argsort(-documents * kept, kind="stable")[weighting.max_features :]] = False
+    if not kept.any():
+        raise InputError(
+            f"no term is left in {n_rows:,} documents; lower `min_df=` ({weighting.min_df}) or "
+            "`min_weight=`, or check `text=` and `token_pattern=`"
+        )
+
+    # The columns of a matrix or a dataset file keep their places, so a dropped term stays as zeros.
+    has_columns = weighting.tfidf or len(unfitted.idf)
+    columns = np.arange(len(kept)) if has_columns else np.flatnonzero(kept)
+    idf *= kept
+    vocabulary = Vocabulary(
+        weighting, unfitted.stop_words, idf[columns], documents[columns], total[columns]
+    )
+    names = counts.preparation.names[columns]
+    return replace(
+        counts,
+        X=_weighted(X, idf, columns, weighting.tf == "log"),
+        preparation=replace(counts.preparation, names=names, vocabulary=vocabulary),
+        counts=False,
+    )
+
+
+def apply_tfidf(X: csr_array, vocabulary: Vocabulary) -> csr_array:
+    """Weight counts that are in the columns of `vocabulary`."""
+    return _weighted(X, vocabulary.idf, np.arange(X.shape[1]), vocabulary.weighting.tf == "log")
+
+
+def counts_behind(X: csr_array, vocabulary: Vocabulary) -> csr_array:
+    """Return counts that `apply_tfidf` would turn into these weights.
+
+    Scaling a document to unit length lost one factor, which any new weighting would cancel too.
+    So its rarest term is taken to occur once, as it nearly always does.
+    """
+    sizes = np.diff(X.indptr)
+    starts, sizes = X.indptr[:-1][sizes > 0], sizes[sizes > 0]
+    tf = np.abs(X.data) / np.where(vocabulary.idf > 0, vocabulary.idf, 1)[X.indices]
+    low, high = np.minimum.reduceat(tf, starts), np.maximum.reduceat(tf, starts)
+    # Only counts that are fractions can differ by more, and below 1 a count is its own tf.
+    tf /= np.repeat(np.where(high < _LARGEST_LOG_TF * low, low, high), sizes)
+    if vocabulary.weighting.tf == "log":
+        tf[tf > 1] = np.exp(tf[tf > 1] - 1)
+    whole = np.rint(tf)
+    np.copyto(tf, whole, where=np.abs(tf - whole) < 1e-9 * tf)
+    return csr_array((tf, X.indices, X.indptr), shape=X.shape)
+
+
+def _weighted(X: csr_array, idf: Floats, columns: Ints, log_tf: bool) -> csr_array:
+    new_column = np.zeros(X.shape[1], X.indices.dtype)
+    new_column[columns] = np.arange(len(columns))
+    weights, indices, indptr = np.empty(X.nnz), np.empty_like(X.indices), np.zeros_like(X.indptr)
+    _weigh(X.indptr, X.indices, X.data, idf, new_column, log_tf, indptr, indices, weights)
+    return csr_array((weights, indices, indptr), shape=(X.shape[0], len(columns)))
+
+
+@kernel
+def _tally(
+    indptr: Ints, indices: Ints, counts: Floats, rows: Mask, n_terms: int
+) -> tuple[Ints, Floats, Floats]:
+    """Return each term's number of documents, total count and largest count in some rows."""
+    documents, total, most = np.zeros(n_terms, np.int64), np.zeros(n_terms), np.zeros(n_terms)
+    for row in range(len(rows)):
+        if rows[row]:
+            for at in range(indptr[row], indptr[row + 1]):
+                term = indices[at]
+                documents[term] += 1
+                total[term] += counts[at]
+                most[term] = max(most[term], counts[at])
+    return documents, total, most
+
+
+@kernel
+def _weigh(
+    indptr: Ints,
+    indices: Ints,
+    counts: Floats,
+    idf: Floats,
+    new_column: Ints,
+    log_tf: bool,
+    new_indptr: Ints,
+    new_indices: Ints,
+    weights: Floats,
+) -> None:
+    """Fill the new CSR arrays with unit rows of TF-IDF, leaving out terms of IDF zero."""
+    filled = 0
+    for row in range(len(indptr) - 1):
+        square = 0.0
+        for at in range(indptr[row], indptr[row + 1]):
+            term, count = indices[at], counts[at]
+            if idf[term] > 0:
+                weight = (1 + np.log(count) if log_tf and count > 1 else count) * idf[term]
+                new_indices[filled], weights[filled] = new_column[term], weight
+                square += weight * weight
+                filled += 1
+        length = np.sqrt(square)
+        for at in range(new_indptr[row], filled):
+            weights[at] /= length
+        new_indptr[row + 1] = filled
