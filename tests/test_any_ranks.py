@@ -1,6 +1,5 @@
 """Every method gives one answer on 1 to 5 ranks, also when a rank has no rows or no columns."""
 
-from dataclasses import replace
 from functools import partial
 from typing import get_args, get_type_hints
 
@@ -75,7 +74,7 @@ def answer(method, whole, world, cuts=()):
     """Run a method on this rank's rows between the cuts; a refusal is an answer too."""
     rows = np.split(np.arange(whole.n_rows), cuts)[world.rank]
     try:
-        return method(replace(whole, X=whole.X[rows], y=whole.classes.y[rows]), whole, world)
+        return method(whole.take(np.isin(np.arange(whole.n_rows), rows)), whole, world)
     except InputError as refusal:
         return str(refusal), 0
 

@@ -14,7 +14,7 @@ from tests.support import ROOT, corpus, launch, write_jsonl
 FAIL_ON_RANKS = """
 import sys
 from hpcfs import cli
-from hpcfs.steps import prepare
+from hpcfs.cli.commands import prepare
 
 def fail(dataset, world):
     if str(world.rank) in sys.argv[1]:
@@ -78,8 +78,10 @@ def test_bad_usage_gets_one_line(cli, words, expected):
 
 def test_spelled_command_gives_the_same_options():
     words = "compare a b -o c -k 5,10 --delta 0.1 --classic -C 3 --label=-x --ignore-column é"
-    options = parse(words.split())
-    assert parse(command_line("compare", options.as_dict()).replace("'", "").split()[1:]) == options
+    options = parse(words.split())[0]
+    assert (
+        parse(command_line("compare", options.as_dict()).replace("'", "").split()[1:])[0] == options
+    )
 
 
 def test_output_that_is_an_input_is_refused(cli):
@@ -100,3 +102,15 @@ def test_exception_on_some_ranks_ends_the_job_with_one_message(cli, failing):
     assert outcome.status != 0
     assert outcome.err.count("KeyError: 'unforeseen'") == 1
     assert Path("a.h5").read_text() == "earlier"
+
+
+def test_options_that_the_method_ignores_are_named(cli):
+    wine = "example:wine", "-o", "out.h5"
+    assert "--kernel has no effect with svm." in cli("train", *wine, "--kernel", "rbf", "-C", 2).out
+    assert "no effect" not in cli("train", *wine, "--classifier", "cascade", "--kernel", "rbf").out
+    values = cli.json("select", *wine, "--criterion", "jmi", "--bins", 3, "--subsets", 2)
+    assert values["unused_options"] == ["subsets"]
+    values = cli.json("compare", *wine, "-k", 1, "--criteria", "ig,df", "--bins", 3, "--leaves", 2)
+    assert values["unused_options"] == ["leaves"]
+    Path("job.toml").write_text('[data]\ntrain = "example:wine"\n[train]\nneighbors = 3')
+    assert "--neighbors has no effect" in cli("run", "job.toml").out

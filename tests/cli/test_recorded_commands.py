@@ -70,7 +70,7 @@ def test_every_option_is_spelt_so_that_it_parses_back(command, field):
         if value == [] and field.name in required:
             continue  # the step refuses to run without a source, so no file records this
         line = command_line(command.command(), options.as_dict())
-        assert parse(shlex.split(line)[1:]) == options, line
+        assert parse(shlex.split(line)[1:])[0] == options, line
         tried += 1
     assert tried
 

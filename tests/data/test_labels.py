@@ -1,4 +1,4 @@
-from dataclasses import astuple, replace
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from hpcfs.core.arrays import strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.targets import Classes
 from hpcfs.parallel.world import World
-from tests.support import dataset_of
+from tests.support import dataset_of, relabelled
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_classes_that_differ_only_in_letter_case_are_kept_and_noted():
 
 
 def test_learning_drops_unlabelled_rows_and_empty_classes():
-    dataset = replace(dataset_of(np.eye(3), list("abc")), y=np.array([0, -1, 2], np.int32))
+    dataset = relabelled(dataset_of(np.eye(3), list("abc")), np.array([0, -1, 2], np.int32))
     kept = dataset.for_learning(World())
     assert (kept.classes.names.tolist(), kept.classes.y.tolist()) == (["a", "c"], [0, 1])
     assert kept.notes == ("Rows left out for having no label: 1.",)
@@ -69,5 +69,5 @@ def test_one_class_is_refused():
 
 def test_measurement_is_refused_only_above_fifty_rows():
     dataset_of(np.eye(50), np.arange(50)).refuse_measurement(World())
-    with pytest.raises(InputError, match="--label"):
+    with pytest.raises(InputError, match="like a measurement"):
         dataset_of(np.eye(51), np.arange(51) / 7).refuse_measurement(World())

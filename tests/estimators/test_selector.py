@@ -63,3 +63,17 @@ def test_a_fit_over_ranks_equals_the_serial_fit(comm, world):
     found = FeatureSelector(5, subsets=3, comm=comm).fit(X[mine], y[mine])
     assert found.order_.tolist() == [6, 9, 12, 0, 11]
     assert found.scores_.tolist() == FeatureSelector(5, subsets=3).fit(X, y).scores_.tolist()
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"subsets": 9}, "4 rows cannot fill 9 subsets; lower subsets=$"),
+        ({"k": 0}, "^k cannot be 0"),
+        ({"criterion": "chi2"}, "use criterion='anova'$"),
+        ({"options": {"bin": 3}}, "did you mean 'bins'"),
+    ],
+)
+def test_errors_name_parameters_and_not_flags(parameters, message):
+    with pytest.raises(InputError, match=message):
+        FeatureSelector(**parameters).fit([[-1], [2], [3], [4]], [0, 0, 1, 1])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+from hpcfs.data import digests
 from hpcfs.data.digests import prepared_digests
-from hpcfs.evaluation import splits
 from hpcfs.evaluation.splits import repeated
 from tests.support import dataset_of
 
@@ -14,7 +14,7 @@ def repeats_of(test, train):
 
 @pytest.mark.parametrize("store", [np.asarray, csr_array])
 def test_equals_comparing_all_pairs(store, monkeypatch):
-    monkeypatch.setattr(splits, "_BLOCK_ROWS", 7)
+    monkeypatch.setattr(digests, "_BLOCK_ROWS", 7)
     rows = np.random.default_rng(0).integers(3, size=(120, 4)).astype(float)
     train, test = np.array_split(rows[rows.any(axis=1)], 2)
     expected = (test[:, None] == train).all(axis=2).any(axis=1)

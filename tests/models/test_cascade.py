@@ -7,9 +7,9 @@ from sklearn.svm import SVC
 
 from hpcfs.core.errors import InputError
 from hpcfs.models.cascade import fit as cascade
+from hpcfs.models.cascade import fitted
 from hpcfs.models.cascade.fit import fit_cascade, stratified_leaves
 from hpcfs.models.classifiers import Training
-from hpcfs.models.linear import fitted
 from hpcfs.parallel.world import World
 from tests.models.test_svm import problem
 from tests.reference import svm as reference

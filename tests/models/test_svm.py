@@ -115,8 +115,9 @@ def test_works_without_wide_vectors(tmp_path):
     X, y = problem(60, 5, 3)
     np.savez(tmp_path / "rows.npz", X=X, y=y)
     script = (
-        "import numpy as np; from hpcfs.classify.svm.linear import *; rows = np.load('rows.npz');"
-        "np.save('w', fit_svm(rows['X'], classes_of(rows['y']), Training(), World()).weights)"
+        "import numpy as np; from hpcfs.models.linear.fit import *; rows = np.load('rows.npz');"
+        "target = Classes(rows['y'], np.arange(3));"
+        "np.save('w', fit_svm(rows['X'], target, SvmOptions(), World()).weights)"
     )
     generic = os.environ | {"NUMBA_CPU_NAME": "generic", "PYTHONPATH": str(ROOT)}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=generic, check=True)

@@ -160,7 +160,7 @@ def test_sparse_and_dense_storage_give_one_result():
 
 def test_too_many_terms_are_refused_with_the_remedy():
     text = dataset_of(sparse.eye_array(4, MOST_TERMS + 1), [0, 0, 1, 1])
-    with pytest.raises(InputError, match="--features"):
+    with pytest.raises(InputError, match="features="):
         find_reduct(text, Reducing(), World())
     assert set(find_reduct(text, Reducing(), World(), np.array([3, 2, 9])).columns) == {2, 3}
 

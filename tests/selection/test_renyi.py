@@ -137,9 +137,9 @@ def test_automatic_subsets_follow_the_rows():
 
 
 def test_refusals():
-    with pytest.raises(InputError, match="lower --subsets"):
+    with pytest.raises(InputError, match="lower `subsets=`"):
         select(text(rows=5), 2, subsets=6)
     values = np.arange(1.0, sweeps.MOST_ROUNDS + 2)
     wide = dataset_of(sparse.csr_array([values, 0 * values]), [0, 1])
-    with pytest.raises(InputError, match="lower -k"):
+    with pytest.raises(InputError, match="lower `k=`"):
         select(wide, len(values))

@@ -96,12 +96,12 @@ def test_forgetting_pieces_changes_nothing(monkeypatch):
 
 
 def test_no_term_left_names_the_option():
-    with pytest.raises(InputError, match="--min-df"):
+    with pytest.raises(InputError, match="min_df="):
         prepared(["one", "two"])
 
 
 def test_bad_token_pattern_is_refused():
-    with pytest.raises(InputError, match=r"--token-pattern .*unclosed"):
+    with pytest.raises(InputError, match=r"token_pattern=.*unclosed"):
         prepared(["one"], token_pattern="(")
 
 

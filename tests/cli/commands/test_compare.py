@@ -122,7 +122,6 @@ def test_stopped_comparison_resumes_on_other_ranks(cli, documents, monkeypatch):
         (["-k", "5,0"], "-k cannot be"),
         (["--test", "test.jsonl", "--holdout", 0.2], "only one"),
         (["--test-labels", "test.jsonl"], "needs --test"),
-        (["--classifier", "knn", "--class-weight", "balanced"], "is for the SVMs"),
     ],
 )
 def test_bad_options_are_refused(cli, documents, words, expected):

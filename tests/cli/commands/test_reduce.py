@@ -91,7 +91,7 @@ def test_documents_are_reduced_and_updated_on_their_terms(cli, monkeypatch):
     assert cli.json("update", "r.h5", "--add", "b.jsonl", "-o", "r.h5")["n_rows"] == 140
     assert "for tables" in cli.refusal("update", "r.h5", "--add-columns", PLANTS, "-o", "r.h5")
     monkeypatch.setattr(reduce, "MOST_TERMS", 10)
-    assert "hpcfs select" in cli.refusal("reduce", "a.jsonl", "-o", "r.h5")
+    assert "--features" in cli.refusal("reduce", "a.jsonl", "-o", "r.h5")
 
 
 @pytest.mark.parametrize(("rounds", "ranks"), [(2, 1), (9, 3)], ids=["forward", "deleting"])

@@ -304,9 +304,7 @@ def test_refusals(cli):
     train(cli)
     write_jsonl("one.jsonl", corpus(classes=1))
     assert "at least two" in cli.refusal("train", "one.jsonl", "-o", "x.h5")
-    weighted = "--classifier", "knn", "--class-weight", "balanced"
     assert "cannot be 0" in cli.refusal("train", "train.jsonl", "-o", "x.h5", "--neighbors", 0)
-    assert "for the SVMs" in cli.refusal("train", "train.jsonl", "-o", "x.h5", *weighted)
     assert "not a selection" in cli.refusal(
         "train", "train.jsonl", "-o", "x.h5", "--features", "m.h5"
     )
