@@ -30,7 +30,7 @@ from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.reduce import find_reduct
 from hpcfs.selection.criteria import Scoring
-from hpcfs.selection.select import selection_states
+from hpcfs.selection.select import selection_states, task_of
 
 PRIMITIVES = ("broadcast", "allgather", "gather", "alltoall", "broadcast_array", "stack", "reduce")
 HEADINGS = (
@@ -95,7 +95,7 @@ def measure(case: str, dataset: Dataset, world: CountingWorld) -> list[float]:
         find_reduct(dataset, Reducing(delta=0.15), world, guard=watch)
     else:
         scoring = Scoring(subsets=int(case.split()[1]))
-        list(watch(selection_states(dataset, "renyi", K, scoring, world)))
+        list(watch(selection_states(dataset, task_of(dataset, "renyi", K, scoring, world), world)))
     return figures
 
 

@@ -15,7 +15,7 @@ from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.reduce import find_reduct
 from hpcfs.selection.criteria import CRITERIA, Scoring
-from hpcfs.selection.select import select_features
+from hpcfs.selection.select import select_features, task_of
 from tests.support import ROOT, dataset_of, launch
 
 RANKS = 5
@@ -41,7 +41,7 @@ def sample(seed):
 
 
 def selected(criterion, scoring, block, whole, world):
-    found = select_features(block, criterion, 4, scoring, world)
+    found = select_features(block, task_of(block, criterion, 4, scoring, world), world)
     return (found.columns, found.categories, found.points_to), found.scores
 
 

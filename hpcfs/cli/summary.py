@@ -18,6 +18,9 @@ class Summary:
     values: dict[str, Any]
     lines: Sequence[str]
 
+    def __add__(self, more: "Summary") -> "Summary":
+        return Summary(self.values | more.values, [*self.lines, *more.lines])
+
     @property
     def text(self) -> str:
         """The lines, with options as flags and users' control characters made visible."""

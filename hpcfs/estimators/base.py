@@ -56,13 +56,13 @@ class Estimator(BaseEstimator):
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        twin.__dict__ = self.__dict__.copy()
+        twin.__dict__.update(self.__dict__)
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         memo[id(self.comm)] = self.comm
-        twin = memo[id(self)] = object.__new__(type(self))
-        twin.__dict__ = copy.deepcopy(self.__dict__, memo)
+        twin = memo[id(self)] = copy.copy(self)
+        twin.__dict__.update(copy.deepcopy(self.__dict__, memo))
         return twin
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """`Classifier`: any classifier of the table, as `hpcfs train` fits it."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from sklearn.utils import Tags
@@ -10,6 +11,7 @@ from hpcfs.models.classifiers import Training
 from hpcfs.models.model import fit_model
 
 
+@dataclass(repr=False, eq=False)
 class Classifier(BaseClassifier):
     """A classifier by name, on a standardised table or on documents of unit length.
 
@@ -37,18 +39,11 @@ class Classifier(BaseClassifier):
     ['b']
     """
 
-    def __init__(
-        self,
-        classifier: str = "svm",
-        *,
-        options: dict[str, Any] | None = None,
-        kind: Kind | None = None,
-        comm: Any = None,
-    ) -> None:
-        self.classifier = classifier
-        self.options = options
-        self.kind = kind
-        self.comm = comm
+    classifier: str = "svm"
+    _: KW_ONLY
+    options: dict[str, Any] | None = None
+    kind: Kind | None = None
+    comm: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on a dense or sparse matrix, and its labels."""

@@ -1,24 +1,26 @@
 """Exact cosine KNN and RS-KNN, for scikit-learn."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 from hpcfs.core.arrays import Floats
 from hpcfs.data.numeric import unit_rows
 from hpcfs.estimators.base import BaseClassifier
 from hpcfs.models.classifiers import Training
-from hpcfs.models.knn.approximations import BINS
+from hpcfs.models.knn.fitted import BINS
 from hpcfs.models.model import fit_classifier
 from hpcfs.models.prediction import Prediction
 
 
+@dataclass(repr=False, eq=False)
 class _CosineClassifier(BaseClassifier):
     """What the two KNN classifiers share."""
 
     _parameter_names: ClassVar = {"neighbors": "n_neighbors"}
 
-    def __init__(self, n_neighbors: int = 20, *, comm: Any = None) -> None:
-        self.n_neighbors = n_neighbors
-        self.comm = comm
+    n_neighbors: int = 20
+    _: KW_ONLY
+    comm: Any = None
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's share of each row's vote, which is not a calibrated probability."""

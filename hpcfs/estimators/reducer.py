@@ -1,7 +1,7 @@
 """Neighborhood-rough-set reduction, for scikit-learn."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, Literal, Self
 
@@ -29,6 +29,7 @@ from hpcfs.roughset.space import quantise
 from hpcfs.roughset.update import add_rows, repair
 
 
+@dataclass(repr=False, eq=False)
 class NeighborhoodReducer(SelectorMixin, Estimator):
     """Keep a minimal set of columns that tells the classes apart as well as all of them do.
 
@@ -69,20 +70,12 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
     [0, 1]
     """
 
-    def __init__(
-        self,
-        delta: float | Literal["auto"] = "auto",
-        *,
-        metric: Metric = "manhattan",
-        classic: bool = False,
-        categorical: Sequence[int | str] = (),
-        comm: Any = None,
-    ) -> None:
-        self.delta = delta
-        self.metric = metric
-        self.classic = classic
-        self.categorical = categorical
-        self.comm = comm
+    delta: float | Literal["auto"] = "auto"
+    _: KW_ONLY
+    metric: Metric = "manhattan"
+    classic: bool = False
+    categorical: Sequence[int | str] = ()
+    comm: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find the reduct of a dense or sparse matrix, and freeze δ and the columns' ranges."""

@@ -1,7 +1,7 @@
 """`FeatureSelector`: feature selection as a scikit-learn transformer."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from hpcfs.core.options import Count
 from hpcfs.data.options import Kind, Reading
 from hpcfs.estimators.base import Estimator, with_options
 from hpcfs.selection.criteria import CRITERIA, CriterionName, Scoring
-from hpcfs.selection.select import select_features
+from hpcfs.selection.select import select_features, task_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +23,7 @@ class _Selecting(Scoring):
     criterion: CriterionName
 
 
+@dataclass(repr=False, eq=False)
 class FeatureSelector(SelectorMixin, Estimator):
     """Choose the features that carry the most information about the label.
 
@@ -81,37 +82,25 @@ class FeatureSelector(SelectorMixin, Estimator):
     (178, 5)
     """
 
-    def __init__(
-        self,
-        k: int = 200,
-        *,
-        criterion: str = "renyi",
-        subsets: int | Literal["auto"] = "auto",
-        pooling: float | None = None,
-        smoothing: float | None = None,
-        classic: bool = False,
-        bins: int = 5,
-        options: dict[str, Any] | None = None,
-        kind: Kind | None = None,
-        comm: Any = None,
-    ) -> None:
-        self.k = k
-        self.criterion = criterion
-        self.subsets = subsets
-        self.pooling = pooling
-        self.smoothing = smoothing
-        self.classic = classic
-        self.bins = bins
-        self.options = options
-        self.kind = kind
-        self.comm = comm
+    k: int = 200
+    _: KW_ONLY
+    criterion: str = "renyi"
+    subsets: int | Literal["auto"] = "auto"
+    pooling: float | None = None
+    smoothing: float | None = None
+    classic: bool = False
+    bins: int = 5
+    options: dict[str, Any] | None = None
+    kind: Kind | None = None
+    comm: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose features from the rows X, whose labels are y."""
         with self._collective("fit") as world:
             options = with_options(_Selecting, self.get_params(), self.options)
             dataset, self.classes_ = self._training_block(X, y, Reading.of(self).kind, world)
-            selection = select_features(dataset, options.criterion, options.k, options, world)
+            task = task_of(dataset, options.criterion, options.k, options, world)
+            selection = select_features(dataset, task, world)
         if selection.stop_reason == "exhausted":
             found = len(selection.columns)
             warnings.warn(f"k is {self.k}, but only {found} columns are usable", stacklevel=2)

@@ -1,6 +1,7 @@
 """The linear SVM and the cascade, for scikit-learn."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -42,6 +43,7 @@ class MarginClassifier(BaseClassifier):
             warnings.warn(" ".join(self.model_.describe()), ConvergenceWarning, stacklevel=3)
 
 
+@dataclass(repr=False, eq=False)
 class LinearSVM(MarginClassifier):
     """A one-vs-rest linear SVM whose training rows stay on their ranks.
 
@@ -74,12 +76,10 @@ class LinearSVM(MarginClassifier):
     ['right']
     """
 
-    def __init__(
-        self, C: float = 1.0, *, class_weight: ClassWeight = None, comm: Any = None
-    ) -> None:
-        self.C = C
-        self.class_weight = class_weight
-        self.comm = comm
+    C: float = 1.0
+    _: KW_ONLY
+    class_weight: ClassWeight = None
+    comm: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on a dense or sparse matrix, and its labels."""
@@ -100,6 +100,7 @@ def _weights_in_order(by_label: dict[Any, float], labels: list[Any]) -> Floats:
     return weights
 
 
+@dataclass(repr=False, eq=False)
 class CascadeSVM(MarginClassifier):
     """A kernel SVM trained as a cascade of smaller ones, which ranks can solve at once.
 
@@ -140,24 +141,14 @@ class CascadeSVM(MarginClassifier):
     ['differ']
     """
 
-    def __init__(
-        self,
-        C: float = 1.0,
-        *,
-        kernel: Literal["rbf", "linear"] = "rbf",
-        gamma: float | Literal["scale"] = "scale",
-        leaves: int = 4,
-        passes: int = 1,
-        class_weight: ClassWeight = None,
-        comm: Any = None,
-    ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.gamma = gamma
-        self.leaves = leaves
-        self.passes = passes
-        self.class_weight = class_weight
-        self.comm = comm
+    C: float = 1.0
+    _: KW_ONLY
+    kernel: Literal["rbf", "linear"] = "rbf"
+    gamma: float | Literal["scale"] = "scale"
+    leaves: int = 4
+    passes: int = 1
+    class_weight: ClassWeight = None
+    comm: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on a dense or sparse matrix, and its labels."""

@@ -11,10 +11,8 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.progress import progress
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.metrics import Metrics
 from hpcfs.data.provenance import merged, unrecorded
-from hpcfs.data.targets import UNLABELLED, Classes, ordered
-from hpcfs.evaluation.confusion import MOST_MATRIX_CLASSES, confusion_cells, confusion_matrix
+from hpcfs.data.targets import UNLABELLED, Classes, Metrics, ordered
 from hpcfs.evaluation.splits import repeated
 from hpcfs.models.model import Model
 from hpcfs.models.prediction import REGIONS, Prediction
@@ -163,3 +161,29 @@ def _named(positions: Ints | None, names: Strings | None) -> Strings | None:
     if positions is None or names is None:
         return None
     return np.concatenate([names, strings([""])])[positions]
+
+
+MOST_MATRIX_CLASSES = 500
+"""With more classes, only the cells of the confusion matrix that are not zero are kept."""
+
+
+def confusion_cells(y: Ints, predicted: Ints) -> Ints:
+    """Return a row of true class, predicted class and count for each pair that occurs."""
+    base = int(predicted.max(initial=0)) + 1
+    pairs = (y.astype(np.int64) * base + predicted)[y != UNLABELLED]
+    found, counts = np.unique(pairs, return_counts=True)
+    return np.column_stack([*np.divmod(found, base), counts])
+
+
+def confusion_matrix(cells: Ints, down: Ints, across: Ints) -> Ints:
+    """Spell out the counts of some ascending true classes and predicted classes."""
+    true, called, count = cells[np.isin(cells[:, 0], down) & np.isin(cells[:, 1], across)].T
+    matrix = np.zeros((len(down), len(across)), np.int64)
+    matrix[np.searchsorted(down, true), np.searchsorted(across, called)] = count
+    return matrix
+
+
+def commonest_mistakes(cells: Ints) -> Ints:
+    """Return the cells off the diagonal, largest first."""
+    wrong = cells[cells[:, 0] != cells[:, 1]]
+    return wrong[np.argsort(-wrong[:, 2], kind="stable")]

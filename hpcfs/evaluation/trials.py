@@ -13,9 +13,9 @@ from numba.core import event
 
 from hpcfs.core.arrays import Ints
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.metrics import Metrics
 from hpcfs.data.options import IncludeExclude
 from hpcfs.data.preparation import Preparation
+from hpcfs.data.targets import Metrics
 from hpcfs.evaluation.comparison import ALL, REDUCT
 from hpcfs.evaluation.splits import Split
 from hpcfs.models.classifiers import Training
@@ -23,7 +23,8 @@ from hpcfs.models.model import fit_model
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Metric, Reducing
 from hpcfs.selection.criteria import CRITERIA, DEFAULT_CRITERION, Scoring
-from hpcfs.selection.select import select_features, selection_states
+from hpcfs.selection.protocol import Task
+from hpcfs.selection.select import select_features, selection_states, task_of
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ class Design:
     def ks_of(self, criterion: str) -> tuple[int, ...]:
         """Return the k of each of a criterion's settings, or 0 where it has none."""
         return {ALL: (0,), REDUCT: (0,) * len(self.deltas)}.get(criterion, self.ks)
+
+    def task(self, train: Dataset, criterion: str, k: int, world: World) -> Task:
+        include, exclude = self.named_in(train)
+        return task_of(train, criterion, k, self.scoring, world, include=include, exclude=exclude)
 
     def named_in(self, train: Dataset) -> tuple[list[int], list[int]]:
         """Return the columns to include, and those to exclude."""
@@ -126,11 +131,10 @@ def _selections(train: Dataset, criterion: str, design: Design, world: World) ->
     if not CRITERIA[criterion].nested and len(design.ks) > 1:
         each = (replace(design, ks=(k,)) for k in design.ks)
         return [_selections(train, criterion, one, world)[0] for one in each]
-    include, exclude = design.named_in(train)
     reached: list[float] = []
     with stopwatch() as elapsed:
         for state in selection_states(
-            train, criterion, design.ks[-1], design.scoring, world, include=include, exclude=exclude
+            train, design.task(train, criterion, design.ks[-1], world), world
         ):
             passed = bisect_right(design.ks, len(state.columns))
             reached += [elapsed()] * (passed - len(reached))
@@ -146,8 +150,8 @@ def _reducts(train: Dataset, design: Design, world: World) -> list[Choice]:
     offered = Choice(np.delete(np.arange(train.n_features), exclude))
     if train.kind == "text" and train.n_features > design.reduct_terms:
         with stopwatch() as elapsed:
-            k, scoring = design.reduct_terms, design.scoring
-            terms = select_features(train, DEFAULT_CRITERION, k, scoring, world, exclude=exclude)
+            task = design.task(train, DEFAULT_CRITERION, design.reduct_terms, world)
+            terms = select_features(train, task, world)
             offered = Choice(terms.columns, elapsed())
     if not len(offered.columns):
         return [offered] * len(design.deltas)

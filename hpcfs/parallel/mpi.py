@@ -1,7 +1,13 @@
 """The primitives of `World`, on MPI. Importing this module starts MPI."""
 
 import math
+import mmap
+import os
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -9,7 +15,6 @@ from mpi4py import MPI
 from mpi4py.util import pkl5
 
 from hpcfs.core.arrays import Array
-from hpcfs.parallel import shared
 from hpcfs.parallel.world import Reduction, World
 
 T = TypeVar("T")
@@ -80,8 +85,8 @@ class MpiWorld(World):
         if size < SHARED_BYTES:
             whole = self.concatenate(block)
         else:
-            node = shared.node_of(self.comm)
-            memory = shared.shared_bytes(size, node)
+            node = node_of(self.comm)
+            memory = shared_bytes(size, node)
             whole = np.ndarray(shape, dtype, memory)
             blocks = np.split(whole, np.cumsum(counts)[:-1])
             blocks[self.rank][...] = block
@@ -108,3 +113,40 @@ def _messages(array: Array) -> Iterator[Array]:
     flat = array.reshape(-1)
     for start in range(0, flat.size, MESSAGE_ITEMS):
         yield flat[start : start + MESSAGE_ITEMS]
+
+
+SHARED_FOLDER = Path("/dev/shm")
+
+
+def node_of(comm: MPI.Intracomm) -> MPI.Intracomm:
+    """Return a new communicator of the ranks on this node."""
+    return MPI.Intracomm(comm.Split_type(MPI.COMM_TYPE_SHARED))
+
+
+def shared_bytes(size: int, node: MPI.Intracomm) -> mmap.mmap | None:
+    """Return the same `size` bytes on every rank of a node, or None on all if they can't be had.
+
+    They are a nameless file that each rank maps. Unlike an MPI window, it needs no collective to
+    free it, so it goes when the last rank drops it; and a lack of room is an error, not a crash.
+    """
+    name, memory, ready = None, None, False
+    with ExitStack() as cleanup:
+        with suppress(OSError):
+            # MPI passes its messages through this folder too, and crashes if it is full.
+            if node.rank == 0 and 2 * size <= shutil.disk_usage(SHARED_FOLDER).free:
+                file = cleanup.enter_context(tempfile.NamedTemporaryFile(dir=SHARED_FOLDER))
+                file.truncate(size)
+                name = file.name
+        name = node.bcast(name)
+        with suppress(OSError):
+            if name:
+                opened = cleanup.enter_context(Path(name).open("r+b"))
+                memory = mmap.mmap(opened.fileno(), size)
+        node.Barrier()
+        with suppress(OSError):
+            if memory is not None and node.rank == 0:
+                # Pages are taken only once the name is gone, so that a killed job leaves none.
+                file.close()
+                os.posix_fallocate(opened.fileno(), 0, size)
+            ready = memory is not None
+    return memory if node.allreduce(ready, MPI.LAND) else None

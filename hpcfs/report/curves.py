@@ -9,7 +9,7 @@ import numpy as np
 from hpcfs.evaluation.comparison import ALL, REDUCT, Average
 from hpcfs.report.plots import BLUE, ORANGE, Plot, Series, plot
 from hpcfs.selection.criteria import CRITERIA, CriterionEntry
-from hpcfs.selection.result import NOBODY, Selection
+from hpcfs.selection.protocol import NOBODY, Selection
 
 _GREY = "#444444"
 _PALETTE = f"{BLUE} #8d99a6 #b2182b #e69f00 #009e73 #cc79a7 #9a9a1f #56b4e9 #6a3d9a #8c510a #1b7837"

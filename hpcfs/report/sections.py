@@ -10,13 +10,13 @@ import numpy as np
 
 from hpcfs.core.arrays import Ints
 from hpcfs.evaluation.comparison import ALL, REDUCT, Average
-from hpcfs.evaluation.confusion import commonest_mistakes, confusion_matrix
+from hpcfs.evaluation.predictions import commonest_mistakes, confusion_matrix
 from hpcfs.io.store.header import Header, read_header
 from hpcfs.io.store.results import read_entries, read_result
 from hpcfs.models.classifiers import CLASSIFIERS
 from hpcfs.report.curves import comparison_plots, dependency_plot, selection_plots
 from hpcfs.selection.criteria import CRITERIA, CriterionEntry
-from hpcfs.selection.result import Selection
+from hpcfs.selection.protocol import Selection
 
 MOST_CLASSES_CROSSED = 30
 """A larger confusion matrix is cut down to the classes that are in the most mistakes."""

@@ -5,9 +5,9 @@ import numpy as np
 from hpcfs.core.arrays import Ints
 from hpcfs.core.progress import progress
 from hpcfs.parallel.world import World
-from hpcfs.roughset.backward import rows_at_risk, without
 from hpcfs.roughset.finder import Finder
 from hpcfs.roughset.result import Explanation, Reduct
+from hpcfs.roughset.search import rows_at_risk, without
 
 _GROUPS = 3
 

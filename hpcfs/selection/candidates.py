@@ -11,7 +11,7 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import NUMERIC, fit_table_view
 from hpcfs.parallel.exchange import Piece, plan_pieces
 from hpcfs.parallel.world import World
-from hpcfs.selection.task import Task
+from hpcfs.selection.protocol import Task
 
 _COLUMN_OVERHEAD = 16
 """The work that a column costs whatever it holds, in non-zeros."""

@@ -92,7 +92,7 @@ CRITERIA = {
     "renyi": CriterionEntry(
         title="Rényi selection",
         run="hpcfs.selection.renyi.sweeps:by_renyi",
-        memory="hpcfs.selection.renyi.memory:need",
+        memory="hpcfs.selection.renyi.piece:need",
         options=RenyiOptions,
         cumulative=True,
         score="information",

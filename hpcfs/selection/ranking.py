@@ -11,7 +11,7 @@ from hpcfs.parallel.exchange import Piece, cut, deliver
 from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import Candidates
 from hpcfs.selection.moments import Moments
-from hpcfs.selection.task import TIE, Task
+from hpcfs.selection.protocol import TIE, Task
 
 
 class PieceRows(NamedTuple):

@@ -1,9 +1,10 @@
 """The greedy loop that every criterion runs in."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +17,7 @@ from hpcfs.parallel import memory
 from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import CRITERIA, Scoring
-from hpcfs.selection.result import NOBODY, Round, Selection
-from hpcfs.selection.task import Task
+from hpcfs.selection.protocol import NOBODY, Round, Selection, Task
 
 
 class States(Iterator[Selection]):
@@ -36,68 +36,42 @@ class States(Iterator[Selection]):
         return replace(latest, working=self._round.working() if self._round else None)
 
 
-def select_features(
-    dataset: Dataset,
-    criterion: str,
-    k: int,
-    scoring: Scoring,
-    world: World,
-    *,
-    include: Sequence[int] = (),
-    exclude: Sequence[int] = (),
-) -> Selection:
-    """Choose `k` features of a dataset that has been through `for_learning`."""
-    states = selection_states(
-        dataset, criterion, k, scoring, world, include=include, exclude=exclude
-    )
-    return deque(states, maxlen=1)[0]
+def task_of(
+    dataset: Dataset, criterion: str, k: int, scoring: Scoring, world: World, **more: Any
+) -> Task:
+    """Give a criterion its own options, and count its subsets. `more` go to the `Task`."""
+    entry = CRITERIA[criterion]
+    options = entry.options.of(scoring)
+    subsets = entry.subsets(options, dataset.classes.sizes(world).tolist()) if entry.subsets else 1
+    return Task(criterion, k, options, subsets, **more)
 
 
-def selection_states(
-    dataset: Dataset,
-    criterion: str,
-    k: int,
-    scoring: Scoring,
-    world: World,
-    *,
-    include: Sequence[int] = (),
-    exclude: Sequence[int] = (),
-    start: Selection | None = None,
-) -> States:
-    """Deliver the data to the ranks, and return the states after each round that `start` lacks.
+def select_features(dataset: Dataset, task: Task, world: World) -> Selection:
+    """Choose features of a dataset that has been through `for_learning`."""
+    return deque(selection_states(dataset, task, world), maxlen=1)[0]
+
+
+def selection_states(dataset: Dataset, task: Task, world: World) -> States:
+    """Deliver the data to the ranks, and return the state after each round that is new.
 
     The last state is the result. The iterator keeps no hold on the dataset's matrix, so a
     caller that is short of memory can drop it.
     """
-    if len(include) > k:
-        raise InputError(f"`include=` names {len(include)} features, more than `k={k}`; raise `k=`")
-    if start is not None and len(start.columns) >= k:
-        return States(iter([(start.first(k), None)]))
-    task = _task(dataset, criterion, k, scoring, world)
-    task = replace(task, include=tuple(include), exclude=tuple(exclude), start=start)
-    rounds = CRITERIA[criterion].function_for(dataset.target.form)(dataset, task, world)
+    if (count := len(task.include)) > task.k:
+        raise InputError(f"`include=` names {count} features, more than `k={task.k}`; raise `k=`")
+    if task.start is not None and len(task.start.columns) >= task.k:
+        return States(iter([(task.start.first(task.k), None)]))
+    rounds = CRITERIA[task.criterion].function_for(dataset.target.form)(dataset, task, world)
     return States(_states(rounds, task, dataset.preparation.names, dataset.classes.names))
 
 
-def require_memory(
-    dataset: Dataset, criterion: str, k: int, scoring: Scoring, world: World
-) -> None:
+def require_memory(dataset: Dataset, task: Task, world: World) -> None:
     """Refuse a selection that cannot fit in memory."""
-    need = Need()
-    if estimate := CRITERIA[criterion].memory:
-        need = resolve_name(estimate)(dataset, _task(dataset, criterion, k, scoring, world), world)
-    if dataset.kind == "table":  # which is first spelt out as numbers
-        need = need._replace(
-            own=max(need.own, 8.0 * dataset.n_rows * view_width(dataset.preparation))
-        )
-    memory.require("select", need, world)
-
-
-def _task(dataset: Dataset, criterion: str, k: int, scoring: Scoring, world: World) -> Task:
-    entry = CRITERIA[criterion]
-    options = entry.options.of(scoring)
-    subsets = entry.subsets(options, dataset.classes.sizes(world).tolist()) if entry.subsets else 1
-    return Task(criterion, k, options, subsets)
+    estimate = CRITERIA[task.criterion].memory
+    need = resolve_name(estimate)(dataset, task, world) if estimate else Need()
+    # A table is first spelt out as numbers.
+    view = 8.0 * dataset.n_rows * view_width(dataset.preparation) * (dataset.kind == "table")
+    memory.require("select", need._replace(own=max(need.own, view)), world)
 
 
 def _states(

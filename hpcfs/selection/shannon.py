@@ -15,9 +15,8 @@ from hpcfs.parallel.exchange import Piece
 from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import Candidates, own_columns
 from hpcfs.selection.entropy import Discrete, Levels
+from hpcfs.selection.protocol import TIE, Round, Task
 from hpcfs.selection.ranking import PointsTo, deliver_columns, top_columns
-from hpcfs.selection.result import Round
-from hpcfs.selection.task import TIE, Task
 from hpcfs.selection.univariate import points_to_by_column
 
 Explain = Callable[[Ints], tuple[Ints, Ints]]

@@ -12,9 +12,8 @@ from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import Candidates, numeric_columns
 from hpcfs.selection.criteria import CRITERIA
 from hpcfs.selection.moments import Moments, class_moments
+from hpcfs.selection.protocol import Round, Task
 from hpcfs.selection.ranking import PointsTo, by_rank, deliver_columns, top_columns
-from hpcfs.selection.result import Round
-from hpcfs.selection.task import Task
 
 _LEAST_WITHIN = 1e-12
 """The share of its spread that a column is taken to keep within classes, so that F is finite."""

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Floats, Ints, Mask
+from hpcfs.core.csr import Rows
 from hpcfs.core.errors import InputError
 from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
@@ -24,7 +25,7 @@ def fit_tfidf(counts: Dataset, world: World) -> Dataset:
     assert isinstance(X, csr_array)
     fitting = counts.target.labelled
     fitting = fitting if world.total(int(fitting.sum())) else ~fitting
-    documents, total, most = _tally(X.indptr, X.indices, X.data, fitting, X.shape[1])
+    documents, total, most = _tally(Rows.of(X), fitting, X.shape[1])
     documents, total = world.reduce(documents), world.reduce(total)
 
     n_rows = world.total(int(fitting.sum()))
@@ -83,53 +84,41 @@ def counts_behind(X: csr_array, vocabulary: Vocabulary) -> csr_array:
 
 
 def _weighted(X: csr_array, idf: Floats, columns: Ints, log_tf: bool) -> csr_array:
-    new_column = np.zeros(X.shape[1], X.indices.dtype)
+    counts, new_column = Rows.of(X), np.zeros(X.shape[1], np.int32)
     new_column[columns] = np.arange(len(columns))
-    weights, indices, indptr = np.empty(X.nnz), np.empty_like(X.indices), np.zeros_like(X.indptr)
-    _weigh(X.indptr, X.indices, X.data, idf, new_column, log_tf, indptr, indices, weights)
-    return csr_array((weights, indices, indptr), shape=(X.shape[0], len(columns)))
+    weights = Rows(np.zeros_like(counts.indptr), np.empty_like(counts.indices), np.empty(X.nnz))
+    _weigh(counts, idf, new_column, log_tf, weights)
+    return weights.matrix(len(columns))
 
 
 @kernel
-def _tally(
-    indptr: Ints, indices: Ints, counts: Floats, rows: Mask, n_terms: int
-) -> tuple[Ints, Floats, Floats]:
+def _tally(counts: Rows, rows: Mask, n_terms: int) -> tuple[Ints, Floats, Floats]:
     """Return each term's number of documents, total count and largest count in some rows."""
     documents, total, most = np.zeros(n_terms, np.int64), np.zeros(n_terms), np.zeros(n_terms)
     for row in range(len(rows)):
         if rows[row]:
-            for at in range(indptr[row], indptr[row + 1]):
-                term = indices[at]
+            for at in range(counts.indptr[row], counts.indptr[row + 1]):
+                term = counts.indices[at]
                 documents[term] += 1
-                total[term] += counts[at]
-                most[term] = max(most[term], counts[at])
+                total[term] += counts.data[at]
+                most[term] = max(most[term], counts.data[at])
     return documents, total, most
 
 
 @kernel
-def _weigh(
-    indptr: Ints,
-    indices: Ints,
-    counts: Floats,
-    idf: Floats,
-    new_column: Ints,
-    log_tf: bool,
-    new_indptr: Ints,
-    new_indices: Ints,
-    weights: Floats,
-) -> None:
-    """Fill the new CSR arrays with unit rows of TF-IDF, leaving out terms of IDF zero."""
+def _weigh(counts: Rows, idf: Floats, new_column: Ints, log_tf: bool, weights: Rows) -> None:
+    """Fill `weights` with unit rows of TF-IDF, leaving out terms of IDF zero."""
     filled = 0
-    for row in range(len(indptr) - 1):
+    for row in range(len(counts.indptr) - 1):
         square = 0.0
-        for at in range(indptr[row], indptr[row + 1]):
-            term, count = indices[at], counts[at]
+        for at in range(counts.indptr[row], counts.indptr[row + 1]):
+            term, count = counts.indices[at], counts.data[at]
             if idf[term] > 0:
                 weight = (1 + np.log(count) if log_tf and count > 1 else count) * idf[term]
-                new_indices[filled], weights[filled] = new_column[term], weight
+                weights.indices[filled], weights.data[filled] = new_column[term], weight
                 square += weight * weight
                 filled += 1
         length = np.sqrt(square)
-        for at in range(new_indptr[row], filled):
-            weights[at] /= length
-        new_indptr[row + 1] = filled
+        for at in range(weights.indptr[row], filled):
+            weights.data[at] /= length
+        weights.indptr[row + 1] = filled

@@ -19,7 +19,7 @@ from hpcfs.evaluation.splits import cross_validation
 from hpcfs.evaluation.trials import Design
 from hpcfs.models.classifiers import Training
 from hpcfs.parallel.world import World
-from hpcfs.selection.select import select_features
+from hpcfs.selection.select import select_features, task_of
 from tests.support import block_of, dataset_of
 
 SERIAL = World()
@@ -77,7 +77,9 @@ def test_labels_unrelated_to_the_columns_score_chance(criterion):
     assert cross_validate(noise, design).accuracy.mean() == pytest.approx(1 / 3, abs=0.12)
 
     # The same data does show a leak, when the columns are chosen before the split.
-    columns = select_features(noise, criterion, 30, design.scoring, SERIAL).columns
+    columns = select_features(
+        noise, task_of(noise, criterion, 30, design.scoring, SERIAL), SERIAL
+    ).columns
     assert (
         cross_validate(dataset_of(noise.X[:, columns], noise.classes.y), design).accuracy.mean()
         > 0.6

@@ -13,8 +13,7 @@ import pytest
 
 from hpcfs.cli.checkpoint import Checkpoint
 from hpcfs.cli.commands import run
-from hpcfs.io.atomic import replacing
-from hpcfs.io.locks import claimed
+from hpcfs.io.atomic import claimed, replacing
 
 JOB = 'report = false\n[data]\ntrain = "rows.csv"\n'
 HOLDER = """

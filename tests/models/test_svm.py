@@ -15,7 +15,7 @@ from hpcfs.models.classifiers import Training
 from hpcfs.models.linear import fit as linear
 from hpcfs.models.linear.fit import fit_svm
 from hpcfs.models.linear.fitted import TOLERANCE, LinearModel
-from hpcfs.models.linear.kernels import LANES
+from hpcfs.models.linear.loss import LANES
 from hpcfs.parallel.world import World
 from tests.reference.svm import hyperplane, objective
 from tests.support import ROOT, classes_of

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from hpcfs.core.csr import Rows
 from hpcfs.parallel.exchange import deliver, plan_pieces
-from hpcfs.selection.vote import deal_rows
+from hpcfs.selection.renyi.voting import deal_rows
 
 
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=30), st.integers(1, 9), st.integers(1, 12))

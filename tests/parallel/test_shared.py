@@ -27,7 +27,7 @@ def copies(array, world):
 @pytest.mark.parametrize("nodes", [1, 2])
 @pytest.mark.parametrize("rows", [1, 20])
 def test_each_node_holds_one_copy(world, monkeypatch, nodes, rows):
-    monkeypatch.setattr("hpcfs.parallel.shared.node_of", lambda comm: comm.Split(comm.rank % nodes))
+    monkeypatch.setattr("hpcfs.parallel.mpi.node_of", lambda comm: comm.Split(comm.rank % nodes))
     whole = world.replicate(ROWS[world.block(rows)])
     assert np.array_equal(whole, ROWS[:rows]) and not whole.flags.writeable
     assert copies(whole, world) == nodes
@@ -40,13 +40,13 @@ def no_room(*_):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("FOLDER", Path("/no/such/folder")),
+        ("SHARED_FOLDER", Path("/no/such/folder")),
         ("shutil.disk_usage", lambda _: SimpleNamespace(free=ROWS.nbytes)),
         ("os.posix_fallocate", no_room),
     ],
 )
 def test_each_rank_keeps_its_own_copy_where_there_is_no_room(world, monkeypatch, name, value):
-    monkeypatch.setattr(f"hpcfs.parallel.shared.{name}", value)
+    monkeypatch.setattr(f"hpcfs.parallel.mpi.{name}", value)
     whole = world.replicate(ROWS[world.block(20)])
     assert np.array_equal(whole, ROWS)
     assert copies(whole, world) == world.size

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from hpcfs.io.store.fingerprints import fingerprint
 from hpcfs.parallel.world import World
 from hpcfs.roughset import update
-from hpcfs.roughset.cases import MEANINGS
 from hpcfs.roughset.explain import explain
 from hpcfs.roughset.space import MISSING, fit_scale, quantise
+from hpcfs.roughset.update import MEANINGS
 from tests.reference.roughset import Table, to_units
 from tests.roughset.tables import Problem, problem
 from tests.support import dataset_of

@@ -6,7 +6,7 @@ from scipy import sparse
 from hpcfs.core.arrays import strings
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import CRITERIA, Scoring
-from hpcfs.selection.select import select_features
+from hpcfs.selection.select import select_features, task_of
 from tests.support import dataset_of
 
 CRITERIA = tuple(CRITERIA)
@@ -47,7 +47,7 @@ def dense(dataset):
 
 
 def select(dataset, k, criterion="renyi", *, world=None, include=(), exclude=(), **scoring):
-    return select_features(
+    task = task_of(
         dataset,
         criterion,
         k,
@@ -56,6 +56,7 @@ def select(dataset, k, criterion="renyi", *, world=None, include=(), exclude=(),
         include=include,
         exclude=exclude,
     )
+    return select_features(dataset, task, world or World())
 
 
 def assert_same(found, expected):

@@ -7,9 +7,9 @@ from sklearn.datasets import load_wine
 
 from hpcfs.core.errors import InputError
 from hpcfs.selection.criteria import Scoring
+from hpcfs.selection.protocol import NOBODY
 from hpcfs.selection.renyi import regression, storage, sweeps
-from hpcfs.selection.result import NOBODY
-from hpcfs.selection.vote import winning_subset
+from hpcfs.selection.renyi.voting import winning_subset
 from tests.reference.selection import renyi
 from tests.selection.samples import assert_same, dense, mixed, select, table, text
 from tests.support import dataset_of

@@ -13,7 +13,7 @@ from hpcfs.core.errors import InputError
 from hpcfs.data.options import IncludeExclude
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import Scoring
-from hpcfs.selection.select import selection_states
+from hpcfs.selection.select import selection_states, task_of
 from tests.selection.samples import CRITERIA, assert_same, dense, mixed, select, table, text
 from tests.support import block_of, dataset_of
 
@@ -131,7 +131,11 @@ def test_the_loop_resumes_from_any_state(criterion, dataset, k):
     def states(k, start=None):
         scoring, world = Scoring(subsets=2), World()
         return list(
-            selection_states(dataset, criterion, k, scoring, world, include=[3, 1], start=start)
+            selection_states(
+                dataset,
+                task_of(dataset, criterion, k, scoring, world, include=[3, 1], start=start),
+                world,
+            )
         )
 
     whole = states(k)
@@ -149,7 +153,9 @@ def test_the_loop_resumes_from_any_state(criterion, dataset, k):
 def assert_resumes_without_replay(dataset, criterion, scoring, first_world, second_world):
     def run(world, start=None):
         block = block_of(dataset, world)
-        return selection_states(block, criterion, 40, scoring, world, include=[3], start=start)
+        return selection_states(
+            block, task_of(block, criterion, 40, scoring, world, include=[3], start=start), world
+        )
 
     states = run(first_world)
     saved = [states.resumable(state) for state in states]
@@ -185,7 +191,7 @@ def test_the_rounds_keep_no_hold_on_the_row_block():
     dataset = text()
     values = dataset.X.data
     block = weakref.ref(values if values.base is None else values.base)
-    states = selection_states(dataset, "renyi", 3, Scoring(), World())
+    states = selection_states(dataset, task_of(dataset, "renyi", 3, Scoring(), World()), World())
     del dataset, values
     gc.collect()
     assert block() is None

@@ -50,7 +50,7 @@ def run(options: Reduce, context: Context) -> Summary:
 
 
 def _summarise(record: ReductRecord, dataset: Dataset, start: Search | None, ranks: int) -> Summary:
-    reduct, described = record.reduct, describe(record)
+    reduct = record.reduct
     resumed = start.rounds if start else 0
     lines = [*dataset.notes]
     if resumed:
@@ -59,5 +59,4 @@ def _summarise(record: ReductRecord, dataset: Dataset, start: Search | None, ran
         size = reduct.space.cells.nbytes / 2**20
         lines.append(f"The columns in use ({size:,.1f} MiB) were replicated for all {ranks} ranks.")
     forward = reduct.in_dataset(reduct.search.forward).tolist()
-    values = described.values | {"forward": forward, "resumed_from": resumed}
-    return Summary(values, [*lines, *described.lines])
+    return Summary({"forward": forward, "resumed_from": resumed}, lines) + describe(record)

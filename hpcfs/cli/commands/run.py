@@ -6,12 +6,12 @@ from pathlib import Path
 from hpcfs.cli.checkpoint import stop_between_steps
 from hpcfs.cli.commands import execute
 from hpcfs.cli.context import Context
-from hpcfs.cli.job_plan import Steps, plan
+from hpcfs.cli.jobs import Steps, plan
 from hpcfs.cli.options import FileCommand, Run
 from hpcfs.cli.summary import Summary
 from hpcfs.core.errors import InputError
 from hpcfs.core.progress import log
-from hpcfs.io.locks import claimed
+from hpcfs.io.atomic import claimed
 from hpcfs.io.paths import expand, real_path
 from hpcfs.io.store.header import Header, read_header
 from hpcfs.parallel.memory import give_back

@@ -10,8 +10,8 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
 from hpcfs.io.changes import Changed, updated
 from hpcfs.io.store.results import read_result
-from hpcfs.roughset.cases import MEANINGS
 from hpcfs.roughset.record import ReductRecord
+from hpcfs.roughset.update import MEANINGS
 
 
 def run(options: Update, context: Context) -> Summary:
@@ -43,8 +43,7 @@ def _summarise(old: ReductRecord, new: ReductRecord, changes: Changed) -> Summar
     for heading, names in (("Now needed:", gained), ("No longer needed:", lost)):
         lines += [heading, listing(names)] if names else []
 
-    described = describe(new)
-    values = described.values | {
+    values = {
         "changed": bool(gained or lost),
         "cases": cases,
         "gained": gained,
@@ -53,4 +52,4 @@ def _summarise(old: ReductRecord, new: ReductRecord, changes: Changed) -> Summar
         "rows_removed": changes.n_removed,
         "batches_skipped": changes.n_skipped,
     }
-    return Summary(values, [*lines, *described.lines])
+    return Summary(values, lines) + describe(new)

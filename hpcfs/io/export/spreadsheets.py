@@ -12,7 +12,7 @@ from hpcfs.evaluation.comparison import FIGURES, Comparison
 from hpcfs.evaluation.predictions import Predictions
 from hpcfs.io.atomic import replacing
 from hpcfs.io.store.results import read_entries, read_result
-from hpcfs.selection.result import Selection
+from hpcfs.selection.protocol import Selection
 
 Columns = dict[str, Array]
 

@@ -8,6 +8,8 @@ A record that is not listed is stored under Python's names: a checkpoint's, whic
 reads, or that of a classifier which has yet to be released.
 """
 
+import re
+
 FORMAT_VERSION = 2
 
 HEADER = (
@@ -23,74 +25,59 @@ CLASS = "_class"
 ABOUT, DIGESTS = "uns/hpcfs", "obsm/hpcfs_digests"
 INDEX, LABEL, GROUP = "_index", "label", "group"
 
-_KNN = "rows row_classes n_classes n_neighbors"
+_RECORDS = """
+Preparation        data.preparation:Preparation
+    kind names named categories vocabulary reading first_index provenance
+Vocabulary         data.preparation:Vocabulary
+    weighting stop_words idf document_frequency term_frequency
+Fitting            data.provenance:Fitting
+    digests @command @options
+
+Selection          selection.protocol:Selection
+    features columns categories scores points_to votes nominees n_features criterion stop_reason
+    working preparation provenance
+Features           io.store.features:Features
+    features columns n_features preparation provenance
+
+ReductRecord       roughset.record:ReductRecord
+    features columns n_features classes boundary_ids preparation reduct ledger=rows explanation
+    added_ids cases provenance
+Ledger             roughset.row_index:RowIndex             ids next_id batches batch
+Reduct             roughset.result:Reduct                  space search
+Space              roughset.space:Space                    cells y scale metric delta
+Scale              roughset.space:Scale                    columns categorical low span
+Explanation        roughset.result:Explanation             steps dependency significance lower upper
+Search             roughset.result:Search
+    positive positive_all included forward forward_positive kept witnesses deleting
+
+Model              models.model:Model
+    preparation view classes training classifier=fitted row_digests row_ids provenance
+TextView           data.numeric:TextView                   columns
+TableView          data.numeric:TableView                  columns category mean deviation
+LinearModel        models.linear.fitted:LinearModel        weights bias iterations gap
+CascadeModel       models.cascade.fitted:CascadeModel
+    kernel gamma support_vectors support_sizes coefficients bias passes stable converged
+KnnModel           models.knn.fitted:KnnModel
+    rows row_classes n_classes n_neighbors rough_sets
+EuclideanKnnModel  models.knn.fitted:EuclideanKnnModel
+    rows row_classes n_classes n_neighbors instead_of_rsknn
+RoughSets          models.knn.fitted:RoughSets             centroids approximations self_check
+Approximations     models.knn.fitted:Approximations        beta upper lower
+SelfCheck          models.knn.fitted:SelfCheck             rows lost won
+
+Predictions        evaluation.predictions:Predictions
+    id predicted classes scores repeated empty unseen label confusion confusion_cells region
+    compared neighbor_ids similarities
+Comparison         evaluation.comparison:Comparison
+    criterion k stability delta n_features accuracy macro_f1 select_seconds classify_seconds scheme
+    n_scored n_repeated accuracy_without_repeats macro_f1_without_repeats
+"""
+"""Each record's name in a file, its type under `hpcfs`, and its entries, which may run on."""
 
 RECORDS = {
-    "Preparation": (
-        "data.preparation:Preparation",
-        "kind names named categories vocabulary reading first_index provenance",
-    ),
-    "Vocabulary": (
-        "data.preparation:Vocabulary",
-        "weighting stop_words idf document_frequency term_frequency",
-    ),
-    "Fitting": ("data.provenance:Fitting", "digests @command @options"),
-    # A selection file
-    "Selection": (
-        "selection.result:Selection",
-        "features columns categories scores points_to votes nominees n_features criterion "
-        "stop_reason working preparation provenance",
-    ),
-    # A reduct file. Its first four entries follow from the others.
-    "ReductRecord": (
-        "roughset.record:ReductRecord",
-        "features columns n_features boundary_ids classes preparation reduct ledger=rows "
-        "explanation added_ids cases provenance",
-    ),
-    "Ledger": ("roughset.row_index:RowIndex", "ids next_id batches batch"),
-    "Reduct": ("roughset.result:Reduct", "space search"),
-    "Space": ("roughset.space:Space", "cells y scale metric delta"),
-    "Scale": ("roughset.space:Scale", "columns categorical low span"),
-    "Search": (
-        "roughset.result:Search",
-        "positive positive_all included forward forward_positive kept witnesses deleting",
-    ),
-    "Explanation": ("roughset.result:Explanation", "steps dependency significance lower upper"),
-    # Part of either of those
-    "Features": (
-        "io.store.features:Features",
-        "features columns n_features provenance preparation",
-    ),
-    # A model file
-    "Model": (
-        "models.model:Model",
-        "preparation view classes training classifier=fitted row_digests row_ids provenance",
-    ),
-    "TextView": ("data.numeric:TextView", "columns"),
-    "TableView": ("data.numeric:TableView", "columns category mean deviation"),
-    "LinearModel": ("models.linear.fitted:LinearModel", "weights bias iterations gap"),
-    "CascadeModel": (
-        "models.cascade.fitted:CascadeModel",
-        "kernel gamma support_vectors support_sizes coefficients bias passes stable converged",
-    ),
-    "KnnModel": ("models.knn.fitted:KnnModel", f"{_KNN} rough_sets"),
-    "EuclideanKnnModel": ("models.knn.fitted:EuclideanKnnModel", f"{_KNN} instead_of_rsknn"),
-    "RoughSets": ("models.knn.approximations:RoughSets", "centroids approximations self_check"),
-    "Approximations": ("models.knn.approximations:Approximations", "beta upper lower"),
-    "SelfCheck": ("models.knn.approximations:SelfCheck", "rows lost won"),
-    # A predictions file, and a comparison file
-    "Predictions": (
-        "evaluation.predictions:Predictions",
-        "id predicted classes scores repeated empty unseen label confusion confusion_cells region "
-        "compared neighbor_ids similarities",
-    ),
-    "Comparison": (
-        "evaluation.comparison:Comparison",
-        "criterion k stability delta n_features accuracy macro_f1 select_seconds classify_seconds "
-        "scheme n_scored n_repeated accuracy_without_repeats macro_f1_without_repeats",
-    ),
+    name: (kind, listed)
+    for name, kind, listed in (text.split(None, 2) for text in re.split(r"\n(?=\w)", _RECORDS)[1:])
 }
-"""Each record's name in a file, its type under `hpcfs`, and its entries."""
 
 
 def entries(listed: str) -> dict[str, str]:

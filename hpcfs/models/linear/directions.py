@@ -10,8 +10,7 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Mask
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import add_to, aligned_zeros, store
-from hpcfs.models.linear.kernels import LANES, load, spread
-from hpcfs.models.linear.loss import Loss, Terms, in_lanes
+from hpcfs.models.linear.loss import LANES, Loss, Terms, in_lanes, load, spread
 
 
 class Conjugate:

@@ -14,8 +14,7 @@ from hpcfs.data.targets import Classes
 from hpcfs.models.classifiers import SvmOptions
 from hpcfs.models.linear.directions import Conjugate
 from hpcfs.models.linear.fitted import TOLERANCE, LinearModel, class_costs
-from hpcfs.models.linear.kernels import LANES
-from hpcfs.models.linear.loss import Loss, as_rows
+from hpcfs.models.linear.loss import LANES, Loss, as_rows
 from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
 

@@ -26,14 +26,18 @@ from hpcfs.parallel.sums import column_sums
 from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import Candidates, numeric_columns
 from hpcfs.selection.moments import class_moments
+from hpcfs.selection.protocol import TIE, Round, Task
 from hpcfs.selection.renyi.gaussians import Gaussians
 from hpcfs.selection.renyi.kernels import LANES, sum_squares
-from hpcfs.selection.renyi.lookahead import ShortlistStatistics, look_ahead
 from hpcfs.selection.renyi.piece import NO_COLUMN, PieceScores, best_first
 from hpcfs.selection.renyi.regression import Regression, Shortlist
-from hpcfs.selection.result import Round
-from hpcfs.selection.task import TIE, Task
-from hpcfs.selection.vote import deal_rows, lowest_best, winning_subset
+from hpcfs.selection.renyi.voting import (
+    ShortlistStatistics,
+    deal_rows,
+    look_ahead,
+    lowest_best,
+    winning_subset,
+)
 
 MOST_ROUNDS = 20_000
 """Each subset keeps at least two k × k factors, 6 GiB at this k."""

@@ -1,8 +1,8 @@
-"""What a selection found."""
+"""What a criterion is asked to do, what it yields, and the selection that results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from hpcfs.core.arrays import Floats, Ints, Strings
 from hpcfs.data.numeric import NUMERIC
@@ -81,3 +81,38 @@ class Selection:
             stop_reason=stop_reason,
             working=None,
         )
+
+
+TIE = 1e-10
+"""Scores this close to the best are tied, so that rounding cannot decide."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """Choose `k` features: first those to `include`, and never those to `exclude`."""
+
+    criterion: str
+    k: int
+    options: Any
+    """The criterion's own."""
+    subsets: int
+    include: Sequence[int] = ()
+    exclude: Sequence[int] = ()
+    start: Selection | None = None
+    """An earlier run's rounds. A criterion yields them again, unless they are `skipped`."""
+
+    @property
+    def working(self) -> Floats | None:
+        """The criterion's running figures after the rounds of `start`, if they were kept."""
+        return None if self.start is None else self.start.working
+
+    @property
+    def skipped(self) -> int:
+        """How many rounds a criterion leaves out, because it has their outcome in `working`."""
+        return 0 if self.start is None or self.working is None else len(self.start.columns)
+
+    @property
+    def settled(self) -> list[int]:
+        """The columns of the first rounds, which no score decides."""
+        earlier = [] if self.start is None else self.start.columns.tolist()
+        return (earlier + list(self.include[len(earlier) :]))[: self.k]
