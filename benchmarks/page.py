@@ -28,7 +28,7 @@ def tables(results: list[Figures]) -> dict[str, str]:
     start, end = ["Task", "Input", "1 rank", "2 ranks"], ["MiB", "Peer", "Its time", "Ratio"]
     headings = {
         "classes": [*start, *end, "Ours / peer's"],
-        "commands": [*start, "Compute, 1 ÷ 2", *end],
+        "commands": [*start, "Speed-up on 2 ranks", *end],
         "jobs": [*start, *end, "Accuracy, ours / peer's"],
     }
     return {

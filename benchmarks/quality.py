@@ -13,7 +13,6 @@ from hpcfs.report.curves import against_k
 from hpcfs.report.page import svg
 from hpcfs.selection.criteria import CRITERIA
 
-CRITERIA = tuple(CRITERIA)
 KS = (50, 200, 1000)
 
 PLOTTED_CORPUS = "20ng"
@@ -39,18 +38,16 @@ def main() -> None:
 
 
 def table(results: dict[str, list[Average]]) -> str:
-    """Return macro-F1 by corpus and k, with the best in bold and Rényi's losses marked."""
+    """Return macro-F1 by corpus and k, with the best in bold."""
     rows, losses = [], 0
     for name, averages in results.items():
         points = {(one.criterion, one.k): round(100 * one.macro_f1, 1) for one in averages}
         for k in KS:
             scores = [points[criterion, k] for criterion in CRITERIA]
             cells = [f"**{score}**" if score == max(scores) else score for score in scores]
-            behind = max(scores) - points["renyi", k]
-            losses += behind > 0
-            verdict = f"by {behind:.1f}" if behind else ""
-            rows.append([name, f"{k:,}", *cells, points[ALL, None], verdict])
-    heading = ["Corpus", "k", *(f"`{name}`" for name in CRITERIA), "All terms", "Rényi loses"]
+            losses += points["renyi", k] < max(scores)
+            rows.append([name, f"{k:,}", *cells, points[ALL, None]])
+    heading = ["Corpus", "k", *(f"`{name}`" for name in CRITERIA), "All terms"]
     return (
         f"{markdown(heading, rows)}\n\nRényi selection loses {losses} of these {len(rows)} cases."
     )
