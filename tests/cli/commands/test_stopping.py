@@ -37,7 +37,7 @@ def run_command(words, job, run_command=cli._run_command):
 cli._run_command = run_command
 cli.main()
 """
-EACH_ROUND = "selection.result:Selection:first"
+EACH_ROUND = "selection.protocol:Selection:first"
 IN_PREPARE, IN_TRAIN = "steps.prepare::run", "steps.train::run"
 SELECT = ("select", "train.jsonl", "-k", 30, "--subsets", 3, "-o", "terms.h5")
 
