@@ -4,7 +4,8 @@ import json
 import os
 import resource
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ import scipy
 
 from hpcfs import __version__
 from hpcfs.cli.flags import flag
-from hpcfs.cli.options import Command, Export, FileCommand, Report, Stopping, Update
+from hpcfs.cli.options import Command, Export, FileCommand, Report, Select, Stopping, Update
 from hpcfs.cli.summary import Summary
 from hpcfs.core.errors import InputError
 from hpcfs.core.methods import unused_options
@@ -23,7 +24,8 @@ from hpcfs.core.timing import seconds_so_far, timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.provenance import Fitting, Provenance, merged
 from hpcfs.io.paths import expand, files_under, is_example, real_path
-from hpcfs.io.store.fingerprints import fingerprint, fingerprint_files
+from hpcfs.io.store.fingerprints import fingerprint, fingerprint_files, noting_reads
+from hpcfs.io.store.hdf5 import is_hdf5
 from hpcfs.io.store.header import Header
 from hpcfs.io.store.results import write_result
 from hpcfs.parallel.world import World
@@ -69,6 +71,19 @@ class Context:
         # One built-in example is SciPy's own text.
         versions = __version__, scipy.__version__
         return fingerprint(versions, deciding, self._inputs[1], self._contents)
+
+    @contextmanager
+    def fingerprinting(self) -> Iterator[None]:
+        """Run a step so that its fingerprint is of the inputs as it read them. Collective."""
+        files = self._inputs[0] if isinstance(self.options, FileCommand) else []
+        # `select` asks for the fingerprint as soon as it has its data, so one reading serves both.
+        shared = isinstance(self.options, Select) and self.world.on_root(
+            lambda: all(map(is_hdf5, files))
+        )
+        if files and not shared:
+            _ = self.input_fingerprint  # Now, since an input may be replaced during the work.
+        with noting_reads(files if shared else [], self.world):
+            yield
 
     def check_output(self) -> None:
         """Refuse, before any long work, an output that can't be written or that is an input."""

@@ -25,7 +25,6 @@ from hpcfs.io.paths import expand
 from hpcfs.io.readers import open_source
 from hpcfs.io.readers.matrices import is_matrix, matrix_batches
 from hpcfs.io.readers.stop_words import read_stop_words
-from hpcfs.io.store.footprint import matrix_bytes
 from hpcfs.io.store.header import read_header
 from hpcfs.models.model import Model
 from hpcfs.parallel import memory
@@ -43,8 +42,6 @@ def load_raw(paths: Sequence[Path], options: Options, world: World) -> Dataset:
     weighting, reading = Weighting.of(options), Reading.of(options)
     if weighting.tfidf:
         reading = replace(reading, kind=reading.kind or "text")
-    if size := world.on_root(lambda: sum(map(matrix_bytes, expand(paths)))):
-        memory.require("reading the data", Need(size / world.size), world)
     source = open_source(paths, reading, world)
     if isinstance(source, DocumentStream):
         vocabulary = _empty_vocabulary(replace(weighting, tfidf=False), world)

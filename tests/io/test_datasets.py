@@ -22,7 +22,7 @@ from hpcfs.io.store.fingerprints import fingerprint
 from hpcfs.io.store.results import write_result
 from hpcfs.parallel.world import World
 from tests.matrix_files import HEADER, counts, dense
-from tests.support import block_of, dataset_of
+from tests.support import block_of, dataset_of, relabelled
 
 
 def documents(rows=30):
@@ -55,9 +55,7 @@ def assert_same(read, written):
     assert sparse.issparse(read.X) == sparse.issparse(written.X)
     np.testing.assert_array_equal(dense(read.X), dense(written.X), strict=True)
     np.testing.assert_array_equal(read.classes.y, written.classes.y, strict=True)
-    assert fingerprint(replace(read, X=None, y=None)) == fingerprint(
-        replace(written, X=None, y=None)
-    )
+    assert fingerprint(replace(read, X=None)) == fingerprint(replace(written, X=None))
 
 
 @pytest.fixture
@@ -83,7 +81,7 @@ def test_round_trip(make, path):
 
 
 def test_a_dataset_with_no_labels_is_read(path):
-    unlabelled = replace(table(), y=np.full(4, UNLABELLED, np.int32), classes=strings([]))
+    unlabelled = relabelled(table(), np.full(4, UNLABELLED), [])
     write_dataset(path, HEADER, unlabelled, World())
     assert_same(read_matrix([path], Reading(), World()), unlabelled)
 
@@ -117,7 +115,7 @@ def test_anndata_opens_it_without_a_warning(make, path):
 def test_options_that_were_followed_in_preparing_may_be_repeated(path):
     write_dataset(path, HEADER, documents(), World())
     assert_same(read_matrix([path], Reading(label="topic", group="author"), World()), documents())
-    with pytest.raises(InputError, match="--exclude"):
+    with pytest.raises(InputError, match="`exclude=`"):
         read_matrix([path], Reading(ignore_column=("nan",)), World())
 
 
@@ -137,6 +135,24 @@ def test_an_edited_dataset_is_read_but_not_trusted(path):
         file["X"][0, 1] = 2
     with pytest.raises(InputError, match="column 1 holds a code that has no category"):
         read_matrix([path], Reading(), World())
+
+
+@pytest.mark.parametrize(
+    ("entry", "value", "cause"),
+    [("X/indices", 41, "index 41"), ("X/data", np.nan, "NaN"), ("obs/label/codes", 3, "category")],
+)
+def test_an_edit_that_a_kernel_could_not_bear_is_refused(entry, value, cause, path):
+    write_dataset(path, HEADER, documents(), World())
+    with h5py.File(path, "r+") as file:
+        file[entry][0] = value
+    with pytest.raises(InputError, match=cause):
+        read_matrix([path], Reading(), World())
+
+
+def test_a_class_with_no_rows_is_kept(path):
+    written = relabelled(table(), [0, 2, 0, 2], "abc")
+    write_dataset(path, HEADER, written, World())
+    assert_same(read_matrix([path], Reading(), World()), written)
 
 
 def test_datasets_are_joined_only_if_prepared_alike(tmp_path):
@@ -163,7 +179,9 @@ def test_a_model_gives_its_preparation_but_is_not_data(path):
         read_matrix([path], Reading(), World())
 
 
-@pytest.mark.parametrize(("rows", "room"), [(30, 100), (30, 3000), (150_000, 300)])
+@pytest.mark.parametrize(
+    ("rows", "room"), [(30, 100), (30, 3000), (150_000, 300), (600_000, 3_000_000)]
+)
 def test_a_full_disk_leaves_the_old_file(rows, room, path):
     write_dataset(path, HEADER, table(), World())
     large = dataset_of(np.zeros((rows, 1)), np.arange(rows) % 2)
@@ -191,7 +209,7 @@ def test_a_nul_character_is_refused(path):
 def test_reading_imports_nothing_heavy(path):
     write_dataset(path, HEADER, documents(), World())
     script = (
-        "import sys, pathlib; from hpcfs.io.sources.matrices import *\n"
+        "import sys, pathlib; from hpcfs.io.readers.matrices import *\n"
         f"read_matrix([pathlib.Path({str(path)!r})], Reading(), World())\n"
         "print(*{'polars', 'sklearn', 'numba', 'scipy.io'} & set(sys.modules))"
     )

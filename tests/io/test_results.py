@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Floats, Matrix, Strings, strings
 from hpcfs.core.errors import InputError
+from hpcfs.data.numeric import TableView, TextView
 from hpcfs.data.options import Reading
 from hpcfs.io.atomic import replacing
 from hpcfs.io.store.fingerprints import fingerprint
@@ -22,15 +23,10 @@ class Leaf:
 
 
 @dataclass(frozen=True)
-class Other:
-    flag: bool
-
-
-@dataclass(frozen=True)
 class Sample:
     name: str
     X: Matrix
-    either: Leaf | Other
+    either: TextView | TableView
     leaves: tuple[Leaf, ...]
     numbers: tuple[int, ...]
     words: dict[int, Strings]
@@ -41,7 +37,7 @@ class Sample:
 SAMPLE = Sample(
     "汽车",
     csr_array(np.eye(3)),
-    Other(True),
+    TextView(np.arange(2)),
     tuple(Leaf(np.full(n, 0.5)) for n in range(12)),
     (3, 1),
     {4: strings(["nan", ""])},
@@ -55,7 +51,11 @@ def test_record_comes_back_whole(tmp_path, record):
     write_result(tmp_path / "a.h5", HEADER, record)
     loaded = read_result(tmp_path / "a.h5", Sample, "model")
     assert fingerprint(loaded) == fingerprint(record) != fingerprint(replace(record, name="x"))
-    assert (loaded.either, loaded.numbers, loaded.reading) == (Other(True), (3, 1), record.reading)
+    assert (type(loaded.either), loaded.numbers, loaded.reading) == (
+        TextView,
+        (3, 1),
+        record.reading,
+    )
     assert read_header(tmp_path / "a.h5") == HEADER
 
 

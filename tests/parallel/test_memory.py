@@ -5,7 +5,6 @@ import pytest
 
 from hpcfs.core.errors import InputError
 from hpcfs.io.loading import while_they_fit
-from hpcfs.io.store import footprint
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
 from tests.support import ROOT, corpus, write_jsonl
@@ -81,8 +80,7 @@ def test_options_decide_whether_a_selection_fits(cli, machine, monkeypatch):
 
 def test_dataset_is_refused_before_it_is_read(cli, machine, monkeypatch):
     cli.json("prepare", "example:wine", "-o", "wine.h5")
-    monkeypatch.setattr(footprint, "SMALL_FILE_BYTES", 0)
-    assert footprint.matrix_bytes(Path("wine.h5")) == 178 * 13 * 8
+    monkeypatch.setattr("hpcfs.io.readers.matrices.SMALL_BYTES", 178 * 13 * 8 - 1)
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "100")
     assert "reading the data needs" in cli.refusal("select", "wine.h5", "-o", "out.h5")
 

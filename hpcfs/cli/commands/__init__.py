@@ -16,10 +16,9 @@ def execute(context: Context) -> Summary:
     limit = limit_seconds(Stopping.of(context.options).time_limit)
     with stop.during(context.options.command(), limit):
         context.check_output()
-        # Taken now, since `update` may replace its input.
-        _ = context.input_fingerprint
         step = import_module(f"hpcfs.cli.commands.{context.options.command()}")
         try:
-            return context.measured(step.run(context.options, context))
+            with context.fingerprinting():
+                return context.measured(step.run(context.options, context))
         except LeakError as error:
             raise InputError(advice(error, context.options)) from None

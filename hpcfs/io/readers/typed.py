@@ -13,7 +13,6 @@ import polars as pl
 
 from hpcfs.core.errors import InputError, JobError
 from hpcfs.data.names import lookup
-from hpcfs.io.isolation import isolated
 from hpcfs.io.readers import text
 from hpcfs.io.readers.layout import SAMPLE_ROWS, find_layout, sheet_of
 from hpcfs.io.readers.request import Request, find, listing
@@ -49,7 +48,7 @@ def read_parquet(path: Path, request: Request) -> Sheet:
 def read_workbook(path: Path, request: Request) -> Sheet:
     """Read one sheet of an Excel or OpenDocument workbook."""
     with _refusing(path, "an Excel workbook"):
-        rows, learnt, notes = isolated(lambda: _workbook_rows(path, request))
+        rows, learnt, notes = _workbook_rows(path, request)
     top = next((at for at, row in enumerate(rows) if any(cell != "" for cell in row)), 0)
     sample = [[_spelt(cell).strip() for cell in row] for row in rows[top : top + SAMPLE_ROWS]]
     layout = find_layout(sample, path, request)
@@ -95,9 +94,9 @@ def _refusing(path: Path, kind: str) -> Iterator[None]:
     """Refuse the file if its library fails on it, as each does in many ways on damaged ones."""
     try:
         yield
-    except (InputError, JobError):
+    except (InputError, JobError, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:
+    except BaseException as error:  # A panic in a Rust library is not an Exception.
         try:
             cause = str(error).partition("\n")[0][:200].rstrip(".")
         except (TypeError, ValueError):  # liac-arff formats its messages with the bad line in them

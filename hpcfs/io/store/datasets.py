@@ -48,13 +48,13 @@ def read_preparation(path: Path) -> Preparation:
     """Return the preparation of a dataset, a model or a reduct."""
     if read_header(path, "dataset", "model", "reduct").kind != "dataset":
         return read_result(path, Preparation, entry="preparation")
-    with hdf5.opened(path) as file:
+    with hdf5.reading(path) as file:
         return preparation_of(file)
 
 
 def preparation_of(file: h5py.File) -> Preparation:
     """Return the preparation of an open dataset file."""
-    names = hdf5.backed(file["var"][INDEX]).astype("T")[()]
+    names = hdf5.read_strings(file["var"][INDEX])
     tree = hdf5.read_tree(file[ABOUT]) | {"names": names}
     if (header := header_of(file)) and header.format_version == 1:
         tree |= unrecorded_provenance(header, file.filename)
@@ -111,11 +111,11 @@ def _lay_out(file: h5py.File, dataset: Dataset, n_rows: int, n_values: int) -> N
     if isinstance(dataset.X, csr_array):
         X = _group(file, "X", "csr_matrix")
         X.attrs["shape"] = shape
-        X.create_dataset("data", (n_values,), np.float64)
-        X.create_dataset("indices", (n_values,), np.int32)
-        X.create_dataset("indptr", (n_rows + 1,), np.int64)
+        hdf5.create_array(X, "data", (n_values,), np.float64)
+        hdf5.create_array(X, "indices", (n_values,), np.int32)
+        hdf5.create_array(X, "indptr", (n_rows + 1,), np.int64)
     else:
-        hdf5.set_encoding(file.create_dataset("X", shape, np.float64), "array")
+        hdf5.create_array(file, "X", shape, np.float64)
 
     others = [] if dataset.groups is None else [GROUP]
     obs = _frame(file, "obs", [LABEL, *others])
@@ -124,10 +124,10 @@ def _lay_out(file: h5py.File, dataset: Dataset, n_rows: int, n_values: int) -> N
     label = _group(obs, LABEL, "categorical")
     label.attrs["ordered"] = False
     hdf5.write_tree(label, {"categories": dataset.classes.names})
-    hdf5.set_encoding(label.create_dataset("codes", (n_rows,), np.int32), "array")
+    hdf5.create_array(label, "codes", (n_rows,), np.int32)
 
     _group(file, "obsm", "dict")
-    hdf5.set_encoding(file.create_dataset(DIGESTS, (n_rows, 2), np.uint64), "array")
+    hdf5.create_array(file, DIGESTS, (n_rows, 2), np.uint64)
 
     about = to_tree(dataset.preparation)
     hdf5.write_tree(_frame(file, "var", []), {INDEX: about.pop("names")})

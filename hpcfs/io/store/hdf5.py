@@ -1,5 +1,7 @@
 """HDF5 files as trees of plain values, in the element encodings of AnnData."""
 
+import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,17 +10,22 @@ from typing import Any, TypeAlias
 import h5py
 import numpy as np
 
+from hpcfs.core.arrays import Strings
 from hpcfs.core.errors import InputError, JobError
 from hpcfs.io.atomic import replacing
-from hpcfs.io.isolation import isolated
 from hpcfs.io.store.deferred_errors import DeferredErrorFile
-from hpcfs.io.store.seals import HDF5_SIGNATURE, is_sealed, seal
-from hpcfs.io.store.trial import is_hollow, try_reading
-from hpcfs.parallel.world import World
+from hpcfs.io.store.fingerprints import PagedFile
+from hpcfs.io.watchdog import killed_if_stuck
 
 Tree: TypeAlias = dict[str, Any]
 """Names to subtrees, arrays, strings and numbers. A name with "@" in front is an attribute."""
 
+_VERSIONS = ("v110", "v110")
+"""HDF5 1.10 is the first that keeps a checksum of all its own records."""
+_CHUNK_BYTES = 1 << 21
+_FREE_BYTES = 1 << 26
+_BEST_COMPRESSION = 2000
+"""Above what gzip can reach, which is 1,032 to 1."""
 _ENCODING_VERSIONS = {"anndata": "0.1.0", "dict": "0.1.0", "csr_matrix": "0.1.0"}
 _SIGNS_OF_DAMAGE = (
     ArithmeticError,
@@ -31,54 +38,31 @@ _SIGNS_OF_DAMAGE = (
 )
 
 
+def is_hdf5(path: Path) -> bool:
+    return path.is_file() and os.access(path, os.R_OK) and h5py.is_hdf5(path)
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[h5py.File]:
-    """Vet a file that hpcfs should have written and open it, on this rank alone."""
-    if path.is_dir() or (path.is_file() and not _has_signature(path)):
+    """Open a file on this rank alone, and report whatever is wrong in it as bad input."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"cannot read {path}: Permission denied")
+    if not is_hdf5(path):
         found = "a folder" if path.is_dir() else "not HDF5, or is damaged"
         raise InputError(
             f"{path} is {found}; a file that hpcfs wrote goes here, so check the order of the "
             "arguments"
         )
-    vet(path, World())
-    with opened(path) as file:
-        yield file
-
-
-def _has_signature(path: Path) -> bool:
     try:
-        with path.open("rb") as stream:
-            return stream.read(len(HDF5_SIGNATURE)) == HDF5_SIGNATURE
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-
-
-def vet(path: Path, world: World) -> bool:
-    """Refuse a file that is unsafe to open, and tell whether it is exactly as hpcfs wrote it."""
-
-    def try_apart() -> None:
-        with _blaming(path):
-            isolated(lambda: try_reading(path))
-
-    if not world.on_root(path.is_file):
-        raise InputError(f"{path}: no such file")
-    if not (sealed := is_sealed(path, world)):
-        world.on_root(try_apart)
-    return sealed
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[h5py.File]:
-    """Open a file that has been vetted, and report whatever is wrong in it as bad input."""
-    # Lustre and NFS refuse locks, and no file is ever changed in place.
-    with _blaming(path), h5py.File(path, "r", locking=False) as file:
-        yield file
-
-
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
+        # This driver takes no lock, which Lustre and NFS would refuse.
+        with (
+            PagedFile(path) as stream,
+            killed_if_stuck(path.stat().st_size),
+            h5py.File(path, "r", driver="fileobj", fileobj=stream) as file,
+        ):
+            yield file
     except (InputError, JobError):
         raise
     except _SIGNS_OF_DAMAGE as error:
@@ -90,7 +74,10 @@ def writing(path: Path) -> Iterator[h5py.File]:
     """Create a file that takes the place of `path` only once it is complete."""
     with replacing(path) as partial:
         try:
-            with DeferredErrorFile(partial) as stream, h5py.File(stream, "w") as file:
+            with (
+                DeferredErrorFile(partial) as stream,
+                h5py.File(stream, "w", libver=_VERSIONS) as file,
+            ):
                 yield file
         except ValueError as error:
             if "embedded NULL" not in str(error):
@@ -99,7 +86,6 @@ def writing(path: Path) -> Iterator[h5py.File]:
                 f"cannot write {path}: an id, label or name holds a NUL character, which HDF5 "
                 "cannot store; remove it from the source"
             ) from None
-        seal(partial)
 
 
 def set_encoding(node: h5py.HLObject, encoding: str) -> None:
@@ -108,21 +94,32 @@ def set_encoding(node: h5py.HLObject, encoding: str) -> None:
     node.attrs["encoding-version"] = _ENCODING_VERSIONS.get(encoding, "0.2.0")
 
 
+def create_array(group: h5py.Group, name: str, shape: tuple[int, ...], dtype: Any) -> h5py.Dataset:
+    """Make room for numbers, in chunks of whole rows that HDF5 checks whenever it reads them."""
+    chunks = None
+    if size := math.prod(shape) * np.dtype(dtype).itemsize:
+        chunks = (math.ceil(shape[0] / math.ceil(size / _CHUNK_BYTES)), *shape[1:])
+    array = group.create_dataset(name, shape, dtype, chunks=chunks, fletcher32=bool(chunks))
+    set_encoding(array, "array")
+    return array
+
+
 def write_tree(group: h5py.Group, tree: Tree) -> None:
     """Store each entry of `tree` in `group`."""
     for name, value in tree.items():
         if isinstance(value, dict):
             write_tree(group.create_group(name), value)
             set_encoding(group[name], "dict")
-            continue
-        if name.startswith("@"):
+        elif name.startswith("@"):
             group.attrs[name] = value
-            continue
-        group[name] = value
-        if isinstance(value, np.ndarray):
-            set_encoding(group[name], "string-array" if value.dtype.kind == "T" else "array")
-        else:
+        elif not isinstance(value, np.ndarray):
+            group[name] = value
             set_encoding(group[name], "string" if isinstance(value, str) else "numeric-scalar")
+        elif value.dtype.kind == "T":
+            group[name] = value
+            set_encoding(group[name], "string-array")
+        else:
+            create_array(group, name, value.shape, value.dtype)[...] = value
 
 
 def read_tree(group: h5py.Group) -> Tree:
@@ -136,14 +133,22 @@ def backed(node: h5py.Dataset) -> h5py.Dataset:
         raise InputError(
             f"{node.file.filename}: {node.name} is kept in other files; copy it into one"
         )
-    if is_hollow(node):
+    stored = min(node.id.get_storage_size(), node.file.id.get_filesize())
+    if node.nbytes > max(_FREE_BYTES, stored * (_BEST_COMPRESSION if node.chunks else 1)):
         raise ValueError(f"{node.name} declares a shape of {node.shape}, far more than it holds")
     return node
+
+
+def read_strings(node: h5py.Dataset, rows: slice = slice(None)) -> Strings:
+    """Read a list of texts, and raise ValueError unless they are UTF-8."""
+    texts = backed(node).astype("T")[rows]
+    texts.tolist()  # h5py has not checked the encoding
+    return texts
 
 
 def _read_node(node: h5py.Group | h5py.Dataset) -> Any:
     if isinstance(node, h5py.Group):
         return read_tree(node) | {name: node.attrs[name] for name in node.attrs if name[0] == "@"}
     if h5py.check_string_dtype(backed(node).dtype):
-        return node.astype("T")[()] if node.ndim else node.asstr()[()]
+        return read_strings(node) if node.ndim else node.asstr()[()]
     return node[()] if node.ndim else node[()].item()

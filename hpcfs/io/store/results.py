@@ -1,7 +1,11 @@
 """Result files: a header, one record, and a checksum of the record."""
 
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, TypeVar
+
+import h5py
 
 from hpcfs.core.arrays import fingerprint_tree
 from hpcfs.core.errors import InputError
@@ -27,10 +31,7 @@ def read_result(path: Path, record_type: type[Record], *kinds: str, entry: str =
     """Load a file of one of `kinds`, or one `entry` of it, as far as `record_type` has fields."""
     with hdf5.reading(path) as file:
         header = required_header(file, *kinds)
-        tree = hdf5.read_tree(file)
-        # Kernels trust a record's indices, so a changed file must never reach them.
-        if fingerprint_tree(tree) != file.attrs[_CHECKSUM]:
-            raise InputError(f"{path} is damaged: it has changed since hpcfs wrote it")
+        tree = _checked_tree(file)
         if header.format_version == 1:
             for part in (tree, tree.get("preparation", {})):
                 part.update(unrecorded_provenance(header, str(path)))
@@ -40,4 +41,13 @@ def read_result(path: Path, record_type: type[Record], *kinds: str, entry: str =
 def read_entries(path: Path, *names: str) -> hdf5.Tree:
     """Return those of the named entries that the file has. A name may be a path within it."""
     with hdf5.reading(path) as file:
-        return hdf5.read_tree({name: file[name] for name in names if name in file})
+        tree = _checked_tree(file)
+        return {name: reduce(getitem, name.split("/"), tree) for name in names if name in file}
+
+
+def _checked_tree(file: h5py.File) -> hdf5.Tree:
+    tree = hdf5.read_tree(file)
+    # Kernels trust a record's indices, so a changed file must never reach them.
+    if fingerprint_tree(tree) != file.attrs[_CHECKSUM]:
+        raise InputError(f"{file.filename} is damaged: it has changed since hpcfs wrote it")
+    return tree

@@ -1,6 +1,5 @@
 """A damaged file is refused in one line. Damage that leaves a valid file cannot be seen."""
 
-import contextlib
 import gzip
 import io
 import pickle
@@ -17,16 +16,23 @@ from pyarrow import parquet
 
 from hpcfs.core.errors import InputError
 from tests.io.readers import test_documents, test_tables
-from tests.io.readers.reading import read, refusal, write
+from tests.io.readers.reading import cells, read, refusal, write
 
 pytestmark = pytest.mark.usefixtures("cli")
+
+
+def with_page_checksums(data):
+    table = parquet.read_table(pa.BufferReader(data))
+    parquet.write_table(table, out := io.BytesIO(), write_page_checksum=True)
+    return out.getvalue()
+
 
 FILES = {
     "t.csv": test_tables.CSV.encode(),
     "t.csv.gz": gzip.compress(test_tables.CSV.encode(), mtime=0),
     "t16.csv": test_tables.SAVINGS["utf-16"],
     "t.data": test_tables.SAVINGS["spaces"].encode(),
-    "t.parquet": test_tables.SAVINGS["parquet"],
+    "t.parquet": with_page_checksums(test_tables.SAVINGS["parquet"]),
     "t.xlsx": test_tables.SAVINGS["excel"],
     "t.arff": test_tables.ARFF.encode(),
     "t.json": test_tables.SAVINGS["json"].encode(),
@@ -34,22 +40,56 @@ FILES = {
     "d.jsonl": test_documents.JSONL.encode(),
     "d.jsonl.gz": gzip.compress(test_documents.JSONL.encode(), mtime=0),
 }
-SEALED = ["t.csv.gz", "t.parquet", "t.xlsx", "t.json", "d.jsonl.gz"]
+MARKED_END = ["t.csv.gz", "t.parquet", "t.xlsx", "t.json", "d.jsonl.gz"]
 """The formats that show whether their end is there."""
+CHECKSUMMED = ["t.csv.gz", "t.parquet", "t.xlsx", "d.jsonl.gz"]
 
 
-@pytest.mark.parametrize("name", FILES)
-@given(st.integers(0, 10**6), st.integers(0, 9), st.binary(max_size=9), st.booleans())
-def test_damage_gives_rows_or_a_refusal_and_nothing_else(name, capfd, at, removed, added, cut):
+def rows_of(name, data):
+    """Return a file's rows, or None if it is refused. Numbers are numbers, even among words."""
+
+    def plain(cell):
+        try:
+            return float(cell)
+        except (TypeError, ValueError):
+            return cell
+
+    try:
+        source = read(write(name, data))
+    except InputError as error:
+        assert "\n" not in str(error)
+        return None
+    rows = source if isinstance(source, list) else cells(source)
+    # A damaged key in JSON adds a column, which is empty in every other row.
+    return [[plain(cell) for cell in row if cell is not None] for row in rows]
+
+
+@pytest.mark.parametrize("name", CHECKSUMMED)
+@given(st.integers(0, 10**6), st.integers(0, 9), st.binary(max_size=9))
+def test_damage_under_a_checksum_gives_the_right_rows_or_none(name, capfd, at, removed, added):
     data = FILES[name]
     at %= len(data)
-    path = write(name, data[:at] + added + (b"" if cut else data[at + removed :]))
-    with contextlib.suppress(InputError):
-        read(path)
+    assert rows_of(name, data[:at] + added + data[at + removed :]) in (None, rows_of(name, data))
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize("name", SEALED)
+@pytest.mark.parametrize("name", [name for name in FILES if name not in CHECKSUMMED])
+@given(st.integers(0, 10**6), st.integers(0, 9), st.binary(max_size=9), st.booleans())
+def test_damage_to_plain_text_spoils_only_the_rows_it_touches(name, capfd, at, removed, added, cut):
+    """The first half is left whole, since damage to a header changes what every row means."""
+    data = FILES[name]
+    at = len(data) - 1 - at % (len(data) // 2)
+    whole = rows_of(name, data)
+    rows = rows_of(name, data[:at] + added + (b"" if cut else data[at + removed :]))
+    assert capfd.readouterr().err == ""
+    if rows is not None:
+        assert rows[: len(whole) // 4] == whole[: len(whole) // 4]
+        # A few bytes touch two rows at most.
+        assert sum(row not in whole for row in rows) <= 2
+        assert cut or sum(row not in rows for row in whole) <= 2
+
+
+@pytest.mark.parametrize("name", MARKED_END)
 @given(st.integers(0, 10**6))
 def test_a_truncated_file_is_refused_by_name(name, at):
     assert name in refusal(write(name, FILES[name][: at % len(FILES[name])]))

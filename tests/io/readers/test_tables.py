@@ -128,7 +128,7 @@ def test_the_summary_says_what_was_understood():
 def test_the_summary_points_out_a_likely_id_and_categories_that_differ_in_case():
     rows = [[1000 + 7 * n, ["Yes", "yes", "no"][n % 3], n % 2] for n in range(60)]
     assert read(write("t.data", as_csv(rows))).notes[-2:] == (
-        "Feature '0' differs in almost every row; if it is an id, give --id.",
+        "Feature '0' differs in almost every row; if it is an id, give `id=`.",
         "In '1', letter case tells these categories apart: 'Yes', 'yes'.",
     )
 

@@ -16,12 +16,15 @@ from hpcfs.io.readers.matrices.contents import Contents
 from hpcfs.io.readers.matrices.formats import Format, matrix_format, needs_unpacking
 from hpcfs.io.readers.matrices.hdf5_contents import hdf5_contents
 from hpcfs.io.readers.matrices.joined import Joined
+from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
 from hpcfs.text.documents import Place
 
 BATCH_VALUES = 1 << 22
 """About how many stored values a rank gets in one batch."""
 BATCH_ROWS = 1 << 16
+SMALL_BYTES = 1 << 25
+"""A matrix up to this size is read without asking whether it fits."""
 
 
 def is_matrix(path: Path) -> bool:
@@ -37,6 +40,8 @@ def read_matrix(
     With `like`, labels are optional, and the files are read as the training data was.
     """
     rows = _open(paths, reading, world, like)
+    if rows.least_bytes > SMALL_BYTES:
+        memory.require("reading the data", memory.Need(rows.least_bytes / world.size), world)
     return rows.read(0, rows.n_rows)
 
 

@@ -99,7 +99,6 @@ class Contents:
     preparation: Preparation | None = None
     """This and the rest are for dataset files."""
     counts: bool = False
-    sealed: bool = False
     digests: Stored | None = None
     provenance: Provenance = ()
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 from hpcfs.core.errors import InputError
-from hpcfs.io.store.seals import HDF5_SIGNATURE
 
 Format = Literal["HDF5", "MATLAB", "NumPy", "Matrix Market", "svmlight"]
 
 _HEAD_BYTES = 1 << 16
+_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _HDF5_OFFSETS = (0, *(512 << power for power in range(7)))
 _SAMPLE_LINES = 20
 
@@ -42,7 +42,7 @@ def needs_unpacking(path: Path, form: Format) -> bool:
 
 
 def _format_of_head(head: bytes) -> Format | None:
-    if any(head.startswith(HDF5_SIGNATURE, offset) for offset in _HDF5_OFFSETS):
+    if any(head.startswith(_HDF5_SIGNATURE, offset) for offset in _HDF5_OFFSETS):
         return "HDF5"
     if head.startswith(b"MATLAB ") and b"MAT-file" in head[:30]:
         return "MATLAB"

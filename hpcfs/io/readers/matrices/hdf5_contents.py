@@ -21,14 +21,13 @@ _MATLAB_MEMBERS = ("data", "ir", "jc")
 
 def hdf5_contents(path: Path, world: World) -> Contents:
     """List a file's matrices and vectors, without reading them. Collective."""
-    sealed = hdf5.vet(path, world)
-    with world.together(), hdf5.opened(path) as file:
+    with world.together(), hdf5.reading(path) as file:
         header = header_of(file)
         if header and header.kind != "dataset":
             raise InputError(
                 f"{path} is a {header.kind} file, not data; give a dataset file or a source"
             )
-        contents = Contents(path, "an HDF5 file", {}, sealed=sealed)
+        contents = Contents(path, "an HDF5 file", {})
         _list_group(file, contents, world, {file.id})
         if "obs" in file and "var" in file:
             contents = _with_provenance(_as_anndata(contents, file), file)
@@ -49,7 +48,7 @@ def _list_group(group: h5py.Group, contents: Contents, world: World, seen: set[A
         node, name = group[member], f"{group.name}/{member}".lstrip("/")
         if name == ABOUT or (isinstance(node, h5py.Dataset) and not _has_dtype(node)):
             continue
-        vectors = vectors_in(node, name, contents.path, contents.sealed)
+        vectors = vectors_in(node, name, contents.path)
         contents.vectors.update(vectors)
         if matrix := _dense(node, name, contents.path, world) or _sparse(
             node, name, contents.path, world

@@ -34,7 +34,7 @@ class _InFile:
 
     @contextmanager
     def _node(self) -> Iterator[Any]:
-        with self.world.together(), hdf5.opened(self.path) as file:
+        with self.world.together(), hdf5.reading(self.path) as file:
             yield file[self.name]
 
 

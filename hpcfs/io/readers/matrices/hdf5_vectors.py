@@ -10,11 +10,12 @@ import numpy as np
 from hpcfs.core.arrays import Array, Strings, strings
 from hpcfs.io.readers.matrices.contents import NUMBER_KINDS, Coded, Vector
 from hpcfs.io.store import hdf5
+from hpcfs.io.store.header import header_of
 
 _ALL = slice(None)
 
 
-def vectors_in(node: h5py.HLObject, name: str, path: Path, sealed: bool) -> dict[str, Vector]:
+def vectors_in(node: h5py.HLObject, name: str, path: Path) -> dict[str, Vector]:
     """Return the vector that a node is, or those in the fields of a table of records."""
     values = node
     if isinstance(node, h5py.Group):
@@ -28,7 +29,7 @@ def vectors_in(node: h5py.HLObject, name: str, path: Path, sealed: bool) -> dict
         return {}
     fields = {f"{name}/{field}": field for field in values.dtype.names or ()} or {name: None}
     return {
-        key: Vector(values.size, partial(_read, path, name, field, sealed))
+        key: Vector(values.size, partial(_read, path, name, field))
         for key, field in fields.items()
         if _is_plain(values.dtype[field] if field else values.dtype)
     }
@@ -44,34 +45,31 @@ def _is_plain(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in NUMBER_KINDS or bool(h5py.check_string_dtype(dtype)) or cells
 
 
-def _read(path: Path, name: str, field: str | None, sealed: bool, rows: slice) -> Coded:
-    with hdf5.opened(path) as file:
+def _read(path: Path, name: str, field: str | None, rows: slice) -> Coded:
+    with hdf5.reading(path) as file:
         node = file[name]
         if field is None:
-            return _decode(node, rows, sealed)
+            return _decode(node, rows)
         # Before AnnData 0.7, a frame was a table of records with its categories elsewhere.
         values = hdf5.backed(node).fields(field)[rows]
         categories = file.get(f"uns/{field}_categories")
-        return Coded.of(values) if categories is None else _categorical(categories, values, sealed)
+        return Coded.of(values) if categories is None else _categorical(categories, values)
 
 
-def _decode(node: Any, rows: slice, sealed: bool) -> Coded:
+def _decode(node: Any, rows: slice) -> Coded:
     if isinstance(node, h5py.Group):
         if "codes" in node:
-            return _categorical(node["categories"], _part(node["codes"], rows), sealed)
-        texts = _decode(node["values"], rows, sealed).texts()
+            return _categorical(node["categories"], _part(node["codes"], rows))
+        texts = _decode(node["values"], rows).texts()
         texts[_part(node["mask"], rows).astype(bool)] = ""
         return Coded(texts)
     if isinstance(categories := node.attrs.get("categories"), h5py.Reference):
-        return _categorical(node.file[categories], _part(node, rows), sealed)
+        return _categorical(node.file[categories], _part(node, rows))
     if h5py.check_ref_dtype(node.dtype):
         return Coded(strings(_matlab_cell(node.file[cell]) for cell in _part(node, rows)))
     if not h5py.check_string_dtype(node.dtype) or node.ndim == 2:
         return Coded.of(_part(node, rows))
-    texts = hdf5.backed(node).astype("T")[rows]
-    if not sealed:
-        texts.tolist()  # h5py has not checked the encoding
-    return Coded(texts)
+    return Coded(hdf5.read_strings(node, rows))
 
 
 def _part(node: h5py.Dataset, rows: slice) -> Array:
@@ -79,13 +77,13 @@ def _part(node: h5py.Dataset, rows: slice) -> Array:
     return hdf5.backed(node)[(0, rows) if node.ndim == 2 and len(node) == 1 else rows].reshape(-1)
 
 
-def _categorical(categories: h5py.HLObject, codes: Array, sealed: bool) -> Coded:
-    spellings: Strings = _decode(categories, _ALL, sealed).texts()
+def _categorical(categories: h5py.HLObject, codes: Array) -> Coded:
+    spellings: Strings = _decode(categories, _ALL).texts()
     if codes.dtype.kind not in "iu" or ((codes < -1) | (codes >= len(spellings))).any():
         raise ValueError(f"a code has no category in {categories.name}")
-    if sealed:
+    if header_of(categories.file):
         return Coded(spellings, codes)
-    # A subset of a frame keeps the categories that none of its rows has.
+    # In AnnData, a subset of a frame keeps the categories that none of its rows has.
     used, codes = np.unique(codes, return_inverse=True)
     return Coded(Coded(spellings, used).texts(), codes)
 

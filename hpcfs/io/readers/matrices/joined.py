@@ -22,6 +22,7 @@ from hpcfs.data.targets import UNLABELLED, Classes
 from hpcfs.io.readers.matrices.choosing import Source
 from hpcfs.io.readers.matrices.columns import plan_columns
 from hpcfs.io.readers.matrices.contents import Coded, Vector, stacked
+from hpcfs.io.readers.matrices.hdf5_matrices import Compressed
 from hpcfs.io.store.fingerprints import fingerprint
 from hpcfs.parallel.world import World
 
@@ -39,6 +40,7 @@ class Joined:
         self._starts: list[int] = np.cumsum([0, *(s.matrix.shape[0] for s in sources)]).tolist()
         self.n_rows = self._starts[-1]
         self.n_values = sum(source.matrix.n_values for source in sources)
+        self.least_bytes = sum(map(_least_bytes, sources))
         self.in_ranges = all(source.matrix.in_ranges for source in sources)
 
     @np.errstate(invalid="ignore")  # A NaN of the signalling kind is a NaN like any other.
@@ -72,12 +74,10 @@ class Joined:
         ]
 
     def _matrix(self, block: Any, first_row: int) -> tuple[Matrix, Kind]:
-        columns, own = self._columns, self._sources[0].contents.preparation
+        columns = self._columns
         if columns.kept is not None:
             kept = columns.kept
             block = block[:, kept] if sparse.issparse(block) else np.take(block, kept, axis=1)
-        if own and own.kind == columns.kind and all(s.contents.sealed for s in self._sources):
-            return block, own.kind
         try:
             X, kind = canonical(block, columns.kind, self._world, first_row)
             with self._world.together():
@@ -158,6 +158,13 @@ class Joined:
                 "`kind=text` overrides that."
             )
         return (*dict.fromkeys(notes), *self._columns.notes)
+
+
+def _least_bytes(source: Source) -> int:
+    """Return the memory that a matrix is sure to take. A foreign dense one may become sparse."""
+    if isinstance(source.matrix, Compressed):
+        return 12 * source.matrix.n_values
+    return 8 * source.matrix.n_values if source.contents.preparation else 0
 
 
 def _check_joinable(first: Source, other: Source) -> None:

@@ -1,5 +1,7 @@
 """MATLAB, NumPy and Matrix Market files, which rank 0 parses as a whole."""
 
+import os
+import re
 import warnings
 from collections.abc import Iterator
 from io import BytesIO
@@ -11,7 +13,6 @@ from scipy import io, sparse
 
 from hpcfs.core.arrays import Array, spelt, strings
 from hpcfs.core.errors import InputError, JobError
-from hpcfs.io.isolation import expect, isolated
 from hpcfs.io.readers.matrices.contents import (
     NUMBER_KINDS,
     Coded,
@@ -25,6 +26,7 @@ from hpcfs.io.readers.matrices.contents import (
 )
 from hpcfs.io.readers.matrices.formats import Format
 from hpcfs.io.readers.text import head_of, is_compressed, opened
+from hpcfs.io.watchdog import killed_if_stuck
 from hpcfs.parallel.world import World
 
 _GZIP_RATIO = 1032
@@ -49,13 +51,14 @@ def whole_contents(path: Path, form: Format, world: World) -> Contents:
 
 def load_arrays(path: Path, form: Format) -> tuple[dict[str, Any], dict[str, Coded]]:
     """Return a file's matrices and its vectors. Local."""
+    load = {"NumPy": _load_numpy, "MATLAB": _load_matlab, "Matrix Market": _load_market}[form]
     try:
-        if form == "NumPy":
-            with warnings.catch_warnings(action="error"):
-                return _sorted_out(_load_numpy(path))
-        # SciPy's parsers for these are compiled, and some damaged files crash them.
-        load = _load_matlab if form == "MATLAB" else _load_market
-        return isolated(lambda: _sorted_out(load(path)))
+        # SciPy only warns of a variable that it cannot read.
+        with (
+            warnings.catch_warnings(action="error"),
+            killed_if_stuck(_INFLATION * path.stat().st_size),
+        ):
+            return _sorted_out(load(path))
     except (InputError, JobError):
         raise
     except MemoryError:
@@ -84,9 +87,6 @@ def _load_numpy(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _load_matlab(path: Path) -> Iterator[tuple[str, Any]]:
-    expect(_INFLATION * path.stat().st_size)
-    # SciPy only warns of a variable that it cannot read.
-    warnings.simplefilter("error")
     with path.open("rb") as stream:
         pending = list(io.loadmat(stream, spmatrix=False).items())
     for name, value in pending:
@@ -98,11 +98,15 @@ def _load_matlab(path: Path) -> Iterator[tuple[str, Any]]:
 
 def _load_market(path: Path) -> Iterator[tuple[str, Any]]:
     size, compressed = path.stat().st_size, is_compressed(path)
-    expect(_INFLATION * size if compressed else size)
     n_rows, n_columns, n_values, *_ = io.mminfo(BytesIO(head_of(path)))
     if n_values > size * (_GZIP_RATIO if compressed else 2):
         raise ValueError(f"it declares {n_values:,} values in {size:,} bytes")
     check_shape(path, (n_rows, n_columns), n_values)
+    with opened(path) as stream:
+        stream.seek(-32, os.SEEK_END)
+        # SciPy crashes if anything but a line break follows the last number, as in "1.5E".
+        if not re.search(rb"([\d.]|\n\s*)\Z", stream.read()):
+            raise ValueError("its last line is cut short")
     with opened(path) as stream:
         yield "X", io.mmread(stream, spmatrix=False)
 

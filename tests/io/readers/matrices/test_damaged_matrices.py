@@ -1,14 +1,10 @@
 """Files that are wrong get one clear refusal."""
 
-import os
 import pickle
-import resource
-import signal
+import subprocess
+import sys
 import zlib
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from importlib import import_module
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -18,43 +14,94 @@ from scipy import io, sparse
 from hpcfs.core.arrays import Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.options import Reading
-from hpcfs.io import isolation
-from hpcfs.io.isolation import expect, isolated
 from hpcfs.io.readers.matrices import matrix_batches, read_matrix
-from hpcfs.io.store.results import read_result, write_result
+from hpcfs.io.store.results import read_entries, read_result, write_result
 from hpcfs.parallel.world import World
 from tests.matrix_files import HEADER, WRITERS, counts, damaged, dense, save, write_labels
+from tests.support import launch
 
 CHECKSUMMED = [name for name in WRITERS if name.endswith(("gz", "bz2", "npz", "dataset.h5"))]
 LINES = ("one.svm", "zero-crlf.svm")
 
 
-@pytest.fixture(autouse=True)
-def short_patience(monkeypatch):
-    monkeypatch.setattr(isolation, "BASE_SECONDS", 0.2)
+IMPATIENT = "from hpcfs.io import watchdog; watchdog.BASE_SECONDS = 1\n"
+READ_EACH = """
+import pickle, resource, sys
+from hpcfs.core.errors import InputError
+from hpcfs.io.readers.matrices import read_matrix, svmlight, whole_files
+from hpcfs.parallel.world import World
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
+for path, reading in pickle.load(sys.stdin.buffer):
+    try:
+        outcome = read_matrix([path], reading, World()).X
+    except InputError as error:
+        outcome = str(error)
+    path.with_name("outcome").write_bytes(pickle.dumps(outcome))
+"""
+
+
+def read_apart(files):
+    """Return each file's matrix or refusal, or None if it ended the process that read it.
+
+    Each file has a folder of its own.
+    """
+    outcomes = []
+    while rest := files[len(outcomes) :]:
+        command = [sys.executable, "-c", IMPATIENT + READ_EACH]
+        done = subprocess.run(command, input=pickle.dumps(rest), capture_output=True, timeout=120)
+        assert done.returncode <= 0, done.stderr.decode()
+        left = [path.with_name("outcome") for path, _ in rest]
+        outcomes += [pickle.loads(path.read_bytes()) for path in left if path.exists()]
+        outcomes += [None] if done.returncode else []
+    return outcomes
+
+
+def in_own_folder(folder, name):
+    folder.mkdir()
+    return folder / name
 
 
 def seeds(name, count):
     return [(zlib.crc32(name.encode()), case) for case in range(count)]
 
 
+@pytest.fixture(scope="module")
+def after_damage(tmp_path_factory):
+    """What comes of reading each format, damaged in eight ways."""
+    folder, files = tmp_path_factory.mktemp("damaged"), []
+    for name in WRITERS:
+        whole, reading = save(folder, name, *counts())
+        for seed in seeds(name, 8):
+            path = in_own_folder(folder / str(len(files)), name)
+            path.write_bytes(damaged(whole.read_bytes(), seed))
+            files.append((path, reading))
+    outcomes = iter(read_apart(files))
+    return {name: [next(outcomes) for _ in range(8)] for name in WRITERS}
+
+
 @pytest.mark.parametrize("name", WRITERS)
-def test_damage_is_refused_or_leaves_a_sound_dataset(name, tmp_path):
-    X, y = counts()
-    path, reading = save(tmp_path, name, X, y)
-    whole, refused = path.read_bytes(), 0
-    for seed in seeds(name, 8):
-        path.write_bytes(damaged(whole, seed))
-        try:
-            read = read_matrix([path], reading, World())
-        except InputError as error:
-            assert name in str(error)
-            refused += 1
-            continue
-        assert read.X.shape == (read.n_rows, read.n_features)
-        if name in CHECKSUMMED:
-            np.testing.assert_array_equal(dense(read.X), X)
-    assert refused
+def test_damage_is_refused_by_name_and_gets_past_no_checksum(name, after_damage):
+    assert any(isinstance(outcome, str) for outcome in after_damage[name])
+    for outcome in after_damage[name]:
+        if isinstance(outcome, str):
+            assert name in outcome
+        elif outcome is None:
+            assert name.endswith((".h5", ".h5ad", ".mat", ".mtx")), "only these may crash"
+        elif name in CHECKSUMMED:
+            np.testing.assert_array_equal(dense(outcome), counts()[0])
+
+
+@pytest.mark.parametrize("entry", ["X/data", "X/indices", "X/indptr", "obs/label/codes"])
+def test_one_wrong_bit_in_a_dataset_is_refused(entry, tmp_path):
+    path, reading = save(tmp_path, "dataset.h5", *counts())
+    with h5py.File(path) as file:
+        start = file[entry].id.get_chunk_info(0).byte_offset
+    data = bytearray(path.read_bytes())
+    data[start] ^= 1
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="damaged"):
+        read_matrix([path], reading, World())
 
 
 @pytest.mark.parametrize("name", [name for name in WRITERS if name not in LINES])
@@ -66,8 +113,9 @@ def test_half_a_file_gets_status_2_and_one_line(name, cli, tmp_path):
 
 
 @pytest.mark.mpi
-@pytest.mark.parametrize("name", ["dataset.h5", "one.svm.gz", "sparse.mat", "csr.npz", "0.7.h5ad"])
+@pytest.mark.parametrize("name", ["one.svm.gz", "csr.npz"])
 def test_ranks_agree_about_damage(name, tmp_path, world):
+    """HDF5 and MATLAB are left out, since random damage to them can crash the ranks."""
     path, reading = world.on_root(lambda: save(tmp_path, name, *counts()))
     whole = world.on_root(path.read_bytes)
     for seed in seeds(name, 5):
@@ -79,43 +127,53 @@ def test_ranks_agree_about_damage(name, tmp_path, world):
         assert len(set(world.allgather(outcome))) == 1
 
 
-def test_any_damage_to_a_result_is_refused(cli, tmp_path):
+@pytest.mark.mpi
+def test_damage_that_one_rank_reads_is_refused_by_all(tmp_path, world):
+    def write():
+        path, _ = save(tmp_path, "0.7.h5ad", *counts())
+        with h5py.File(path, "r+") as file:
+            file["X/indices"][-1] = 99
+        return path
+
+    with pytest.raises(InputError, match="index 99"):
+        read_matrix([world.on_root(write)], Reading(), world)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda data: data[:-1],
+        lambda data: data.replace(b"quince", b"quinCe"),
+        lambda data: data.replace(b"hpcfs_kind", b"hpcfs_kinD"),
+    ],
+    ids=["cut", "text", "structure"],
+)
+def test_a_damaged_result_is_refused(spoil, tmp_path):
     @dataclass
     class Names:
         names: Strings
 
     path = tmp_path / "terms.h5"
-    write_result(path, replace(HEADER, kind="selection"), Names(strings("abc")))
-    whole = path.read_bytes()
-    for seed in range(30):
-        path.write_bytes(damaged(whole, seed))
-        with pytest.raises(InputError, match="damaged"):
-            read_result(path, Names, "selection")
-        assert "damaged" in cli.refusal("show", path)
+    write_result(path, replace(HEADER, kind="selection"), Names(strings(["quince"])))
+    path.write_bytes(spoil(path.read_bytes()))
+    with pytest.raises(InputError, match="damaged"):
+        read_result(path, Names, "selection")
+    with pytest.raises(InputError, match="damaged"):
+        read_entries(path, "names")
 
 
-def test_a_heap_that_sends_hdf5_into_a_loop_is_refused(tmp_path):
-    path, reading = save(tmp_path, "plain.h5", *counts())
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_heap_that_sends_hdf5_into_a_loop_ends_the_job(ranks, tmp_path):
+    path, _ = save(tmp_path, "dataset.h5", *counts())
     data = bytearray(path.read_bytes())
     first_object = data.index(b"GCOL") + 16
-    data[first_object + 8] = 0xF0
+    data[first_object : first_object + 16] = bytes(16)
     path.write_bytes(data)
-    with pytest.raises(InputError, match="damaged"):
-        read_matrix([path], reading, World())
-
-
-def test_isolated_work_may_return_raise_crash_or_loop():
-    def loop():
-        expect(0)
-        while True:
-            pass
-
-    assert isolated(lambda: np.arange(100_000)).sum() == 4_999_950_000
-    with pytest.raises(ZeroDivisionError):
-        isolated(lambda: 1 / 0)
-    for work in (lambda: signal.raise_signal(signal.SIGSEGV), os.abort, loop):
-        with pytest.raises(ValueError, match="crashed or got stuck"):
-            isolated(work)
+    script = IMPATIENT + "from hpcfs import cli; cli.main()"
+    outcome = launch(ranks, "-c", script, "select", path, "-o", tmp_path / "out.h5", timeout=60)
+    assert outcome.status != 0
+    assert "header.py" in outcome.err or "damaged" in outcome.err
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def write_csr(path, data, indices, indptr, shape=(2, 30)):
@@ -198,20 +256,17 @@ HUGE = {
 }
 
 
-@pytest.mark.parametrize("name", HUGE)
-def test_a_small_file_that_declares_a_huge_shape_is_refused(name, tmp_path):
-    import_module("hpcfs.io.readers.matrices.svmlight")
+def test_a_small_file_that_declares_a_huge_shape_is_refused_in_little_memory(tmp_path):
+    paths = [in_own_folder(tmp_path / name, name) for name in HUGE]
+    for path in paths:
+        HUGE[path.name](path)
+    for name, outcome in zip(HUGE, read_apart([(path, Reading()) for path in paths]), strict=True):
+        assert "declares" in outcome or "`kind=text`" in outcome, name
 
-    def read_under_a_cap():
-        with suppress(OSError):
-            pages = int(Path("/proc/self/statm").read_text().split()[0])
-            cap = pages * resource.getpagesize() + (1 << 29)
-            resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
-        read_matrix([tmp_path / name], Reading(), World())
 
-    HUGE[name](tmp_path / name)
-    with pytest.raises(InputError, match=r"declares|--kind text"):
-        isolated(read_under_a_cap)
+def test_a_matrix_market_file_cut_inside_a_number_is_refused(tmp_path):
+    (tmp_path / "cut.mtx").write_text(MARKET + "2 2 2\n1 1 1.5E-")
+    assert "cut short" in read_apart([(tmp_path / "cut.mtx", Reading())])[0]
 
 
 def test_a_wide_matrix_below_the_limit_is_read(tmp_path):

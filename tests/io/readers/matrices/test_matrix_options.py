@@ -39,7 +39,7 @@ def test_annotations_by_name_in_any_case_or_by_position(cells):
 
 
 def test_a_missing_label_lists_the_annotations(cells):
-    with pytest.raises(InputError, match="give --label, one of Cell type, donor, treated"):
+    with pytest.raises(InputError, match="give `label=`, one of Cell type, donor, treated"):
         read(cells)
     with pytest.raises(InputError, match="did you mean 'donor'"):
         read(cells, label="doner")
@@ -69,7 +69,7 @@ def test_repeated_ids_are_kept_and_repeated_names_refused(tmp_path):
 
 def test_the_error_lists_the_candidates(tmp_path):
     path, _ = save(tmp_path, "plain.h5", *counts())
-    with pytest.raises(InputError, match=r"path, one of run/values \(30 × 41\).*notes/outcome"):
+    with pytest.raises(InputError, match=r"path=`, one of run/values \(30 × 41\).*notes/outcome"):
         read(path)
     with pytest.raises(InputError, match="--label-path, one of notes/outcome"):
         read(path, matrix_path="run/values")
