@@ -75,12 +75,12 @@ class Context:
     @contextmanager
     def fingerprinting(self) -> Iterator[None]:
         """Run a step so that its fingerprint is of the inputs as it read them. Collective."""
-        files = self._inputs[0] if isinstance(self.options, FileCommand) else []
+        files = self._inputs[0]
         # `select` asks for the fingerprint as soon as it has its data, so one reading serves both.
         shared = isinstance(self.options, Select) and self.world.on_root(
             lambda: all(map(is_hdf5, files))
         )
-        if files and not shared:
+        if isinstance(self.options, FileCommand) and not shared:
             _ = self.input_fingerprint  # Now, since an input may be replaced during the work.
         with noting_reads(files if shared else [], self.world):
             yield

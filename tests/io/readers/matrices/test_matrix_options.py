@@ -71,7 +71,7 @@ def test_the_error_lists_the_candidates(tmp_path):
     path, _ = save(tmp_path, "plain.h5", *counts())
     with pytest.raises(InputError, match=r"path=`, one of run/values \(30 × 41\).*notes/outcome"):
         read(path)
-    with pytest.raises(InputError, match="--label-path, one of notes/outcome"):
+    with pytest.raises(InputError, match="`label_path=`, one of notes/outcome"):
         read(path, matrix_path="run/values")
 
 
