@@ -88,7 +88,7 @@ def test_killed_rank_leaves_whole_files_and_the_rerun_is_unchanged(cli):
         left = sorted(folder.glob("[!.]*"))
         print(f"kill {(landed := landed + 1)} left:", *(file.name for file in left))
         for file in left:
-            read_header(file)  # which checks every byte against the file's checksum
+            read_header(file)  # which refuses a file that is cut short
         cli.json("run", "job.toml", "-o", folder)
         assert answers(folder) == answers("whole")
         assert not list(folder.glob(".*"))

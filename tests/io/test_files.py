@@ -19,7 +19,7 @@ JOB = 'report = false\n[data]\ntrain = "rows.csv"\n'
 HOLDER = """
 from pathlib import Path
 from hpcfs.io.atomic import replacing
-from hpcfs.io.locks import claimed
+from hpcfs.io.atomic import claimed
 with claimed(Path("results")), replacing(Path("results/dataset.h5")) as partial:
     print(partial, flush=True)
     input()

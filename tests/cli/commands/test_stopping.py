@@ -38,7 +38,7 @@ cli._run_command = run_command
 cli.main()
 """
 EACH_ROUND = "selection.protocol:Selection:first"
-IN_PREPARE, IN_TRAIN = "steps.prepare::run", "steps.train::run"
+IN_PREPARE, IN_TRAIN = "cli.commands.prepare::run", "cli.commands.train::run"
 SELECT = ("select", "train.jsonl", "-k", 30, "--subsets", 3, "-o", "terms.h5")
 
 
