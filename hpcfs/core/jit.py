@@ -1,18 +1,21 @@
-"""The one way that a function becomes a Numba kernel."""
+"""The one way that a function becomes a Numba kernel.
+
+Keeping kernels on disk needs names that are private to Numba. Each use of one is allowed to fail,
+and then every run compiles. With NUMBA_DISABLE_JIT=1, kernels are plain Python for a debugger.
+"""
 
 import hashlib
+import inspect
 import pickle
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from types import CodeType
 from typing import Any, TypeVar, overload
 
 import numba
-from numba.core import caching, event, serialize
-from numba.core.dispatcher import Dispatcher
-from numba.core.runtime import rtsys
 
 from hpcfs import __version__
 from hpcfs.core.progress import log
@@ -30,93 +33,92 @@ def kernel(function: Any = None, /, **flags: Any) -> Any:
     """Compile `function` on first use and keep it on disk; `flags` go to `numba.njit`."""
     if function is None:
         return partial(kernel, **flags)
-    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy", **flags)
-    with suppress(RuntimeError):  # No folder is writable, so each run compiles.
-        dispatcher._cache = _SharedCache(function)
-    return dispatcher
+    # Flags only make a kernel faster, so those that Numba no longer knows are left out.
+    known = {}
+    with suppress(Exception):
+        options = numba.core.cpu.CPUTargetOptions
+        known = {name: value for name, value in flags.items() if hasattr(options, name)}
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", **known)
+    with suppress(Exception):
+        _sources(function)  # Read them now, as they were imported: they may be edited later.
+        # Numba's own cache has no lock, so one node can be given the code of an unlike one.
+        compiled._cache.load_overload = partial(_load, function)
+        compiled._cache.save_overload = partial(_save, function)
+    return compiled
 
 
 def cache_folder() -> Path | None:
-    """Return the folder where Numba can keep this package's kernels, if there is one."""
-    try:
-        return Path(_SharedCache(cache_folder).cache_path)
-    except RuntimeError:
-        return None
+    """Return the folder where this package's kernels can be kept, if there is one."""
+    with suppress(Exception):
+        return Path(_storage(cache_folder).locator.get_cache_path())
+    return None
 
 
-class _SharedCache(caching.FunctionCache):
-    """Numba's cache, with files that many ranks can write at once."""
-
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        function.source_stamp = repr(self._impl.locator.get_source_stamp())
-        stem = Path(self.cache_path, self._impl.filename_base)
-        self._cache_file = _KernelFiles(function, stem)
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # Numba would first import all that it can compile, which a stored kernel has no use for.
-        rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # A full disk costs the next run some time, and no more.
-            super().save_overload(sig, data)
+def _storage(function: Any) -> Any:
+    """Return Numba's helper that finds a writable folder, and packs and unpacks machine code."""
+    return numba.core.caching.CompileResultCacheImpl(function)
 
 
-class _KernelFiles:
-    """One checksummed file for each signature and processor, named after what it holds.
-
-    Numba numbers its files through an index, without a lock. Two unlike nodes can take the same
-    number, and then one runs the other's code.
-    """
-
-    def __init__(self, function: Callable[..., Any], stem: Path) -> None:
-        self._function, self._stem = function, stem
-
-    def load(self, key: Any) -> Any:
-        try:
-            stored = self._path(key).read_bytes()
-        except OSError:
-            return None
+def _load(function: Any, signature: Any, context: Any) -> Any:
+    """Return the stored kernel, or None to have it compiled."""
+    with suppress(Exception):
+        stored = _path(function, signature, context.codegen()).read_bytes()
         checksum, code = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-        return pickle.loads(code) if checksum == _digest(code) else None
-
-    def save(self, key: Any, compiled: Any) -> None:
-        path, code = self._path(key), serialize.dumps(compiled)
-        unfinished = path.with_suffix(f".{secrets.token_hex(8)}")
-        try:
-            unfinished.write_bytes(_digest(code) + code)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
-
-    def _path(self, key: Any) -> Path:
-        identity = repr((key, _source_stamps(self._function), __version__, numba.__version__))
-        return Path(f"{self._stem}.{_digest(identity.encode()).hex()}.nbc")
+        if checksum == _digest(code):
+            numba.core.runtime.rtsys.initialize(context)
+            return _storage(function).rebuild(context, pickle.loads(code))
+    _announce_compiling()
+    return None
 
 
-def _source_stamps(function: Any) -> list[str]:
-    """Return the stamps of a kernel's file and its callees' files: their code becomes its own."""
-    reached = [function]
+def _save(function: Any, signature: Any, compiled: Any) -> None:
+    """Store a kernel by renaming, so that many ranks can do it at once."""
+    with suppress(Exception):  # A full disk, too, only costs the next run some time.
+        if not function.__closure__ and _storage(function).check_cachable(compiled):
+            code = numba.core.serialize.dumps(_storage(function).reduce(compiled))
+            path = _path(function, signature, compiled.codegen)
+            unfinished = path.with_suffix(f".{secrets.token_hex(8)}")
+            try:
+                unfinished.write_bytes(_digest(code) + code)
+                unfinished.replace(path)
+            finally:
+                unfinished.unlink(missing_ok=True)
+
+
+def _path(function: Any, signature: Any, codegen: Any) -> Path:
+    """Name a kernel's file after all that its machine code depends on."""
+    processor, storage = codegen.magic_tuple(), _storage(function)
+    identity = repr((signature, processor, _sources(function), __version__, numba.__version__))
+    name = f"{storage.filename_base}.{_digest(identity.encode()).hex()}.nbc"
+    return Path(storage.locator.get_cache_path(), name)
+
+
+def _sources(function: Any) -> list[str]:
+    """Describe what goes into a kernel: simd.py, its and its callees' files, their constants."""
+    reached, found = [function], {_file_digest(str(Path(__file__).with_name("simd.py")))}
     for caller in reached:
-        named = (caller.__globals__.get(name) for name in caller.__code__.co_names)
-        callees = {callee.py_func for callee in named if isinstance(callee, Dispatcher)}
-        reached += callees.difference(reached)
-    return sorted({getattr(each, "source_stamp", "") for each in reached})
+        names, scope = _names(caller.__code__), caller.__globals__
+        modules = [vars(scope[name]) for name in names if inspect.ismodule(scope.get(name))]
+        found.add(_file_digest(caller.__code__.co_filename))
+        for name, value in ((n, s[n]) for s in (scope, *modules) for n in names if n in s):
+            if isinstance(value, int | float):
+                found.add(f"{name}={value}")
+            elif hasattr(value, "py_func") and value.py_func not in reached:
+                reached.append(value.py_func)
+    return sorted(found)
+
+
+def _names(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*map(_names, filter(inspect.iscode, code.co_consts)))
+
+
+@cache
+def _file_digest(path: str) -> str:
+    return _digest(Path(path).read_bytes()).hex()
 
 
 def _digest(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()[:_DIGEST_BYTES]
-
-
-class _CompileNotice(event.Listener):
-    """Explains the pause of a first run."""
-
-    def on_start(self, event: event.Event) -> None:
-        _announce_compiling()
-
-    def on_end(self, event: event.Event) -> None:
-        pass
 
 
 @cache
@@ -125,6 +127,3 @@ def _announce_compiling() -> None:
         log.info("compiling kernels for this machine; later runs skip this")
     else:
         log.info("compiling kernels; to keep them, set NUMBA_CACHE_DIR to a writable folder")
-
-
-event.register("numba:compile", _CompileNotice())

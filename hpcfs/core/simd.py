@@ -4,7 +4,8 @@ Numba keeps an array of running sums in memory, which is several times slower. T
 portable vectors, which it maps to whatever registers the processor has. A product and a sum are
 fused where the processor can. Nothing here checks bounds.
 
-A kernel calls an intrinsic without its first parameter, the typing context.
+A kernel calls an intrinsic without its first parameter, the typing context. Above each stands
+the same operation in NumPy, which takes its place under NUMBA_DISABLE_JIT=1.
 """
 
 import math
@@ -14,7 +15,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, from_dtype, types
+from numba import config, extending, from_dtype, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
@@ -22,7 +23,20 @@ from hpcfs.core.arrays import Array
 
 CACHE_LINE = 64
 
-intrinsic: Any = extending.intrinsic
+
+def _intrinsic(in_numpy: Callable[..., Any]) -> Any:
+    return (lambda _: in_numpy) if vars(config).get("DISABLE_JIT") else extending.intrinsic
+
+
+class _NumpyVector(np.ndarray):
+    """A vector outside compiled code. It is a value, so `+=` and `-=` make a new one."""
+
+    __iadd__: Any = np.ndarray.__add__
+    __isub__: Any = np.ndarray.__sub__
+
+
+def _lanes(array: Array, row: int, width: int) -> Array:
+    return array.reshape(-1)[int(row) * width :][:width].view(_NumpyVector)
 
 
 class _Vector(types.Type):
@@ -42,7 +56,7 @@ def vector_type(dtype: type, width: int) -> tuple[Any, Any]:
     """Return the two intrinsics that make vectors of this type and width: `load` and `spread`."""
     vector = _Vector(from_dtype(np.dtype(dtype)), width)
 
-    @intrinsic
+    @_intrinsic(lambda array, row: _lanes(array, row, width).copy())
     def load(typing: Any, array: Any, row: Any) -> Any:
         """Return one row of a C-ordered array that is seen as rows of `width`."""
 
@@ -51,7 +65,7 @@ def vector_type(dtype: type, width: int) -> tuple[Any, Any]:
 
         return vector(array, types.int64), generate
 
-    @intrinsic
+    @_intrinsic(lambda number: np.full(width, number, dtype).view(_NumpyVector))
     def spread(typing: Any, number: Any) -> Any:
         """Return one number in every lane."""
 
@@ -97,7 +111,7 @@ _define("fmul", operator.mul)
 _define("fdiv", operator.truediv)
 
 
-@intrinsic
+@_intrinsic(lambda array, row, vector: np.copyto(_lanes(array, row, len(vector)), vector))
 def store(typing: Any, array: Any, row: Any, vector: Any) -> Any:
     """Overwrite the row that `load` would read."""
 
@@ -107,7 +121,7 @@ def store(typing: Any, array: Any, row: Any, vector: Any) -> Any:
     return types.void(array, types.int64, vector), generate
 
 
-@intrinsic
+@_intrinsic(lambda array, row, vector: store(array, row, _lanes(array, row, len(vector)) + vector))
 def add_to(typing: Any, array: Any, row: Any, vector: Any) -> Any:
     """Add to the row that `load` would read."""
 
@@ -119,7 +133,7 @@ def add_to(typing: Any, array: Any, row: Any, vector: Any) -> Any:
     return types.void(array, types.int64, vector), generate
 
 
-@intrinsic
+@_intrinsic(np.sqrt)
 def square_root(typing: Any, a: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind, name = arguments[0].type, f"llvm.sqrt.v{a.width}f{a.item.bitwidth}"
@@ -129,7 +143,7 @@ def square_root(typing: Any, a: Any) -> Any:
     return a(a), generate
 
 
-@intrinsic
+@_intrinsic(lambda a, b: np.where(a > b, a, b).view(_NumpyVector))
 def larger(typing: Any, a: Any, b: Any) -> Any:
     """Return the larger in each lane."""
 
@@ -139,7 +153,7 @@ def larger(typing: Any, a: Any, b: Any) -> Any:
     return a(a, a), generate
 
 
-@intrinsic
+@_intrinsic(lambda test, value: np.where(test > 0, value, 0).view(_NumpyVector))
 def where_positive(typing: Any, test: Any, value: Any) -> Any:
     """Return `value` in the lanes where `test` > 0, and zero in the others."""
 
@@ -150,8 +164,8 @@ def where_positive(typing: Any, test: Any, value: Any) -> Any:
     return test(test, test), generate
 
 
-def _comparison(relation: str) -> Any:
-    @intrinsic
+def _comparison(relation: str, holds: np.ufunc) -> Any:
+    @_intrinsic(lambda a, b: sum(1 << int(lane) for lane in np.flatnonzero(holds(a, b))))
     def compare(typing: Any, a: Any, b: Any) -> Any:
         """Return an integer whose bit i tells whether the relation holds in lane i."""
 
@@ -164,10 +178,10 @@ def _comparison(relation: str) -> Any:
     return compare
 
 
-above, at_least = _comparison(">"), _comparison(">=")
+above, at_least = _comparison(">", np.greater), _comparison(">=", np.greater_equal)
 
 
-@intrinsic
+@_intrinsic(lambda bits: int(bits & -bits).bit_length() - 1)
 def lowest_bit(typing: Any, bits: Any) -> Any:
     """Return the position of the lowest set bit, of which there must be one."""
 
@@ -177,7 +191,7 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-@intrinsic
+@_intrinsic(lambda array, place, count: None)
 def prefetch(typing: Any, array: Any, place: Any, count: Any) -> Any:
     """Start to load `count` items of a C-ordered array into the cache, from its flat `place` on."""
 
