@@ -9,7 +9,7 @@ from hpcfs.core.arrays import Array, Ints, Mask
 from hpcfs.core.csr import Rows
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import at_least, lowest_bit, store, vector_type
-from hpcfs.models.knn.index import LANES, TILE_ROWS, Index, TileArrays, rounded
+from hpcfs.models.knn.index import LANES, Index, TileArrays, rounded
 from hpcfs.models.knn.neighbors import Nearest
 from hpcfs.models.knn.shortlists import ABOVE_ZERO, Shortlists, finish, offer, raise_cut
 
@@ -37,9 +37,10 @@ def search(index: Index, X: csr_array, k: int, allowed: Mask | None = None) -> N
     Rows have unit length. `allowed` is rows of X × groups, and says which groups to search.
     """
     lists, sizes = Shortlists.empty(Rows.of(X).unsigned(), index, k), np.diff(X.indptr)
+    largest_tile = np.diff(TileArrays(*index.tile_starts.T).members).max()
     scratch = _Scratch(
         spans=np.zeros((index.width, 2), np.uint32),
-        sums=np.zeros(TILE_ROWS + LANES, np.float32),
+        sums=np.zeros(largest_tile + LANES, np.float32),
         common_numbers=np.empty(sizes.max(initial=0), np.int64),
         common_weights=np.empty(sizes.max(initial=0), np.float32),
     )
