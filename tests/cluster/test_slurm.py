@@ -123,12 +123,13 @@ def test_signalled_job_is_requeued_and_equals_a_local_run(slurm, cli):
     Path("job.toml").write_text(JOB)
 
     wait_for(lambda: slurm.field(job, "JobState") not in ("RUNNING", "COMPLETING"))
-    assert slurm.field(job, "Restarts") == "1", logs()
-    # Slurm dates a requeue to the second, and the old run must be gone before the new one starts.
-    time.sleep(3)
-    slurm("scontrol", "update", f"job={job}", "StartTime=now")
+    assert (slurm.field(job, "JobState"), slurm.field(job, "Restarts")) == ("PENDING", "1"), logs()
+    # Slurm would hold the job for two minutes. A node refuses it only within the second in which
+    # the old run's credential was revoked, so any later second will do.
+    assert slurm("scontrol", "update", f"job={job}", "StartTime=now+1").returncode == 0
     slurm.drain()
     assert (slurm.field(job, "JobState"), slurm.field(job, "NumNodes")) == ("COMPLETED", "2")
+    assert slurm.field(job, "Restarts") == "1", logs()
     found = values("results/selection.h5")
     assert found["features"] == expected
     assert found["ranks"] == 4 and 0 < found["resumed_from"] < 200

@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from hpcfs.core.errors import InputError
@@ -54,19 +55,24 @@ def test_slurm_allocation_counts_unless_it_is_the_whole_node(machine, monkeypatc
 @pytest.mark.mpi
 def test_ranks_of_a_node_add_up_and_shared_bytes_count_once(world, machine, monkeypatch):
     monkeypatch.setenv("SLURM_MEM_PER_NODE", str(110 * world.size + 7))
-    memory.require("it", world, 10 * MIB, 7 * MIB)
+    memory.require("it", memory.Need(10 * MIB, 7 * MIB), world)
     need = f"{110 * world.size + 8} MiB of memory for the {world.size} ranks"
     with pytest.raises(InputError, match=need):
-        memory.require("it", world, 10 * MIB, 8 * MIB)
+        memory.require("it", memory.Need(10 * MIB, 8 * MIB), world)
     monkeypatch.setenv("SLURMD_NODENAME", f"node{world.rank}")
-    memory.require("it", world, 100 * MIB)
+    memory.require("it", memory.Need(100 * MIB), world)
 
 
 @pytest.mark.parametrize("command", ["select", "reduce", "train", "compare"])
 def test_step_is_refused_with_its_need_and_the_remedy(cli, machine, monkeypatch, command):
-    monkeypatch.setenv("SLURM_MEM_PER_NODE", "100")
-    message = cli.refusal(command, "example:wine", "-o", "out.h5")
-    assert f"{command} needs at least 100 MiB" in message and "raise --mem" in message
+    # The 1 MiB that is free is enough for a small table, and not for one of 3 MiB.
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "101")
+    assert cli(command, "example:wine", "-o", "small.h5").status == 0
+    rng = np.random.default_rng(0)
+    np.savez("large.npz", X=rng.random((4000, 100)), y=np.arange(4000) % 2)
+    message = cli.refusal(command, "large.npz", "-o", "out.h5")
+    assert 101 < int(re.search(rf"{command} needs at least (\d+) MiB", message)[1]) < 130
+    assert "allows 101 MiB; raise --mem" in message
     assert not Path("out.h5").exists()
 
 

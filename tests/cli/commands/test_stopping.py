@@ -3,6 +3,7 @@ import math
 import signal
 import subprocess
 import sys
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
@@ -81,24 +82,30 @@ def test_signal_to_one_rank_saves_a_round_that_any_rank_count_resumes(cli, name,
     assert not Path("terms.h5.checkpoint").exists()
 
 
+def results_without_times(values):
+    assert values["results"]
+    return [
+        {key: value for key, value in result.items() if not key.endswith("_seconds")}
+        for result in values["results"]
+    ]
+
+
 @pytest.mark.parametrize(
-    "words",
+    ("words", "answer"),
     [
-        "select example:wine -k 4",
-        "reduce example:wine",
-        "compare example:wine --criteria anova -k 2 --folds 3",
+        ("select example:wine -k 4", itemgetter("columns", "scores")),
+        ("reduce example:wine", itemgetter("columns", "forward", "positive")),
+        ("compare example:wine --criteria anova -k 2 --folds 3", results_without_times),
     ],
 )
-def test_command_that_is_always_stopped_still_gets_to_the_end(cli, monkeypatch, words):
+def test_command_that_is_always_stopped_still_gets_to_the_end(cli, monkeypatch, words, answer):
     expected = cli.json(*words.split(), "-o", "whole.h5")
     monkeypatch.setattr(stop, "cause", lambda *_: Cause.SIGUSR1)
     stops = 0
     while (outcome := cli(*words.split(), "-o", "out.h5", "--json")).status == 75 and stops < 50:
         stops += 1
     assert outcome.status == 0 and stops >= 2, outcome.err
-    found = json.loads(outcome.out)
-    for key in ("columns", "forward", "positive"):
-        assert found.get(key) == expected.get(key)
+    assert answer(json.loads(outcome.out)) == answer(expected)
 
 
 @pytest.mark.parametrize("change", ["option", "data", "damage"])
