@@ -2,14 +2,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# `MPI=` leaves out the mpich wheel, to test with the MPI on the PATH.
+MPI ?= $(VENV)/.mpich
+# Processes that share the tests. Each may launch several ranks, so there are at most four.
+WORKERS ?= auto
 
 .PHONY: example test lint bench clean
 
 example: $(VENV)/.mpich
 	$(BIN)/mpiexec -n 2 $(BIN)/hpcfs run inputs/quickstart.toml
 
-test: $(VENV)/.mpich $(VENV)/.test
-	$(BIN)/pytest $(ARGS)
+test: $(MPI) $(VENV)/.test
+	$(BIN)/pytest -n $(WORKERS) --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
