@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import hpcfs
-from tests.support import ROOT, corpus, launch, write_jsonl
+from tests.support import MPIEXEC, ROOT, corpus, launch, write_jsonl
 from tools import write_reference
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -80,7 +80,9 @@ def run_python(code, names, capsys):
     [page for page in PAGES if blocks_of(page) and page.name != "architecture.md"],
     ids=lambda page: page.name,
 )
-def test_commands_and_code_run(page, cli, capsys):
+def test_commands_and_code_run(page, cli, capsys, monkeypatch):
+    # As in an activated environment, where `doctor` finds the right mpiexec.
+    monkeypatch.setenv("PATH", str(Path(MPIEXEC).parent), prepend=":")
     blocks, names = blocks_of(page), {}
     steps = [
         (language, step)

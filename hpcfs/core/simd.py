@@ -143,7 +143,7 @@ def square_root(typing: Any, a: Any) -> Any:
     return a(a), generate
 
 
-@_intrinsic(lambda a, b: np.where(a > b, a, b).view(_NumpyVector))
+@_intrinsic(lambda a, b: np.maximum(a, b))
 def larger(typing: Any, a: Any, b: Any) -> Any:
     """Return the larger in each lane."""
 
@@ -153,7 +153,7 @@ def larger(typing: Any, a: Any, b: Any) -> Any:
     return a(a, a), generate
 
 
-@_intrinsic(lambda test, value: np.where(test > 0, value, 0).view(_NumpyVector))
+@_intrinsic(lambda test, value: (test > 0).choose(0, value))
 def where_positive(typing: Any, test: Any, value: Any) -> Any:
     """Return `value` in the lanes where `test` > 0, and zero in the others."""
 
