@@ -7,7 +7,7 @@ from hpcfs.core.arrays import Floats
 from hpcfs.data.numeric import unit_rows
 from hpcfs.estimators.base import BaseClassifier
 from hpcfs.models.classifiers import Training
-from hpcfs.models.knn.fitted import BINS
+from hpcfs.models.knn.approximations import BINS
 from hpcfs.models.model import fit_classifier
 from hpcfs.models.prediction import Prediction
 

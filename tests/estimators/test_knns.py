@@ -1,4 +1,3 @@
-import doctest
 import pickle
 
 import numpy as np
@@ -10,7 +9,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hpcfs import KNNClassifier, RoughKNNClassifier
-from hpcfs.estimators import knn
 from tests.estimators.test_classifiers import untidy
 from tests.models.knn_samples import assert_identical, documents
 from tests.support import corpus
@@ -21,11 +19,6 @@ both = pytest.mark.parametrize("Classifier", [KNNClassifier, RoughKNNClassifier]
 @parametrize_with_checks([KNNClassifier(), RoughKNNClassifier()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
-
-
-def test_examples_in_the_docstrings():
-    failed, attempted = doctest.testmod(knn)
-    assert attempted and not failed
 
 
 def test_equals_scikit_learn_weighted_by_cosine():

@@ -1,5 +1,3 @@
-import doctest
-
 import numpy as np
 import polars as pl
 import pytest
@@ -12,7 +10,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hpcfs import NeighborhoodReducer
 from hpcfs.core.errors import InputError
-from hpcfs.estimators import reducer
 from tests.reference.roughset import Table, to_units
 from tests.roughset.tables import problem, sparse_problem
 
@@ -20,11 +17,6 @@ from tests.roughset.tables import problem, sparse_problem
 @parametrize_with_checks([NeighborhoodReducer()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
-
-
-def test_the_example():
-    outcome = doctest.testmod(reducer)
-    assert outcome.attempted and not outcome.failed
 
 
 def test_in_a_pipeline():

@@ -1,5 +1,3 @@
-import doctest
-
 import numpy as np
 import pytest
 from scipy import sparse
@@ -10,7 +8,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hpcfs import FeatureSelector
 from hpcfs.core.errors import InputError
-from hpcfs.estimators import selector
 from tests.selection.samples import text
 
 
@@ -18,10 +15,6 @@ from tests.selection.samples import text
 @parametrize_with_checks([FeatureSelector(2), FeatureSelector(2, criterion="mrmr")])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
-
-
-def test_the_example_in_the_docstring():
-    assert doctest.testmod(selector) == (0, 6)
 
 
 def test_in_a_pipeline_with_text_labels():

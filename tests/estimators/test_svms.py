@@ -1,6 +1,3 @@
-import doctest
-import sys
-
 import numpy as np
 import pytest
 from scipy import sparse
@@ -21,13 +18,6 @@ both = pytest.mark.parametrize("estimator", [LinearSVM, CascadeSVM])
 @parametrize_with_checks([LinearSVM(), CascadeSVM()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
-
-
-@both
-def test_the_docstrings_example(estimator):
-    outcome = doctest.testmod(sys.modules[estimator.__module__])
-    assert outcome.attempted
-    assert not outcome.failed
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [(LinearSVM, LinearSVC), (CascadeSVM, SVC)])

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from hpcfs.core.arrays import Floats, Ints, Mask
 from hpcfs.core.csr import Rows
 from hpcfs.core.jit import kernel
+from hpcfs.models.knn.approximations import BINS, Approximations, RoughSets
 from hpcfs.models.knn.cosine import CosineKnn
-from hpcfs.models.knn.fitted import BINS, Approximations, RoughSets
 from hpcfs.models.knn.neighbors import NO_ROW, Predictor
 from hpcfs.models.knn.rows import read_only
 from hpcfs.models.knn.search import search

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Floats, Ints, Mask, evenly_spaced
 from hpcfs.core.csr import Rows
+from hpcfs.models.knn.approximations import BINS, Approximations, RoughSets, SelfCheck
 from hpcfs.models.knn.cosine import CosineKnn
-from hpcfs.models.knn.fitted import BINS, Approximations, RoughSets, SelfCheck
 from hpcfs.models.knn.neighbors import Nearest, blocks
 from hpcfs.models.knn.rough import CentroidRatios, centroid_cosines, centroid_ratios
 from hpcfs.models.knn.search import search
