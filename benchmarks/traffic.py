@@ -92,7 +92,7 @@ def measure(case: str, dataset: Dataset, world: CountingWorld) -> list[float]:
 
     world.take()
     if case == "reduce":
-        find_reduct(dataset, Reducing(delta=0.15), world, guard=watch)
+        find_reduct(dataset, Reducing(delta=0.15), world, checkpointed=watch)
     else:
         scoring = Scoring(subsets=int(case.split()[1]))
         list(watch(selection_states(dataset, task_of(dataset, "renyi", K, scoring, world), world)))

@@ -10,7 +10,7 @@ from hpcfs.core.arrays import strings
 from hpcfs.core.errors import InputError
 from hpcfs.estimators.base import world_of
 from hpcfs.models.classifiers import Training
-from hpcfs.models.model import fit_model, from_root
+from hpcfs.models.model import broadcast_model, fit_model
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.reduce import find_reduct
@@ -52,7 +52,7 @@ def reduced(reducing, block, whole, world):
 
 def predicted(training, block, whole, world):
     model = fit_model(block, None, training, world)
-    found = from_root(model if world.is_root else None, world).predictor(world)(whole.X)
+    found = broadcast_model(model if world.is_root else None, world).predictor(world)(whole.X)
     # The linear solver's tolerance may tip a tie.
     return () if training.classifier == "svm" else (found.predicted,), found.scores
 

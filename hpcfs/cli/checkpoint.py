@@ -52,7 +52,7 @@ class Checkpoint(Generic[State]):
         self._stored = "" if state is None else fingerprint(state)
         return state
 
-    def guard(
+    def checkpointed(
         self,
         states: Iterable[State],
         always: bool = False,

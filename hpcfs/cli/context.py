@@ -22,7 +22,7 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.methods import unused_options
 from hpcfs.core.timing import seconds_so_far, timed
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.provenance import Fitting, Provenance, merged
+from hpcfs.data.provenance import Provenance, ProvenanceStep, merged
 from hpcfs.io.paths import expand, files_under, is_example, real_path
 from hpcfs.io.store.fingerprints import fingerprint, fingerprint_files, noting_reads
 from hpcfs.io.store.hdf5 import is_hdf5
@@ -45,11 +45,11 @@ class Context:
         self._started = seconds_so_far()
 
     @property
-    def origin(self) -> Fitting:
+    def origin(self) -> ProvenanceStep:
         """This command, as provenance names it."""
         options = self.options.as_dict()
         kept = {name: options[name] for name in options if name not in _NO_BEARING - {"output"}}
-        return Fitting(None, self.options.command(), json.dumps(kept))
+        return ProvenanceStep(None, self.options.command(), json.dumps(kept))
 
     def provenance(self, dataset: Dataset, earlier: Provenance = ()) -> Provenance:
         """Return that of something which this command fits on a dataset. Collective."""

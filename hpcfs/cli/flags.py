@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from hpcfs.cli.options import COMMANDS, Command
-from hpcfs.core.errors import respelt
+from hpcfs.core.errors import rewrite_option_names
 
 OWN_HEADING = "Options"
 _OPTIONS = {field.name for command in COMMANDS for field in fields(command)}
@@ -29,7 +29,7 @@ def in_flags(message: str) -> str:
             return flag(name if value == "True" else f"no_{name}")
         return f"{flag(name)} {value}".rstrip()
 
-    return respelt(message, spell)
+    return rewrite_option_names(message, spell)
 
 
 def command_line(command: str, options: dict[str, Any]) -> str:

@@ -21,7 +21,7 @@ from hpcfs.cli.options import (
     Train,
     Update,
 )
-from hpcfs.core.errors import InputError, respelt, suggestion
+from hpcfs.core.errors import InputError, rewrite_option_names, suggestion
 from hpcfs.core.options import Options
 from hpcfs.data.options import IncludeExclude, Loading, Reading, Splitting
 from hpcfs.io.paths import is_example
@@ -248,7 +248,7 @@ class _Planner:
             step = command(**inherited | wiring | given)
         except InputError as error:
             raise InputError(
-                f"{where} {respelt(str(error), lambda name, _: name).lstrip('-')}"
+                f"{where} {rewrite_option_names(str(error), lambda name, _: name).lstrip('-')}"
             ) from None
         self.steps.append(step)
         self.given.append(set(given))

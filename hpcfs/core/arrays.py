@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
-import xxhash
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -29,7 +28,7 @@ def evenly_spaced(count: int, most: int) -> Ints:
     return np.arange(most) * count // max(most, 1)
 
 
-def spelt(numbers: Array) -> Strings:
+def numbers_as_text(numbers: Array) -> Strings:
     """Return numbers as text: whole ones without a point, and NaN as ""."""
     texts = strings(numbers)
     if numbers.dtype.kind == "f":
@@ -37,20 +36,3 @@ def spelt(numbers: Array) -> Strings:
         texts[whole] = strings(numbers[whole].astype(np.int64))
         texts[np.isnan(numbers)] = ""
     return texts
-
-
-def fingerprint_tree(tree: Any) -> str:
-    """Digest a tree of plain values, in a way that storing and loading does not change."""
-    digest = xxhash.xxh3_128()
-    if isinstance(tree, dict):
-        entries = sorted(key for key in tree if not key.startswith("@"))
-        digest.update(repr([(key, fingerprint_tree(tree[key])) for key in entries]).encode())
-    elif isinstance(tree, np.ndarray):
-        digest.update(f"{tree.dtype.kind}{tree.shape}".encode())
-        if tree.dtype.kind == "T":
-            digest.update("\0".join(tree.ravel().tolist()).encode())
-        else:
-            digest.update(np.ascontiguousarray(tree).reshape(-1).view(np.uint8).data)
-    else:
-        digest.update(repr(tree).encode())
-    return digest.hexdigest()

@@ -11,7 +11,7 @@ ENTRY_BYTES = 12
 """What a sparse matrix takes for each value and its index."""
 
 
-class Rows(NamedTuple):
+class Csr(NamedTuple):
     """The arrays of a CSR matrix with ascending indices, in the types that kernels take."""
 
     indptr: Ints

@@ -21,7 +21,7 @@ class Stopped(Exception):
     """The job saved a checkpoint and stopped; the same command resumes it."""
 
 
-def respelt(message: str, spell: Callable[[str, str], str | None]) -> str:
+def rewrite_option_names(message: str, spell: Callable[[str, str], str | None]) -> str:
     """Replace each option in a message by `spell(name, value)`, unless that gives None."""
     return re.sub(r"`(\w+)=([^`]*)`", lambda found: spell(*found.groups()) or found[0], message)
 

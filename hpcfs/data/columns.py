@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Floats, Ints, Strings, spelt
+from hpcfs.core.arrays import Floats, Ints, Strings, numbers_as_text
 from hpcfs.core.errors import InputError, suggestion
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import move_columns
@@ -77,7 +77,7 @@ def _arrange_table(
                 "give the source file itself, or prepare it with `like=`"
             )
         present = ~np.isnan(X[:, column])
-        coded = Classes(X[present, column].astype(np.intp), own).like(categories[column])
+        coded = Classes(X[present, column].astype(np.intp), own).renumbered_as(categories[column])
         X[present, column], categories[column] = coded.y, coded.names
     return X, categories
 
@@ -114,5 +114,5 @@ def as_categories(table: Dataset, columns: Sequence[int], world: World) -> Datas
         present = ~np.isnan(X[:, column])
         values = np.unique(world.concatenate(np.unique(X[present, column])))
         X[present, column] = np.searchsorted(values, X[present, column])
-        categories[column] = spelt(values)
+        categories[column] = numbers_as_text(values)
     return replace(table, X=X, preparation=replace(table.preparation, categories=categories))

@@ -28,7 +28,7 @@ class Dataset:
     """None when rows have no names of their own, and are known by their position."""
     preparation: Preparation
     groups: Strings | None = None
-    counts: bool = False
+    holds_counts: bool = False
     """True while X holds term counts that TF-IDF has yet to weight."""
     notes: tuple[str, ...] = ()
     """What was understood or left out in reading, as lines for the summary."""

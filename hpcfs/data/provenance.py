@@ -14,7 +14,7 @@ SEEN_LINE_END = b" \t "
 
 
 @dataclass(frozen=True)
-class Fitting:
+class ProvenanceStep:
     """One step that learnt from labels."""
 
     digests: Array | None
@@ -33,14 +33,14 @@ class Fitting:
         return json.loads(self.options)["output"]
 
 
-Provenance: TypeAlias = tuple[Fitting, ...]
+Provenance: TypeAlias = tuple[ProvenanceStep, ...]
 """Earliest first, and equal on every rank."""
 
 
 class Leak(NamedTuple):
     """A step that has seen the labels of some rows that were to be held out."""
 
-    step: Fitting
+    step: ProvenanceStep
     seen: int
     held_out: int
 
@@ -75,7 +75,7 @@ def equal_to_seen(provenance: Provenance, digests: Array) -> Mask:
     return found
 
 
-def seen_rows(step: Fitting, digests: Array) -> Mask:
+def seen_rows(step: ProvenanceStep, digests: Array) -> Mask:
     """Mark the rows of a whole source that a step has seen. A step on other data has seen none.
 
     Equal rows cannot be told apart, so if the step saw three, the first three are marked.

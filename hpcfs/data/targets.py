@@ -1,4 +1,4 @@
-"""What is to be predicted, in each form that a target can have, and how it is scored."""
+"""What is to be predicted, in each form that a target can have."""
 
 import math
 import re
@@ -10,41 +10,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Array, Floats, Ints, Mask, Strings, strings
+from hpcfs.core.arrays import Array, Ints, Mask, Strings, strings
 from hpcfs.core.errors import InputError
+from hpcfs.data.metrics import Metrics
 from hpcfs.parallel.world import World
-
-
-@dataclass(frozen=True)
-class Metrics:
-    """Shares from 0 to 1, with one entry per true class in the arrays. 0 / 0 counts as 0."""
-
-    accuracy: float
-    macro_f1: float
-    """The mean F1 of the classes that occur or are predicted, as in scikit-learn."""
-    precision: Floats
-    recall: Floats
-    f1: Floats
-    support: Ints
-    """How many rows truly belong to each class."""
-
-    @classmethod
-    def of(cls, right: Ints, called: Ints, support: Ints) -> Self:
-        """Work from each class's rows that were predicted rightly, predicted as it, and in it."""
-        f1 = 2 * right / np.maximum(support + called, 1)
-        return cls(
-            accuracy=float(right.sum() / max(support.sum(), 1)),
-            macro_f1=float(f1.sum() / max(np.count_nonzero(support + called), 1)),
-            precision=right / np.maximum(called, 1),
-            recall=right / np.maximum(support, 1),
-            f1=f1,
-            support=support,
-        )
-
-    @property
-    def n_rows(self) -> int:
-        return int(self.support.sum())
-
 
 UNLABELLED = -1
 
@@ -137,7 +106,7 @@ class Classes(Target):
         counts = np.array([np.bincount(part, minlength=len(self.names)) for part in parts])
         return Metrics.of(*world.reduce(counts))
 
-    def like(self, known: Strings) -> Self:
+    def renumbered_as(self, known: Strings) -> Self:
         """Number the classes as in `known`, to which those never seen are appended.
 
         Files differ in how they spell whole numbers and truth, so those match in any spelling.

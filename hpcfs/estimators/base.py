@@ -20,7 +20,7 @@ from sklearn.utils.validation import (
 )
 
 from hpcfs.core.arrays import Array, Matrix, strings
-from hpcfs.core.errors import InputError, respelt, suggestion
+from hpcfs.core.errors import InputError, rewrite_option_names, suggestion
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import canonical
 from hpcfs.data.options import Kind
@@ -103,7 +103,7 @@ class Estimator(BaseEstimator):
             return f"{name}={value!r}" if value.isalpha() else f"{name}={value}"
 
         # A message that starts with a parameter is about it, and does not advise it.
-        return re.sub(r"^(\w+)=(?=[ :])", r"\1", respelt(message, spell))
+        return re.sub(r"^(\w+)=(?=[ :])", r"\1", rewrite_option_names(message, spell))
 
     def _training_block(
         self, X: Any, y: Any, kind: Kind | None, world: World

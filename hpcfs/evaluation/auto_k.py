@@ -57,11 +57,11 @@ def score_ladder(
     seed: int,
     world: World,
     start: Tally | None = None,
-    guard: Guard = iter,
+    checkpointed: Guard = iter,
 ) -> Curve:
     """Score each k of a design's one criterion, on folds of rows that all have labels."""
     folds = _folds(raw, seed, world)
-    scores = compare(folds, "folds", raw.preparation.names, design, world, start, guard)
+    scores = compare(folds, "folds", raw.preparation.names, design, world, start, checkpointed)
     # Past the first k at which every fold ran out of candidates, the scores only repeat.
     end = np.count_nonzero(scores.k < scores.n_features.max()) + 1
     fresh = tuple(average.macro_f1_without_repeats for average in scores.averages()[:end])

@@ -51,18 +51,18 @@ def compare(
     design: Design,
     world: World,
     start: Tally | None = None,
-    guard: Guard = iter,
+    checkpointed: Guard = iter,
 ) -> Comparison:
     """Try a design on some folds, whose features are all among `names`.
 
-    The tally after each criterion of each fold passes through `guard`, and any of them can be
-    the `start` of a later call, on any number of ranks.
+    The tally after each criterion of each fold passes through `checkpointed`, and any of them can
+    be the `start` of a later call, on any number of ranks.
     """
     tally = start or Tally(
         0, np.empty((0, len(FIGURES))), np.empty((0, 2), np.int64), np.zeros(len(names), bool)
     )
     with progress("criteria tried", len(folds) * len(design.criteria) - tally.done) as advance:
-        for tally in guard(_tallies(folds, names, design, world, tally)):  # noqa: B007, B020
+        for tally in checkpointed(_tallies(folds, names, design, world, tally)):  # noqa: B007, B020
             advance(1)
     return _conclude(tally, len(folds), scheme, design)
 

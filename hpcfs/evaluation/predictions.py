@@ -11,13 +11,14 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.progress import progress
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.metrics import Metrics
 from hpcfs.data.provenance import merged, unrecorded
-from hpcfs.data.targets import UNLABELLED, Classes, Metrics, ordered
+from hpcfs.data.targets import UNLABELLED, Classes, ordered
 from hpcfs.evaluation.splits import repeated
 from hpcfs.models.model import Model
 from hpcfs.models.prediction import REGIONS, Prediction
 from hpcfs.parallel.world import World
-from hpcfs.text.documents import Place
+from hpcfs.text.documents import BlockKey
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Predictions:
 
 
 def predictions_of(
-    model: Model, batches: Iterable[tuple[Place, Dataset]], keep_neighbors: bool, world: World
+    model: Model, batches: Iterable[tuple[BlockKey, Dataset]], keep_neighbors: bool, world: World
 ) -> Predictions | None:
     """Classify batches that were prepared like the model's data, and join them on rank 0."""
     assert model.row_digests is not None
@@ -92,7 +93,7 @@ def predictions_of(
 class _Batch:
     """All that is kept of a batch of rows."""
 
-    place: Place
+    place: BlockKey
     prediction: Prediction
     ids: Strings | None
     truth: Classes
@@ -152,8 +153,8 @@ def _true_classes(batches: list[_Batch], known: Strings) -> tuple[Strings, Ints]
     truths = [batch.truth for batch in batches]
     used = (truth.names[np.unique(truth.y[truth.labelled])] for truth in truths)
     labels = strings(ordered({label for some in used for label in some.tolist()}))
-    classes = Classes(np.empty(0, np.int32), labels).like(known).names
-    return classes, np.concatenate([truth.like(classes).y for truth in truths])
+    classes = Classes(np.empty(0, np.int32), labels).renumbered_as(known).names
+    return classes, np.concatenate([truth.renumbered_as(classes).y for truth in truths])
 
 
 def _named(positions: Ints | None, names: Strings | None) -> Strings | None:

@@ -20,7 +20,7 @@ from hpcfs.data.provenance import (
     unrecorded,
 )
 from hpcfs.parallel.world import World
-from hpcfs.text.preparing import fit_preparation, prepare_like, unfitted
+from hpcfs.text.preparing import back_to_counts, fit_preparation, prepare_like
 
 
 class Split(NamedTuple):
@@ -62,8 +62,8 @@ def split_of(train: Dataset, test: Dataset, world: World) -> Split:
 
 def split_off(raw: Dataset, aside: Mask, world: World) -> Split:
     """Fit TF-IDF on the rows that are not `aside`, and apply it to those that are."""
-    train = fit_preparation(unfitted(raw.take(~aside)), world)
-    return split_of(train, prepare_like(unfitted(raw.take(aside)), train.preparation), world)
+    train = fit_preparation(back_to_counts(raw.take(~aside)), world)
+    return split_of(train, prepare_like(back_to_counts(raw.take(aside)), train.preparation), world)
 
 
 def cross_validation(raw: Dataset, folds: int, seed: int, world: World) -> list[Fold]:

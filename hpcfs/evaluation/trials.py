@@ -13,9 +13,9 @@ from numba.core import event
 
 from hpcfs.core.arrays import Ints
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.metrics import Metrics
 from hpcfs.data.options import IncludeExclude
 from hpcfs.data.preparation import Preparation
-from hpcfs.data.targets import Metrics
 from hpcfs.evaluation.comparison import ALL, REDUCT
 from hpcfs.evaluation.splits import Split
 from hpcfs.models.classifiers import Training
@@ -114,7 +114,7 @@ def score_columns(
     else:
         largest = train.classes.sizes(world).argmax()
         known, predicted = train.classes.names, np.full(test.n_rows, largest)
-    truth = test.classes.like(known)
+    truth = test.classes.renumbered_as(known)
     return truth.score(predicted, world), truth.take(~repeated).score(predicted[~repeated], world)
 
 

@@ -19,7 +19,7 @@ from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.options import Reading
 from hpcfs.data.preparation import Preparation
-from hpcfs.data.provenance import Fitting, merged
+from hpcfs.data.provenance import ProvenanceStep, merged
 from hpcfs.io.loading import load_like
 from hpcfs.io.paths import expand
 from hpcfs.io.readers import open_source
@@ -40,8 +40,8 @@ class Changed:
     """The batches that were repeats."""
 
 
-def updated(
-    record: ReductRecord, options: Changing, origin: Fitting, world: World
+def update_reduct(
+    record: ReductRecord, options: Changing, origin: ProvenanceStep, world: World
 ) -> tuple[ReductRecord, Changed]:
     """Return a true reduct of the changed table, and what there is to say about the changes.
 
@@ -49,7 +49,7 @@ def updated(
     """
     record, changed = replace(record, explanation=None, cases=None), Changed([])
     if options.remove:
-        gone = _rows_to_remove(options, record.rows, world)
+        gone = _rows_to_remove(options, record.row_index, world)
         with timed("compute"):
             record = record.without_rows(gone, world)
         changed.n_removed = int(gone.sum())
@@ -72,7 +72,7 @@ def updated(
         changed.notes += batch.notes
     if path := options.add_columns:
         used = record.reduct.space.scale.columns
-        new = _load_columns(path, record.preparation, used, record.rows, options, world)
+        new = _load_columns(path, record.preparation, used, record.row_index, options, world)
         with timed("compute"):
             record = record.with_columns(new, world)
         names = listing(new.preparation.names[new.columns].tolist())
@@ -81,7 +81,7 @@ def updated(
         return record.repaired(world), changed
 
 
-def with_changes(dataset: Dataset, options: Changing, world: World) -> Dataset:
+def update_training_rows(dataset: Dataset, options: Changing, world: World) -> Dataset:
     """Change labelled rows as `updated` changes a reduct's. The last rank holds the added ones."""
     rows = _entered(RowIndex(), dataset, world)
     if options.remove:
@@ -139,7 +139,7 @@ def _entered(rows: RowIndex, batch: Dataset, world: World) -> RowIndex:
 
 
 def _appended(dataset: Dataset, batch: Dataset, world: World) -> Dataset:
-    classes = batch.classes.like(dataset.classes.names)
+    classes = batch.classes.renumbered_as(dataset.classes.names)
     parcels: list[Any] = [None] * (world.size - 1) + [(batch.X, classes.y, batch.digests)]
     own = dataset.X, dataset.classes.y, dataset.digests
     blocks, ys, digests = zip(own, *filter(None, world.alltoall(parcels)), strict=True)

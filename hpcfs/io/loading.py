@@ -30,14 +30,14 @@ from hpcfs.models.model import Model
 from hpcfs.parallel import memory
 from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
-from hpcfs.text.documents import Documents, DocumentStream, Place
-from hpcfs.text.preparing import fit_preparation, prepare_like, unfitted
+from hpcfs.text.documents import BlockKey, Documents, DocumentStream
+from hpcfs.text.preparing import back_to_counts, fit_preparation, prepare_like
 
 _ROUNDS_TO_SETTLE = 4
 """Rounds of documents, after which the readers' buffers have their full size."""
 
 
-def load_raw(paths: Sequence[Path], options: Options, world: World) -> Dataset:
+def load_all(paths: Sequence[Path], options: Options, world: World) -> Dataset:
     """Read all rows with nothing fitted: documents stay term counts, for `fit_preparation`."""
     weighting, reading = Weighting.of(options), Reading.of(options)
     if weighting.tfidf:
@@ -60,10 +60,10 @@ def load_held_in(
 
     `earlier` is what the caller builds on, which must not have seen the held-out rows either.
     """
-    raw = load_raw(paths, options, world)
+    raw = load_all(paths, options, world)
     raw.refuse_measurement(world)
     with timed("compute"):
-        return unfitted(held_in(raw, options, earlier, world)) if options.holdout else raw
+        return back_to_counts(held_in(raw, options, earlier, world)) if options.holdout else raw
 
 
 def load_training(
@@ -94,7 +94,7 @@ def load_like(
 
 def batches_for(
     model: Model, paths: Sequence[Path], options: Options, world: World
-) -> Iterator[tuple[Place, Dataset]]:
+) -> Iterator[tuple[BlockKey, Dataset]]:
     """Yield rows in a model's columns: the held-out ones, or else all, in bounded batches.
 
     The ranks get their batches in lockstep.
@@ -108,11 +108,11 @@ def batches_for(
         for place, batch in matrix_batches(expand(paths), reading, world, like):
             yield place, _conform(batch, like, needed, world)
     elif isinstance(source := open_source(paths, reading, world, like), DocumentStream):
-        from hpcfs.text.corpus import Corpus
+        from hpcfs.text.corpus import CorpusCounter
 
-        corpus = Corpus(_for_documents(like), world)
+        corpus = CorpusCounter(_for_documents(like), world)
         for place, documents in source.blocks:
-            batch = corpus.batch(documents).with_notes(*source.notes)
+            batch = corpus.count_batch(documents).with_notes(*source.notes)
             yield place, _conform(batch, like, needed, world)
     else:
         yield (world.rank,), _conform(source, like, needed, world)
@@ -135,9 +135,9 @@ def _empty_vocabulary(weighting: Weighting, world: World) -> Vocabulary:
 
 
 def _count_whole(source: DocumentStream, preparation: Preparation, world: World) -> Dataset:
-    from hpcfs.text.corpus import Corpus
+    from hpcfs.text.corpus import CorpusCounter
 
-    def blocks() -> Iterator[tuple[Place, Documents]]:
+    def blocks() -> Iterator[tuple[BlockKey, Documents]]:
         stream = while_they_fit(source.blocks, world)
         with progress("documents read") as advance:
             while True:
@@ -148,7 +148,7 @@ def _count_whole(source: DocumentStream, preparation: Preparation, world: World)
                 yield block
 
     with timed("compute"):
-        return Corpus(preparation, world).whole(blocks()).with_notes(*source.notes)
+        return CorpusCounter(preparation, world).count_all(blocks()).with_notes(*source.notes)
 
 
 def while_they_fit(rounds: Iterable[Any], world: World) -> Iterator[Any]:
@@ -158,7 +158,7 @@ def while_they_fit(rounds: Iterable[Any], world: World) -> Iterator[Any]:
         if number == _ROUNDS_TO_SETTLE:
             buffers = memory.held()
         elif number % _ROUNDS_TO_SETTLE == 0:
-            memory.require("the text read so far", Need((memory.held() - buffers) / 2), world)
+            memory.check_fits("the text read so far", Need((memory.held() - buffers) / 2), world)
         yield documents
 
 
@@ -170,7 +170,7 @@ def _as_counts(matrix: Dataset, vocabulary: Vocabulary, world: World) -> Dataset
     if matrix.has_negatives(world):
         raise InputError("`tfidf=` is for term counts, and this matrix has negative values")
     preparation = replace(matrix.preparation, vocabulary=vocabulary)
-    return replace(matrix, preparation=preparation, counts=True)
+    return replace(matrix, preparation=preparation, holds_counts=True)
 
 
 def _for_documents(like: Preparation) -> Preparation:

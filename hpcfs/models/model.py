@@ -33,12 +33,12 @@ class Model:
     training: Training
     fitted: Fitted
     row_digests: Array | None = None
-    """The sorted `prepared_digests` of the training rows. `with_rows` adds this and the rest."""
+    """The sorted `prepared_digests` of the training rows."""
     row_ids: Strings | None = None
     """The training rows' ids, if the classifier can name neighbours."""
     provenance: Provenance = ()
 
-    def with_rows(self, dataset: Dataset, provenance: Provenance, world: World) -> Self:
+    def with_row_records(self, dataset: Dataset, provenance: Provenance, world: World) -> Self:
         """Add what tells repeated rows and names neighbours. Collective."""
         names_rows = self.training.entry.has_neighbors
         return replace(
@@ -70,9 +70,11 @@ def fit_classifier(X: Matrix, target: Target, training: Training, world: World, 
     return entry.function_for(target.form)(X, target, entry.options.of(training), world, **more)
 
 
-def from_root(model: Model | None, world: World) -> Model:
+def broadcast_model(model: Model | None, world: World) -> Model:
     """Give every rank enough of rank 0's model to predict with."""
-    outline: Any = model and replace(model, fitted=model.fitted.outline(), row_ids=None)
+    outline: Any = model and replace(
+        model, fitted=model.fitted.without_training_rows(), row_ids=None
+    )
     outline = world.broadcast(outline)
     return model or outline
 
@@ -90,7 +92,7 @@ def require_memory(
     if estimate := training.entry.memory:
         view_bytes = values * (ENTRY_BYTES if dataset.kind == "text" else 8)
         need = resolve_name(estimate)(dataset, width, view_bytes, world)
-    memory.require("train", need._replace(own=need.own + 8 * values), world)
+    memory.check_fits("train", need._replace(own=need.own + 8 * values), world)
 
 
 def _predict(view: TextView | TableView, predict: Callable[..., Prediction], X: Any) -> Prediction:

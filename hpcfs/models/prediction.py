@@ -53,7 +53,7 @@ class Fitted:
 
     # A classifier that holds the training rows overrides these two, to share the rows by node.
 
-    def outline(self) -> Self:
+    def without_training_rows(self) -> Self:
         """Return what the other ranks need of a classifier that rank 0 has read."""
         return self
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcfs.core.arrays import Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
-from hpcfs.parallel.memory import give_back
+from hpcfs.parallel.memory import trim_heap
 from hpcfs.parallel.world import World
 
 
@@ -41,8 +41,8 @@ def plan_pieces(work: Ints, subsets: int, ranks: int) -> list[Piece]:
 
 
 def deliver(
-    block: Rows, y: Ints, subset_of: Ints, plan: list[Piece], world: World
-) -> Iterator[tuple[Piece, Rows, Ints]]:
+    block: Csr, y: Ints, subset_of: Ints, plan: list[Piece], world: World
+) -> Iterator[tuple[Piece, Csr, Ints]]:
     """Yield this rank's pieces with their rows and classes, in the order of the whole data.
 
     Each rank receives one piece at a time, which bounds the memory in transit. Collective:
@@ -55,12 +55,12 @@ def deliver(
     for piece in plan:
         queues[piece.rank].append(piece)
 
-    def parcel(piece: Piece) -> tuple[Rows, Ints]:
+    def parcel(piece: Piece) -> tuple[Csr, Ints]:
         rows = np.flatnonzero(subset_of == piece.subset)
         return cut(block, rows, piece.start, piece.stop), y[rows]
 
     for turn in range(max(map(len, queues))):
-        give_back()
+        trim_heap()
         parcels = [parcel(q[turn]) if turn < len(q) else None for q in queues]
         own, parcels[world.rank] = parcels[world.rank], None  # which MPI would copy
         arrived = world.alltoall(parcels)
@@ -70,23 +70,23 @@ def deliver(
             yield queues[world.rank][turn], *_unpack(arrived)
 
 
-def cut(X: Rows, rows: Ints, start: int, stop: int) -> Rows:
+def cut(X: Csr, rows: Ints, start: int, stop: int) -> Csr:
     """Return some rows on the columns from `start` to `stop`, renumbered from 0."""
     first, last = np.empty((2, len(rows)), np.int64)
     _locate(X, rows, start, stop, first, last)
     indptr = np.concatenate([[0], np.cumsum(last - first)])
-    part = Rows(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1]))
+    part = Csr(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1]))
     _copy_runs(X, first, start, part)
     return part
 
 
-def _unpack(parcels: list) -> tuple[Rows, Ints]:
+def _unpack(parcels: list) -> tuple[Csr, Ints]:
     """Join the parcels, and empty the list so that their memory is given back."""
-    give_back()
-    rows = Rows.joined([part for part, _ in parcels])
+    trim_heap()
+    rows = Csr.joined([part for part, _ in parcels])
     y = np.concatenate([classes for _, classes in parcels])
     parcels.clear()
-    give_back()
+    trim_heap()
     return rows, y
 
 
@@ -103,7 +103,7 @@ def first_from(values: Ints, low: int, high: int, wanted: int) -> int:
 
 
 @kernel
-def _locate(X: Rows, rows: Ints, start: int, stop: int, first: Ints, last: Ints) -> None:
+def _locate(X: Csr, rows: Ints, start: int, stop: int, first: Ints, last: Ints) -> None:
     """Find where each row's entries in the columns from `start` to `stop` begin and end."""
     for i, row in enumerate(rows):
         first[i] = first_from(X.indices, X.indptr[row], X.indptr[row + 1], start)
@@ -111,7 +111,7 @@ def _locate(X: Rows, rows: Ints, start: int, stop: int, first: Ints, last: Ints)
 
 
 @kernel
-def _copy_runs(X: Rows, first: Ints, start: int, part: Rows) -> None:
+def _copy_runs(X: Csr, first: Ints, start: int, part: Csr) -> None:
     """Fill each row of `part` with X's entries from `first` on, less `start` in column."""
     for i in range(len(first)):
         shift = first[i] - part.indptr[i]

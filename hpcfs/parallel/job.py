@@ -11,7 +11,7 @@ import warnings
 from mpi4py import MPI, rc
 
 from hpcfs.core.errors import InputError
-from hpcfs.parallel.launch import check_launcher, is_foreign
+from hpcfs.parallel.launch import check_launcher, launcher_mismatch
 from hpcfs.parallel.mpi import MpiWorld
 
 GRACE_SECONDS = 1.5
@@ -24,7 +24,7 @@ class JobWorld(MpiWorld):
     def __init__(self) -> None:
         name, version = MPI.get_vendor()
         self.vendor = f"{name} {'.'.join(map(str, version))}"
-        if is_foreign(os.environ, MPI.Get_library_version()):
+        if launcher_mismatch(os.environ, MPI.Get_library_version()):
             check_launcher(os.environ, 1, self.vendor)
         if not MPI.Is_initialized():
             # mpi4py would warn of a wrong launcher on every rank.

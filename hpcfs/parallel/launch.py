@@ -53,7 +53,7 @@ def check_launcher(environment: Mapping[str, str], world_size: int, vendor: str)
         )
 
 
-def is_foreign(environment: Mapping[str, str], library: str) -> bool:
+def launcher_mismatch(environment: Mapping[str, str], library: str) -> bool:
     """Tell whether an MPI, by its own description, would abort on starting under this launcher."""
     if environment.get("HPCFS_MPI") == "1" or "PMI_RANK" in environment:
         return False

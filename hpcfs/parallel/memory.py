@@ -61,7 +61,7 @@ def limits() -> list[Limit]:
     return found
 
 
-def require(task: str, need: Need, world: World) -> None:
+def check_fits(task: str, need: Need, world: World) -> None:
     """Refuse a task that cannot fit beside what the ranks hold already. Collective.
 
     The need must be a lower bound, so that nothing that fits is refused.
@@ -123,7 +123,7 @@ def _cgroup_limits() -> Iterator[tuple[Path, int]]:
                         yield folder, int((folder / name).read_text())
 
 
-def give_back() -> None:
+def trim_heap() -> None:
     """Return freed memory to the system: glibc keeps it, where large arrays cannot reuse it."""
     with suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)

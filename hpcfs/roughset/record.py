@@ -38,7 +38,7 @@ class ReductRecord:
     reduct: Reduct
     preparation: Preparation
     classes: Strings
-    rows: RowIndex
+    row_index: RowIndex
     explanation: Explanation | None = None
     """None after an update that was not asked to explain itself."""
     added_ids: Strings | None = None
@@ -62,25 +62,25 @@ class ReductRecord:
     @property
     def boundary_ids(self) -> Strings:
         """The rows that have a neighbour of another class under the reduct."""
-        return self.rows.ids[~self.reduct.search.positive]
+        return self.row_index.ids[~self.reduct.search.positive]
 
     def without_rows(self, gone: Mask, world: World) -> Self:
         """This and the next two leave the reduct's columns for `repaired` to settle. Collective."""
         reduct = update.remove_rows(self.reduct, gone, world)
-        return replace(self, reduct=reduct, rows=self.rows.without(gone))
+        return replace(self, reduct=reduct, row_index=self.row_index.without(gone))
 
     def with_rows(self, batch: Dataset, allow_repeat: bool, world: World) -> Self | None:
         """Add labelled rows that were prepared like these, unless they are a repeated batch."""
         with world.together():
             cells = quantise(batch, self.reduct.space.scale)
-        classes = batch.classes.like(self.classes)
+        classes = batch.classes.renumbered_as(self.classes)
         cells, y = world.concatenate(cells), world.concatenate(classes.y)
-        rows = self.rows.with_batch(cells, classes.names[y], batch.all_ids(world))
+        rows = self.row_index.with_batch(cells, classes.names[y], batch.all_ids(world))
         if rows.ends_in_repeat() and not allow_repeat:
             return None
         reduct, cases = update.add_rows(self.reduct, cells, y, world)
         cases = cases if self.cases is None else np.concatenate([self.cases, cases])
-        changed = replace(self, reduct=reduct, rows=rows, classes=classes.names, cases=cases)
+        changed = replace(self, reduct=reduct, row_index=rows, classes=classes.names, cases=cases)
         return replace(changed, preparation=batch.preparation)
 
     def with_columns(self, new: NewColumns, world: World) -> Self:
@@ -96,7 +96,7 @@ class ReductRecord:
             left = f"only the class {present[0]!r}" if len(present) else "no row"
             raise InputError(f"`remove=` would leave {left}; at least two classes are needed")
         cases = strings([]) if self.cases is None else self.cases
-        added = self.rows.ids[len(self.rows.ids) - len(cases) :]
+        added = self.row_index.ids[len(self.row_index.ids) - len(cases) :]
         return replace(self, reduct=update.repair(self.reduct, world), added_ids=added, cases=cases)
 
     def explained(self, world: World) -> Self:

@@ -15,7 +15,7 @@ from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
 from hpcfs.roughset.finder import Finder
 from hpcfs.roughset.options import Reducing
-from hpcfs.roughset.result import Reduct, Search
+from hpcfs.roughset.result import Reduct, SearchState
 from hpcfs.roughset.search import delete_columns, search_forward
 from hpcfs.roughset.space import MISSING, UNIT, Space, fit_scale, quantise
 
@@ -30,13 +30,13 @@ def find_reduct(
     columns: Ints | None = None,
     include: Sequence[int] = (),
     exclude: Sequence[int] = (),
-    start: Search | None = None,
-    guard: Callable[[Iterable[Search]], Iterable[Search]] = iter,
+    start: SearchState | None = None,
+    checkpointed: Callable[[Iterable[SearchState]], Iterable[SearchState]] = iter,
 ) -> Reduct:
     """Reduce `columns`, or all, of a dataset whose rows all have labels.
 
     `include` are chosen first and kept; `exclude` take no part. The states after each round pass
-    through `guard`, and any of them can be the `start` of a later call, on any number of ranks.
+    through `checkpointed`, and any of them can be the `start` of a later call, on any ranks.
     """
     space = build_space(
         dataset, _columns_in_use(dataset, columns, include, exclude), reducing, world
@@ -45,10 +45,10 @@ def find_reduct(
         nothing = np.zeros(len(space.y), bool)
         positive_all = Finder(space, world).positive(space.all_columns, nothing)
         included = np.searchsorted(space.scale.columns, include).tolist()
-        start = Search(nothing, positive_all, tuple(included))
+        start = SearchState(nothing, positive_all, tuple(included))
     reduct = Reduct(space, start)
     with progress("rounds of reduction") as advance:
-        for search in guard(_rounds(Finder(space, world), start, reducing.classic)):
+        for search in checkpointed(_rounds(Finder(space, world), start, reducing.classic)):
             reduct = Reduct(space, search)
             advance(1)
     return reduct
@@ -63,7 +63,7 @@ def build_space(dataset: Dataset, columns: Ints, reducing: Reducing, world: Worl
     return replace(space, delta=float(delta))
 
 
-def _rounds(finder: Finder, start: Search, classic: bool) -> Iterator[Search]:
+def _rounds(finder: Finder, start: SearchState, classic: bool) -> Iterator[SearchState]:
     """Yield the state after each column added, and then after each one examined for deletion."""
     search = start
     if not start.deleting:
@@ -94,7 +94,7 @@ def require_memory(dataset: Dataset, columns: Ints | None, n_excluded: int, worl
     row = 4 * ((dataset.n_features if columns is None else len(columns)) - n_excluded)
     whole = row * world.total(dataset.n_rows) * (world.size > 1)
     remedy = "use `sample=` or fewer `features=`"
-    memory.require("reduce", Need(row * dataset.n_rows, whole, remedy), world)
+    memory.check_fits("reduce", Need(row * dataset.n_rows, whole, remedy), world)
 
 
 PROBES = 256

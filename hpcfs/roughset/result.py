@@ -11,7 +11,7 @@ UNPROVEN = -1
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchState:
     """The state after a round, equal on every rank. Columns are numbered as in the space."""
 
     positive: Mask
@@ -42,7 +42,7 @@ class Reduct:
     """A finished search with the table that it ran on: all that an update needs."""
 
     space: Space
-    search: Search
+    search: SearchState
 
     @property
     def columns(self) -> Ints:

@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Array, Ints, Mask, Strings, fingerprint_tree, strings
+from hpcfs.core.arrays import Array, Ints, Mask, Strings, strings
 from hpcfs.core.errors import InputError
+from hpcfs.core.hashing import fingerprint_tree
 
 _MOST_DIGITS = 18
 

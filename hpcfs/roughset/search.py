@@ -9,7 +9,7 @@ from hpcfs.core.arrays import Ints, Mask, evenly_spaced
 from hpcfs.parallel.world import World
 from hpcfs.roughset.conflicts import Conflicts
 from hpcfs.roughset.finder import Finder, shuffled
-from hpcfs.roughset.result import UNPROVEN, Search
+from hpcfs.roughset.result import UNPROVEN, SearchState
 from hpcfs.roughset.space import Space
 
 PROBES = 256
@@ -19,7 +19,9 @@ _FIRST_BATCH_ROWS = 64
 _LARGEST_BATCH_ROWS = 4096
 
 
-def search_forward(space: Space, search: Search, classic: bool, world: World) -> Iterator[Search]:
+def search_forward(
+    space: Space, search: SearchState, classic: bool, world: World
+) -> Iterator[SearchState]:
     """Yield the state after each column added, until the positive region is that of all."""
     waiting = search.positive_all & ~search.positive
     forced = [column for column in search.included if column not in search.kept]
@@ -86,7 +88,9 @@ _GROUPS = 12
 """Few columns are screened together, since a search for one witness usually ends early."""
 
 
-def delete_columns(finder: Finder, search: Search, proofs: Mapping[int, int]) -> Iterator[Search]:
+def delete_columns(
+    finder: Finder, search: SearchState, proofs: Mapping[int, int]
+) -> Iterator[SearchState]:
     """Yield the state after each column examined, in order of choice.
 
     `proofs` holds witnesses that are known to be good, whose columns need no search.

@@ -16,7 +16,7 @@ import numpy as np
 from hpcfs.core.arrays import Ints, Mask, Strings, strings
 from hpcfs.parallel.world import World
 from hpcfs.roughset.finder import NO_ROW, Finder, dealt
-from hpcfs.roughset.result import UNPROVEN, Reduct, Search
+from hpcfs.roughset.result import UNPROVEN, Reduct, SearchState
 from hpcfs.roughset.search import delete_columns, search_forward, without
 from hpcfs.roughset.space import Scale
 from hpcfs.roughset.walk import EARLIER_FRIEND, EARLIEST_FOE
@@ -137,7 +137,7 @@ def repair(reduct: Reduct, world: World) -> Reduct:
     return Reduct(space, search)
 
 
-def _last(start: Search, states: Iterable[Search]) -> Search:
+def _last(start: SearchState, states: Iterable[SearchState]) -> SearchState:
     return deque(chain([start], states), maxlen=1)[0]
 
 

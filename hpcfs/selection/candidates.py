@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpcfs.core.arrays import Array, Ints, Mask
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import NUMERIC, fit_table_view
@@ -43,26 +43,26 @@ class Candidates:
 
 def numeric_columns(
     dataset: Dataset, task: Task, world: World, *, standardise: bool
-) -> tuple[Rows, Candidates]:
+) -> tuple[Csr, Candidates]:
     """Return this rank's rows as numbers: text as it is, and a table in its numeric view."""
     if dataset.kind == "text":
-        rows = Rows.of(dataset.X)
+        rows = Csr.of(dataset.X)
         return rows, own_columns(rows, dataset.n_features, task, world)
     view = fit_table_view(dataset, np.arange(dataset.n_features), world)
-    rows = Rows.of(view.unscaled(dataset.X))
+    rows = Csr.of(view.unscaled(dataset.X))
     candidates = _candidates(rows, view.columns, view.category, task, world)
     if standardise:
         del rows
-        rows = Rows.of(view.apply(dataset.X))
+        rows = Csr.of(view.apply(dataset.X))
     return rows, candidates
 
 
-def own_columns(rows: Rows, width: int, task: Task, world: World) -> Candidates:
+def own_columns(rows: Csr, width: int, task: Task, world: World) -> Candidates:
     """Return the candidates of rows whose columns are the dataset's own."""
     return _candidates(rows, np.arange(width), np.full(width, NUMERIC), task, world)
 
 
-def _candidates(rows: Rows, feature: Ints, category: Ints, task: Task, world: World) -> Candidates:
+def _candidates(rows: Csr, feature: Ints, category: Ints, task: Task, world: World) -> Candidates:
     """Rule out constant and excluded columns, and all but the first of identical ones."""
     census = np.zeros((len(feature), 2), np.uint64)
     _take_census(rows, rows.data.view(np.uint64), world.offset(rows.n_rows), census)
@@ -93,7 +93,7 @@ def _first_of_each(keys: Ints, among: Ints) -> Ints:
 
 
 @kernel
-def _take_census(rows: Rows, bits: Array, first_row: int, census: Array) -> None:
+def _take_census(rows: Csr, bits: Array, first_row: int, census: Array) -> None:
     """Add to each column's count of non-zeros, and to a digest that adds across ranks."""
     for i in range(len(rows.indptr) - 1):
         salt = _scramble(np.uint64(first_row + i + 1))

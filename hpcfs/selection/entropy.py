@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.parallel.exchange import cut
 from hpcfs.selection.moments import Cells, Moments, class_moments
@@ -31,7 +31,7 @@ class Discrete:
     has one item of every feature.
     """
 
-    items: Rows
+    items: Csr
     first_item: Ints
     """Where each feature's items begin, and after them the end of the last."""
     presence: bool
@@ -90,7 +90,7 @@ class _Groups(NamedTuple):
 
 @kernel
 def _sum_nats(
-    items: Rows,
+    items: Csr,
     cells: Cells,
     sizes: Ints,
     groups: _Groups,

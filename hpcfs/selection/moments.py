@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import prefetch
 
@@ -74,7 +74,7 @@ class Moments:
         return means
 
 
-def class_moments(rows: Rows, width: int, y: Ints, n_classes: int) -> Moments:
+def class_moments(rows: Csr, width: int, y: Ints, n_classes: int) -> Moments:
     """Summarise rows whose classes are `y`, in time and memory that follow their non-zeros."""
     sizes = np.bincount(y, minlength=n_classes)
     most = min(len(rows.data), n_classes * width) + 1
@@ -89,7 +89,7 @@ def class_moments(rows: Rows, width: int, y: Ints, n_classes: int) -> Moments:
 
 @kernel
 def _sum_by_class(
-    rows: Rows, spans: Ints, sizes: Ints, counts: Ints, sums: Floats, cells: Cells
+    rows: Csr, spans: Ints, sizes: Ints, counts: Ints, sums: Floats, cells: Cells
 ) -> None:
     """Fill `cells` from the rows' spans, sorted by class. `counts` and `sums` are scratch."""
     first = found = 0

@@ -28,7 +28,7 @@ class Round(NamedTuple):
     points_to: Ints | int = UNLABELLED
     nominees: Ints | None = None
     """Only where subsets vote."""
-    working: Callable[[], Floats | None] = lambda: None
+    gather_state: Callable[[], Floats | None] = lambda: None
     """Collective, and good only until the next round is asked for."""
 
 
@@ -55,7 +55,7 @@ class Selection:
     criterion: str
     stop_reason: StopReason
     """"k" were chosen, the candidates were "exhausted", or the selection is "unfinished"."""
-    working: Floats | None = None
+    resume_state: Floats | None = None
     """In a checkpoint: the candidates' running figures, without which the rounds are replayed."""
     preparation: Preparation | None = None
     """In a file: how to bring more data into the dataset's columns."""
@@ -79,7 +79,7 @@ class Selection:
             votes=self.votes[:k],
             nominees=self.nominees[:k],
             stop_reason=stop_reason,
-            working=None,
+            resume_state=None,
         )
 
 
@@ -102,17 +102,17 @@ class Task:
     """An earlier run's rounds. A criterion yields them again, unless they are `skipped`."""
 
     @property
-    def working(self) -> Floats | None:
+    def resume_state(self) -> Floats | None:
         """The criterion's running figures after the rounds of `start`, if they were kept."""
-        return None if self.start is None else self.start.working
+        return None if self.start is None else self.start.resume_state
 
     @property
-    def skipped(self) -> int:
-        """How many rounds a criterion leaves out, because it has their outcome in `working`."""
-        return 0 if self.start is None or self.working is None else len(self.start.columns)
+    def first_round(self) -> int:
+        """The round to start at, since `resume_state` holds the outcome of those before."""
+        return 0 if self.start is None or self.resume_state is None else len(self.start.columns)
 
     @property
-    def settled(self) -> list[int]:
+    def forced_columns(self) -> list[int]:
         """The columns of the first rounds, which no score decides."""
         earlier = [] if self.start is None else self.start.columns.tolist()
         return (earlier + list(self.include[len(earlier) :]))[: self.k]

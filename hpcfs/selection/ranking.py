@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.parallel.exchange import Piece, cut, deliver
 from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import Candidates
@@ -18,7 +18,7 @@ class PieceRows(NamedTuple):
     """All the rows on this rank's share of the columns, which may be none."""
 
     piece: Piece
-    rows: Rows
+    rows: Csr
     y: Ints
 
     @property
@@ -26,7 +26,7 @@ class PieceRows(NamedTuple):
         return self.piece.stop - self.piece.start
 
 
-def deliver_columns(rows: Rows, y: Ints, candidates: Candidates, world: World) -> PieceRows:
+def deliver_columns(rows: Csr, y: Ints, candidates: Candidates, world: World) -> PieceRows:
     """Exchange blocks of rows for slices of columns, so that no sum spans two ranks."""
     delivered = list(deliver(rows, y, np.zeros_like(y), candidates.plan(1, world), world))
     if delivered:

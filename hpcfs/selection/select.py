@@ -33,7 +33,7 @@ class States(Iterator[Selection]):
 
     def resumable(self, latest: Selection) -> Selection:
         """Add what lets a later call carry on from the latest state at once. Collective."""
-        return replace(latest, working=self._round.working() if self._round else None)
+        return replace(latest, resume_state=self._round.gather_state() if self._round else None)
 
 
 def task_of(
@@ -71,7 +71,7 @@ def require_memory(dataset: Dataset, task: Task, world: World) -> None:
     need = resolve_name(estimate)(dataset, task, world) if estimate else Need()
     # A table is first spelt out as numbers.
     view = 8.0 * dataset.n_rows * view_width(dataset.preparation) * (dataset.kind == "table")
-    memory.require("select", need._replace(own=max(need.own, view)), world)
+    memory.check_fits("select", need._replace(own=max(need.own, view)), world)
 
 
 def _states(
@@ -92,10 +92,10 @@ def _states(
     )
     earlier = 0 if task.start is None else len(task.start.columns)
     for name, array in vars(task.start).items() if earlier else ():
-        if isinstance(array, np.ndarray) and name != "working":
+        if isinstance(array, np.ndarray) and name != "resume_state":
             getattr(log, name)[:earlier] = array
 
-    done, labels = task.skipped, np.append(classes, "")
+    done, labels = task.first_round, np.append(classes, "")
     with progress("selecting", most) as advance:
         advance(done)
         for chosen in rounds:

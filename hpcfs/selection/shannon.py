@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import NUMERIC
 from hpcfs.parallel.exchange import Piece
@@ -124,7 +124,7 @@ def _deliver(dataset: Dataset, task: Task, world: World) -> _Delivered:
 
 
 def _presence(text: Dataset, task: Task, world: World) -> _Delivered:
-    rows = Rows.of(text.X)
+    rows = Csr.of(text.X)
     candidates = own_columns(rows, text.n_features, task, world)
     part = deliver_columns(rows, text.classes.y, candidates, world)
     features = Discrete(part.rows, np.arange(part.width + 1), True, part.y, len(text.classes.names))
@@ -138,12 +138,12 @@ def _presence(text: Dataset, task: Task, world: World) -> _Delivered:
 
 def _binned(table: Dataset, task: Task, world: World) -> _Delivered:
     # As infinity, a missing cell equals another missing cell and nothing else.
-    comparable = Rows.of(np.nan_to_num(table.X, nan=np.inf))
+    comparable = Csr.of(np.nan_to_num(table.X, nan=np.inf))
     candidates = own_columns(comparable, table.n_features, task, world)
     del comparable
     category, points_to = points_to_by_column(table, task, world)
     levels, counts = bin_table(table, task.options.bins, world)
-    piece, rows, y = deliver_columns(Rows.of(levels), table.classes.y, candidates, world)
+    piece, rows, y = deliver_columns(Csr.of(levels), table.classes.y, candidates, world)
     first_item = np.concatenate([[0], np.cumsum(counts[piece.start : piece.stop])])
     items = rows._replace(indices=(first_item[rows.indices] + rows.data - 1).astype(np.int32))
     features = Discrete(items, first_item, False, y, len(table.classes.names))
@@ -163,14 +163,14 @@ def _ranked(
 def _greedy(search: _Search, delivered: _Delivered, task: Task, world: World) -> Iterator[Round]:
     """Yield the rounds, of which the first takes the best I(j;Y)."""
     features, piece, candidates, explain = delivered
-    owners, settled = candidates.plan(1, world), task.settled
+    owners, settled = candidates.plan(1, world), task.forced_columns
     eligible = candidates.eligible[piece.start : piece.stop].copy()
     entropy, relevance = features.entropy(), information_gain(features)
     running = np.full(len(entropy), search.start)
-    if task.working is not None:
-        running = task.working[piece.start : piece.stop]
-        eligible[np.isin(np.arange(piece.start, piece.stop), settled[: task.skipped])] = False
-    for done in range(task.skipped, min(task.k, candidates.count_features())):
+    if task.resume_state is not None:
+        running = task.resume_state[piece.start : piece.stop]
+        eligible[np.isin(np.arange(piece.start, piece.stop), settled[: task.first_round])] = False
+    for done in range(task.first_round, min(task.k, candidates.count_features())):
         scores = search.score(running, relevance, done) if done else relevance
         if done < len(settled):
             winner = settled[done]
@@ -186,7 +186,9 @@ def _greedy(search: _Search, delivered: _Delivered, task: Task, world: World) ->
 
         running = search.update(running, _Pair(features, entropy, levels, its_relevance))
         (category,), (points_to,) = explain(np.array([winner]))
-        yield Round(winner, score, category, points_to, working=partial(world.concatenate, running))
+        yield Round(
+            winner, score, category, points_to, gather_state=partial(world.concatenate, running)
+        )
 
 
 def _best(scores: Floats, piece: Piece, world: World) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.parallel.world import World
@@ -84,7 +84,7 @@ def points_to_by_column(table: Dataset, task: Task, world: World) -> tuple[Ints,
 
 def _score(
     statistic: Callable[[Moments], Floats],
-    rows: Rows,
+    rows: Csr,
     candidates: Candidates,
     dataset: Dataset,
     world: World,
@@ -95,7 +95,7 @@ def _score(
 
 
 def _refuse_negative_values(
-    rows: Rows, candidates: Candidates, dataset: Dataset, task: Task, world: World
+    rows: Csr, candidates: Candidates, dataset: Dataset, task: Task, world: World
 ) -> None:
     negative = rows.indices[rows.data < 0].astype(np.int64)
     width = len(candidates.feature)

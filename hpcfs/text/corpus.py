@@ -15,9 +15,9 @@ from hpcfs.data.digests import document_digests
 from hpcfs.data.matrices import join_rows, move_columns
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes
-from hpcfs.parallel.memory import give_back
+from hpcfs.parallel.memory import trim_heap
 from hpcfs.parallel.world import World
-from hpcfs.text.documents import Documents, Place
+from hpcfs.text.documents import BlockKey, Documents
 from hpcfs.text.lexicon import UNKNOWN
 from hpcfs.text.term_counts import TermCounter
 
@@ -30,7 +30,7 @@ class _Block(NamedTuple):
     digests: Array
 
 
-class Corpus:
+class CorpusCounter:
     """Counts documents as `preparation` says: into its terms, or all terms if it has none."""
 
     def __init__(self, preparation: Preparation, world: World) -> None:
@@ -40,11 +40,11 @@ class Corpus:
         known = preparation.names if len(preparation.names) else None
         self._counter = TermCounter(self._weighting, preparation.vocabulary.stop_words, known)
 
-    def batch(self, documents: Documents) -> Dataset:
+    def count_batch(self, documents: Documents) -> Dataset:
         """Count one block from each rank into the known terms, leaving the rows where they are."""
         return self._dataset([self._count(documents)], self._preparation.names)
 
-    def whole(self, stream: Iterable[tuple[Place, Documents]]) -> Dataset:
+    def count_all(self, stream: Iterable[tuple[BlockKey, Documents]]) -> Dataset:
         """Count all blocks, and give each rank one contiguous share of the rows."""
         blocks = {
             place: self._count(documents) for place, documents in stream if len(documents.labels)
@@ -53,7 +53,7 @@ class Corpus:
         if not len(names):
             names = self._move_to_shared_vocabulary(blocks)
         dataset = self._dataset(_deal_in_order(blocks, self._world), names)
-        give_back()
+        trim_heap()
         return dataset
 
     def _count(self, documents: Documents) -> _Block:
@@ -61,7 +61,7 @@ class Corpus:
         digests = document_digests(documents.texts)
         return _Block(counts, documents.labels, documents.ids, documents.groups, digests)
 
-    def _move_to_shared_vocabulary(self, blocks: dict[Place, _Block]) -> Strings:
+    def _move_to_shared_vocabulary(self, blocks: dict[BlockKey, _Block]) -> Strings:
         # Dropping rare terms now loses nothing: they are as rare in any fold or share.
         terms = self._counter.terms
         documents = np.zeros(terms.size, np.int64)
@@ -82,7 +82,7 @@ class Corpus:
         X.sort_indices()
         preparation = replace(self._preparation, names=names)
         digests = np.vstack([np.empty((0, 2), np.uint64), *(block.digests for block in blocks)])
-        return Dataset(X, target, ids, preparation, groups, counts=True, digests=digests)
+        return Dataset(X, target, ids, preparation, groups, holds_counts=True, digests=digests)
 
     def _optional(self, parts: list[Strings | None], what: str) -> Strings | None:
         """Join a field that either all documents have, or none."""
@@ -98,7 +98,7 @@ def _joined(parts: list[Strings]) -> Strings:
     return np.concatenate([strings([]), *parts])
 
 
-def _deal_in_order(blocks: dict[Place, _Block], world: World) -> list[_Block]:
+def _deal_in_order(blocks: dict[BlockKey, _Block], world: World) -> list[_Block]:
     """Hand over `blocks`, and return this rank's contiguous share of all rows in source order."""
     sizes = world.allgather([(place, len(block.labels)) for place, block in blocks.items()])
     first_row, n_rows = {}, 0
@@ -106,7 +106,7 @@ def _deal_in_order(blocks: dict[Place, _Block], world: World) -> list[_Block]:
         first_row[place], n_rows = n_rows, n_rows + size
     bounds = np.arange(world.size + 1) * n_rows // world.size
 
-    parcels: list[list[tuple[Place, _Block]]] = [[] for _ in range(world.size)]
+    parcels: list[list[tuple[BlockKey, _Block]]] = [[] for _ in range(world.size)]
     while blocks:
         place, block = blocks.popitem()
         cuts = np.clip(bounds - first_row[place], 0, len(block.labels))

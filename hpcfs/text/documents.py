@@ -10,7 +10,7 @@ from hpcfs.data.options import Reading
 if TYPE_CHECKING:
     import polars as pl
 
-Place = tuple[int, ...]
+BlockKey = tuple[int, ...]
 """A key that sorts blocks of rows, from any ranks, into the order of their source."""
 
 
@@ -31,7 +31,7 @@ class DocumentStream:
     Iterating is collective. In each round every rank gets one block, perhaps an empty one.
     """
 
-    blocks: Iterable[tuple[Place, Documents]]
+    blocks: Iterable[tuple[BlockKey, Documents]]
     reading: Reading
     """The options as they were resolved: the names of the label, text and id fields."""
     notes: tuple[str, ...] = ()

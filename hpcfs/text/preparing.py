@@ -14,34 +14,34 @@ from hpcfs.parallel.world import World
 
 def fit_preparation(raw: Dataset, world: World) -> Dataset:
     """Weight term counts by a TF-IDF fitted on these rows. Other data is ready as it is."""
-    if not raw.counts:
+    if not raw.holds_counts:
         return raw
     from hpcfs.text.tfidf import fit_tfidf
 
     return fit_tfidf(raw, world)
 
 
-def unfitted(dataset: Dataset) -> Dataset:
+def back_to_counts(dataset: Dataset) -> Dataset:
     """Turn weighted terms back into counts, so that some rows can get an IDF of their own."""
-    if dataset.counts or not (vocabulary := dataset.preparation.vocabulary):
+    if dataset.holds_counts or not (vocabulary := dataset.preparation.vocabulary):
         return dataset
     from hpcfs.text.tfidf import counts_behind
 
-    return replace(dataset, X=counts_behind(dataset.X, vocabulary), counts=True)
+    return replace(dataset, X=counts_behind(dataset.X, vocabulary), holds_counts=True)
 
 
 def prepare_like(raw: Dataset, like: Preparation, needed: Ints | None = None) -> Dataset:
     """Return the rows in the columns and the weights of `like`, with nothing fitted on them."""
     if raw.kind != like.kind:
         raise InputError(f"the data's kind is {raw.kind}, and the training data's was {like.kind}")
-    if not raw.counts and not _is_weighted_alike(raw.preparation, like):
-        raw = unfitted(raw)
+    if not raw.holds_counts and not _is_weighted_alike(raw.preparation, like):
+        raw = back_to_counts(raw)
     rows = in_columns_of(raw, like, needed)
-    if not (raw.counts and like.vocabulary):
+    if not (raw.holds_counts and like.vocabulary):
         return rows
     from hpcfs.text.tfidf import apply_tfidf
 
-    return replace(rows, X=apply_tfidf(rows.X, like.vocabulary), counts=False)
+    return replace(rows, X=apply_tfidf(rows.X, like.vocabulary), holds_counts=False)
 
 
 def _is_weighted_alike(own: Preparation, like: Preparation) -> bool:

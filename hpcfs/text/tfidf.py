@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Floats, Ints, Mask
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.errors import InputError
 from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
@@ -19,13 +19,13 @@ _LARGEST_LOG_TF = 40
 
 def fit_tfidf(counts: Dataset, world: World) -> Dataset:
     """Choose the terms and their IDF from the labelled rows, and weight all rows by them."""
-    unfitted = counts.preparation.vocabulary
-    assert unfitted is not None
-    weighting, X = unfitted.weighting, counts.X
+    previous = counts.preparation.vocabulary
+    assert previous is not None
+    weighting, X = previous.weighting, counts.X
     assert isinstance(X, csr_array)
     fitting = counts.target.labelled
     fitting = fitting if world.total(int(fitting.sum())) else ~fitting
-    documents, total, most = _tally(Rows.of(X), fitting, X.shape[1])
+    documents, total, most = _tally(Csr.of(X), fitting, X.shape[1])
     documents, total = world.reduce(documents), world.reduce(total)
 
     n_rows = world.total(int(fitting.sum()))
@@ -44,18 +44,18 @@ def fit_tfidf(counts: Dataset, world: World) -> Dataset:
         )
 
     # The columns of a matrix or a dataset file keep their places, so a dropped term stays as zeros.
-    has_columns = weighting.tfidf or len(unfitted.idf)
+    has_columns = weighting.tfidf or len(previous.idf)
     columns = np.arange(len(kept)) if has_columns else np.flatnonzero(kept)
     idf *= kept
     vocabulary = Vocabulary(
-        weighting, unfitted.stop_words, idf[columns], documents[columns], total[columns]
+        weighting, previous.stop_words, idf[columns], documents[columns], total[columns]
     )
     names = counts.preparation.names[columns]
     return replace(
         counts,
         X=_weighted(X, idf, columns, weighting.tf == "log"),
         preparation=replace(counts.preparation, names=names, vocabulary=vocabulary),
-        counts=False,
+        holds_counts=False,
     )
 
 
@@ -84,15 +84,15 @@ def counts_behind(X: csr_array, vocabulary: Vocabulary) -> csr_array:
 
 
 def _weighted(X: csr_array, idf: Floats, columns: Ints, log_tf: bool) -> csr_array:
-    counts, new_column = Rows.of(X), np.zeros(X.shape[1], np.int32)
+    counts, new_column = Csr.of(X), np.zeros(X.shape[1], np.int32)
     new_column[columns] = np.arange(len(columns))
-    weights = Rows(np.zeros_like(counts.indptr), np.empty_like(counts.indices), np.empty(X.nnz))
+    weights = Csr(np.zeros_like(counts.indptr), np.empty_like(counts.indices), np.empty(X.nnz))
     _weigh(counts, idf, new_column, log_tf, weights)
     return weights.matrix(len(columns))
 
 
 @kernel
-def _tally(counts: Rows, rows: Mask, n_terms: int) -> tuple[Ints, Floats, Floats]:
+def _tally(counts: Csr, rows: Mask, n_terms: int) -> tuple[Ints, Floats, Floats]:
     """Return each term's number of documents, total count and largest count in some rows."""
     documents, total, most = np.zeros(n_terms, np.int64), np.zeros(n_terms), np.zeros(n_terms)
     for row in range(len(rows)):
@@ -106,7 +106,7 @@ def _tally(counts: Rows, rows: Mask, n_terms: int) -> tuple[Ints, Floats, Floats
 
 
 @kernel
-def _weigh(counts: Rows, idf: Floats, new_column: Ints, log_tf: bool, weights: Rows) -> None:
+def _weigh(counts: Csr, idf: Floats, new_column: Ints, log_tf: bool, weights: Csr) -> None:
     """Fill `weights` with unit rows of TF-IDF, leaving out terms of IDF zero."""
     filled = 0
     for row in range(len(counts.indptr) - 1):

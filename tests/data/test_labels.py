@@ -37,14 +37,16 @@ def test_classes_come_from_all_ranks(world):
 
 def test_unseen_classes_are_appended_to_the_known():
     y, merged = astuple(
-        Classes(np.array([0, 1, -1]), strings(["1", "7"])).like(strings(["0.5", "1.0"]))
+        Classes(np.array([0, 1, -1]), strings(["1", "7"])).renumbered_as(strings(["0.5", "1.0"]))
     )
     assert (merged.tolist(), y.tolist()) == (["0.5", "1.0", "7"], [1, 2, -1])
 
 
 def test_numbers_and_truth_match_in_any_spelling_whether_seen_or_not():
     y, merged = astuple(
-        Classes(np.arange(4), strings(["TRUE", "3", "3.0", "A"])).like(strings(["True", "a"]))
+        Classes(np.arange(4), strings(["TRUE", "3", "3.0", "A"])).renumbered_as(
+            strings(["True", "a"])
+        )
     )
     assert (merged.tolist(), y.tolist()) == (["True", "a", "3", "A"], [0, 2, 2, 3])
 

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from hpcfs.core.arrays import strings
 from hpcfs.data import digests
 from hpcfs.data.digests import column_keys, document_digests, matrix_digests, other_cells_digest
-from hpcfs.data.provenance import Fitting, find_leak
+from hpcfs.data.provenance import ProvenanceStep, find_leak
 from hpcfs.parallel.world import World
 
 SERIAL = World()
@@ -26,7 +26,7 @@ def pairs(numbers):
 
 
 def leak(seen, rows, aside):
-    step = Fitting(None).having_seen(pairs(seen), SERIAL)
+    step = ProvenanceStep(None).having_seen(pairs(seen), SERIAL)
     found = find_leak((step,), pairs(rows), np.array(aside), SERIAL)
     return found.seen if found else 0
 

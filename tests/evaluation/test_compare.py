@@ -43,7 +43,9 @@ def term_counts(rows=90, seed=0):
     X = np.hstack([rare, rng.poisson(0.5, (rows, 20)), 3 * (y[:, None] == range(3))])
     raw = dataset_of(sparse.csr_array(X), y)
     unfitted = Vocabulary(Weighting(), strings([]), np.empty(0), np.empty(0, int), np.empty(0))
-    return replace(raw, preparation=replace(raw.preparation, vocabulary=unfitted), counts=True)
+    return replace(
+        raw, preparation=replace(raw.preparation, vocabulary=unfitted), holds_counts=True
+    )
 
 
 def cross_validate(raw, design, folds=3, world=SERIAL, **resuming):
@@ -120,7 +122,9 @@ def test_a_class_of_one_row_is_wrong_in_its_fold(y):
 
 def test_any_tally_can_be_carried_on_from():
     raw, design, tallies = term_counts(), Design(("chi2", "df", "all"), (2, 9)), []
-    whole = cross_validate(raw, design, guard=lambda all: (tallies.append(t) or t for t in all))
+    whole = cross_validate(
+        raw, design, checkpointed=lambda all: (tallies.append(t) or t for t in all)
+    )
     assert [tally.done for tally in tallies] == list(range(1, 10))
     for tally in tallies:
         assert_same(cross_validate(raw, design, start=tally), whole)

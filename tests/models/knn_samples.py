@@ -42,7 +42,9 @@ def fit(X, y, classifier="knn", k=20, world=SERIAL):
 
 def predict(model, X, world=SERIAL):
     """Predict with rank 0's model, keeping the neighbours."""
-    return (model if world.is_root else model.outline()).predictor(world, keep_neighbors=True)(X)
+    return (model if world.is_root else model.without_training_rows()).predictor(
+        world, keep_neighbors=True
+    )(X)
 
 
 def assert_identical(prediction, expected):

@@ -4,7 +4,7 @@ from scipy import sparse
 
 from hpcfs.core.errors import InputError
 from hpcfs.models.classifiers import Training
-from hpcfs.models.model import fit_model, from_root
+from hpcfs.models.model import broadcast_model, fit_model
 from hpcfs.parallel.world import World
 from tests.models.test_svm import problem
 from tests.support import block_of, dataset_of, relabelled
@@ -57,7 +57,7 @@ def test_every_rank_predicts_with_rank_zeros_model(world, classifier, store):
     X, y = problem(80, 6, 3)
     dataset, columns = dataset_of(store(np.abs(X)), y), np.array([5, 0, 2])
     model = fit_model(block_of(dataset, world), columns, Training(classifier=classifier), world)
-    predict = from_root(model if world.is_root else None, world).predictor(world)
+    predict = broadcast_model(model if world.is_root else None, world).predictor(world)
     serial = scores(dataset, columns, classifier=classifier)
     np.testing.assert_allclose(predict(dataset.X).scores, serial, atol=1e-4)
     assert predict(dataset.X[:0]).scores.shape == (0, 3)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.parallel.exchange import deliver, plan_pieces
 from hpcfs.selection.renyi.voting import deal_rows
 
@@ -26,7 +26,7 @@ def test_each_piece_arrives_whole_in_order_and_stratified(world, subsets):
     y = np.repeat(np.arange(2, dtype=np.int32), [30, 10])
     mine, plan = world.block(40), plan_pieces(np.ones(17, int), subsets, world.size)
     subset_of = deal_rows(y[mine], subsets, world)
-    arrived = list(deliver(Rows.of(X[mine]), y[mine], subset_of, plan, world))
+    arrived = list(deliver(Csr.of(X[mine]), y[mine], subset_of, plan, world))
     assert [piece for piece, _, _ in arrived] == [p for p in plan if p.rank == world.rank]
     for piece, rows, classes in arrived:
         expected = X[piece.subset :: subsets, piece.start : piece.stop]

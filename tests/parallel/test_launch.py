@@ -5,7 +5,13 @@ import sys
 import pytest
 
 from hpcfs.core.errors import InputError
-from hpcfs.parallel.launch import check_launcher, core_ids, is_foreign, needs_mpi, share_cores
+from hpcfs.parallel.launch import (
+    check_launcher,
+    core_ids,
+    launcher_mismatch,
+    needs_mpi,
+    share_cores,
+)
 from tests.support import CROWDED, MPIEXEC
 
 AS_ROOT = {name: value for name, value in CROWDED.items() if "ROOT" in name}
@@ -120,4 +126,4 @@ def test_mpi_is_asked_for_few_threads_unless_told(settings, level):
     ],
 )
 def test_launchers_under_which_mpi_would_abort(variables, library, expected):
-    assert is_foreign(dict.fromkeys(variables.split(), "1"), library) == expected
+    assert launcher_mismatch(dict.fromkeys(variables.split(), "1"), library) == expected

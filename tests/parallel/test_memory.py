@@ -55,12 +55,12 @@ def test_slurm_allocation_counts_unless_it_is_the_whole_node(machine, monkeypatc
 @pytest.mark.mpi
 def test_ranks_of_a_node_add_up_and_shared_bytes_count_once(world, machine, monkeypatch):
     monkeypatch.setenv("SLURM_MEM_PER_NODE", str(110 * world.size + 7))
-    memory.require("it", memory.Need(10 * MIB, 7 * MIB), world)
+    memory.check_fits("it", memory.Need(10 * MIB, 7 * MIB), world)
     need = f"{110 * world.size + 8} MiB of memory for the {world.size} ranks"
     with pytest.raises(InputError, match=need):
-        memory.require("it", memory.Need(10 * MIB, 8 * MIB), world)
+        memory.check_fits("it", memory.Need(10 * MIB, 8 * MIB), world)
     monkeypatch.setenv("SLURMD_NODENAME", f"node{world.rank}")
-    memory.require("it", memory.Need(100 * MIB), world)
+    memory.check_fits("it", memory.Need(100 * MIB), world)
 
 
 @pytest.mark.parametrize("command", ["select", "reduce", "train", "compare"])

@@ -176,7 +176,9 @@ def test_included_columns_come_first_and_stay_and_excluded_ones_take_no_part(see
 
 def every_state(task, **arguments):
     states = []
-    reduct = task.solve(guard=lambda rounds: (states.append(s) or s for s in rounds), **arguments)
+    reduct = task.solve(
+        checkpointed=lambda rounds: (states.append(s) or s for s in rounds), **arguments
+    )
     return reduct, states
 
 

@@ -160,10 +160,10 @@ def assert_resumes_without_replay(dataset, criterion, scoring, first_world, seco
     states = run(first_world)
     saved = [states.resumable(state) for state in states]
     for start in saved[:-1:5]:
-        assert start.working is not None
+        assert start.resume_state is not None
         assert_same(list(run(second_world, start))[-1], saved[-1])
     # Were the rounds replayed, other running figures would make no difference.
-    misled = replace(saved[2], working=saved[2].working + 1)
+    misled = replace(saved[2], resume_state=saved[2].resume_state + 1)
     assert list(run(second_world, misled))[-1].scores[3] != saved[-1].scores[3]
 
 

@@ -10,7 +10,7 @@ from hpcfs.data.options import Weighting
 from hpcfs.data.preparation import Preparation, Vocabulary
 from hpcfs.parallel.world import World
 from hpcfs.text import term_counts
-from hpcfs.text.corpus import Corpus
+from hpcfs.text.corpus import CorpusCounter
 from hpcfs.text.documents import Documents
 from hpcfs.text.lexicon import UNKNOWN, Lexicon, spans_of
 from hpcfs.text.preparing import fit_preparation, prepare_like
@@ -35,7 +35,7 @@ def prepared(documents, world=None, size=3, stop=(), labels=None, **options):
     world = world or World()
     nothing = np.empty(0)
     vocabulary = Vocabulary(Weighting(**options), strings(stop), nothing, nothing, nothing)
-    counter = Corpus(Preparation("text", strings([]), vocabulary=vocabulary), world)
+    counter = CorpusCounter(Preparation("text", strings([]), vocabulary=vocabulary), world)
     return fit_preparation(counter.whole(blocks_of(documents, world, size, labels)), world)
 
 
@@ -70,7 +70,7 @@ def test_matrix_equals_the_definition(documents, pattern, keep_case, stop, ngram
 def test_new_documents_take_the_stored_terms_and_idf(documents):
     training = ["ab nan", "ab fin 42", "été nan", "fin"]
     like = prepared(training).preparation
-    raw = Corpus(like, World()).whole(blocks_of(documents, World(), 3))
+    raw = CorpusCounter(like, World()).whole(blocks_of(documents, World(), 3))
     idf = tfidf.fit([tfidf.terms_of(text) for text in training])
     expected = tfidf.matrix([tfidf.terms_of(text) for text in documents], idf)
     np.testing.assert_allclose(prepare_like(raw, like).X.toarray(), expected)

@@ -16,7 +16,7 @@ from hpcfs.evaluation.compare import Tally, compare, default_ladder
 from hpcfs.evaluation.comparison import ALL, Average, Comparison, Scheme
 from hpcfs.evaluation.splits import Fold, cross_validation, rows_held_out, split_of, split_off
 from hpcfs.evaluation.trials import Design
-from hpcfs.io.loading import load_like, load_raw
+from hpcfs.io.loading import load_all, load_like
 from hpcfs.models.classifiers import Training
 from hpcfs.parallel import memory
 from hpcfs.parallel.memory import Need
@@ -27,11 +27,11 @@ from hpcfs.text.preparing import fit_preparation
 
 def run(options: Compare, context: Context) -> Summary:
     world = context.world
-    raw = load_raw(options.data, options, world)
+    raw = load_all(options.data, options, world)
     raw.refuse_measurement(world)
     labelled = raw.for_learning(world)
     # One split of the rows is held beside all of them.
-    memory.require("compare", Need(0 if options.test else labelled.n_bytes), world)
+    memory.check_fits("compare", Need(0 if options.test else labelled.n_bytes), world)
     scheme, folds = _folds(raw, labelled, options, world)
     criteria, notes = _criteria(options, labelled, world)
     design = Design(
@@ -44,9 +44,11 @@ def run(options: Compare, context: Context) -> Summary:
         reduct_terms=options.reduct_terms,
     ).naming(options, raw.preparation)
     checkpoint = Checkpoint(context, options.output, Tally)
-    start, guard = checkpoint.load(), partial(checkpoint.guard, always=True)
+    start, checkpointed = checkpoint.load(), partial(checkpoint.checkpointed, always=True)
     with timed("compute"):
-        comparison = compare(folds, scheme, raw.preparation.names, design, world, start, guard)
+        comparison = compare(
+            folds, scheme, raw.preparation.names, design, world, start, checkpointed
+        )
     labelled = labelled.with_notes(*notes)
     summary = _summarise(comparison, labelled, options, start.done if start else 0, world)
     summary = context.save(options.output, "comparison", comparison, summary)

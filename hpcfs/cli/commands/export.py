@@ -15,7 +15,7 @@ from hpcfs.data.columns import cut_down
 from hpcfs.data.dataset import Dataset
 from hpcfs.io.export.spreadsheets import COLUMNS_OF, write_csv
 from hpcfs.io.export.svmlight import are_whole_numbers, class_numbers, write_svmlight
-from hpcfs.io.loading import are_dataset_files, load_like, load_raw
+from hpcfs.io.loading import are_dataset_files, load_all, load_like
 from hpcfs.io.store.datasets import read_preparation, write_dataset
 from hpcfs.io.store.features import read_features
 from hpcfs.io.store.header import read_header
@@ -44,7 +44,7 @@ def run(options: Export, context: Context) -> Summary:
         return summary
 
     known = world.on_root(lambda: _training_classes(options, dataset.classes.names))
-    dataset = replace(dataset, target=dataset.classes.like(known))
+    dataset = replace(dataset, target=dataset.classes.renumbered_as(known))
     classes = dataset.classes.names
     with timed("write"):
         write_svmlight(options.output, dataset, world)
@@ -80,12 +80,12 @@ def _load(options: Export, context: Context) -> Dataset:
     raw = (
         load_like([options.file], like, options, world)
         if like
-        else load_raw([options.file], options, world)
+        else load_all([options.file], options, world)
     )
     dataset = fit_preparation(raw, world)
     if not chosen:
         return dataset
-    if raw.counts and not chosen.are_from(dataset.preparation):
+    if raw.holds_counts and not chosen.are_from(dataset.preparation):
         raise InputError(
             f"{options.features} does not hold the IDF of the documents that it was chosen from; "
             "give --like and their dataset file or model"

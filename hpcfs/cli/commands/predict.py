@@ -8,13 +8,13 @@ from hpcfs.cli.summary import Summary, listing, table
 from hpcfs.core.arrays import Mask
 from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
+from hpcfs.data.metrics import Metrics
 from hpcfs.data.provenance import unchecked_note
-from hpcfs.data.targets import Metrics
 from hpcfs.evaluation.predictions import Predictions, commonest_mistakes, predictions_of
 from hpcfs.io.loading import batches_for
 from hpcfs.io.store.results import read_result
 from hpcfs.models.classifiers import CLASSIFIERS
-from hpcfs.models.model import Model, from_root
+from hpcfs.models.model import Model, broadcast_model
 from hpcfs.models.prediction import REGIONS
 
 
@@ -22,7 +22,7 @@ def run(options: Predict, context: Context) -> Summary:
     world = context.world
     with world.together():
         stored = read_result(options.model, Model, "model") if world.is_root else None
-    model = from_root(stored, world)
+    model = broadcast_model(stored, world)
     if options.keep_neighbors and not model.training.entry.has_neighbors:
         able = " or ".join(name for name, entry in CLASSIFIERS.items() if entry.has_neighbors)
         raise InputError(

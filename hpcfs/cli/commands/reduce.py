@@ -13,7 +13,7 @@ from hpcfs.io.store.features import read_features
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.record import ReductRecord
 from hpcfs.roughset.reduce import find_reduct, require_memory
-from hpcfs.roughset.result import Search
+from hpcfs.roughset.result import SearchState
 from hpcfs.roughset.row_index import RowIndex
 
 
@@ -31,11 +31,11 @@ def run(options: Reduce, context: Context) -> Summary:
         dataset = sample(dataset, options.sample, options.seed, world)
     require_memory(dataset, columns, len(exclude), world)
 
-    checkpoint = Checkpoint(context, options.output, Search)
+    checkpoint = Checkpoint(context, options.output, SearchState)
     start, reducing = checkpoint.load(), Reducing.of(options)
     with timed("compute"):
         reduct = find_reduct(
-            dataset, reducing, world, columns, include, exclude, start, checkpoint.guard
+            dataset, reducing, world, columns, include, exclude, start, checkpoint.checkpointed
         )
         rows = rows.with_batch(reduct.space.cells, classes[reduct.space.y], dataset.all_ids(world))
         provenance = context.provenance(dataset, earlier)
@@ -49,7 +49,9 @@ def run(options: Reduce, context: Context) -> Summary:
     return summary
 
 
-def _summarise(record: ReductRecord, dataset: Dataset, start: Search | None, ranks: int) -> Summary:
+def _summarise(
+    record: ReductRecord, dataset: Dataset, start: SearchState | None, ranks: int
+) -> Summary:
     reduct = record.reduct
     resumed = start.rounds if start else 0
     lines = [*dataset.notes]

@@ -14,7 +14,7 @@ from hpcfs.core.progress import log
 from hpcfs.io.atomic import claimed
 from hpcfs.io.paths import expand, real_path
 from hpcfs.io.store.header import Header, read_header
-from hpcfs.parallel.memory import give_back
+from hpcfs.parallel.memory import trim_heap
 from hpcfs.parallel.stopping import stop
 
 
@@ -42,7 +42,7 @@ def _run_steps(steps: Steps, options: Run, context: Context) -> Summary:
         log.info("step %d of %d: %s%s", number, len(steps), step.command(), state)
         summary = Summary(finished.values, [finished.summary]) if finished else execute(own)
         stop.saved |= not finished
-        give_back()
+        trim_heap()
         about = {"command": step.command(), "output": str(step.output), "skipped": bool(finished)}
         values.append(summary.values | about)
         lines += [f"== {step.command()} → {step.output}{state}", *summary.lines, ""]

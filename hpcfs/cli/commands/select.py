@@ -50,7 +50,7 @@ def run(options: Select, context: Context) -> Summary:
     with timed("compute"):
         states = selection_states(dataset, replace(task, start=start), world)
         del dataset  # The rows have been delivered, and this block is no longer needed.
-        selection = deque(checkpoint.guard(states, complete=states.resumable), maxlen=1)[0]
+        selection = deque(checkpoint.checkpointed(states, complete=states.resumable), maxlen=1)[0]
     resumed_from = 0 if start is None else min(len(start.columns), k)
     record = replace(selection, preparation=preparation, provenance=provenance)
     summary = about + _summary(selection, resumed_from) + about_k
@@ -67,8 +67,10 @@ def _curve(raw: Dataset, options: Select, tally: Checkpoint[Tally], world: World
     if (count := len(design.include)) > options.max_k:
         raise InputError(f"--include names {count} features; raise --max-k to that")
     require_memory(raw, design.task(raw, options.criterion, design.ks[-1], world), world)
-    guard = partial(tally.guard, always=True)
-    return score_ladder(raw, design, options.tolerance, options.seed, world, tally.load(), guard)
+    checkpointed = partial(tally.checkpointed, always=True)
+    return score_ladder(
+        raw, design, options.tolerance, options.seed, world, tally.load(), checkpointed
+    )
 
 
 def _describe_curve(curve: Curve, provenance: Provenance, options: Select) -> Summary:

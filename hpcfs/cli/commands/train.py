@@ -29,19 +29,19 @@ def run(options: Train, context: Context) -> Summary:
     require_memory(dataset, columns, training, world)
     with timed("compute"):
         model = fit_model(dataset, columns, training, world)
-        model = model.with_rows(dataset, context.provenance(dataset, earlier), world)
+        model = model.with_row_records(dataset, context.provenance(dataset, earlier), world)
     return context.save(options.output, "model", model, _summarise(model, dataset, world))
 
 
 def _load(options: Train, earlier: Provenance, world: World) -> Dataset:
     if not options.has_changes:
         return load_training(options.data, options, world, earlier)
-    from hpcfs.io.changes import with_changes
+    from hpcfs.io.changes import update_training_rows
 
     # A dataset file has been read already, so the options for reading are about the changes.
     unread = Reading().as_dict() if are_dataset_files(options.data, world) else {}
     dataset = load_training(options.data, replace(options, **unread), world, earlier)
-    return with_changes(dataset, options, world)
+    return update_training_rows(dataset, options, world)
 
 
 def _summarise(model: Model, dataset: Dataset, world: World) -> Summary:

@@ -8,7 +8,7 @@ from hpcfs.cli.reduct_summary import describe
 from hpcfs.cli.summary import Summary, listing
 from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
-from hpcfs.io.changes import Changed, updated
+from hpcfs.io.changes import Changed, update_reduct
 from hpcfs.io.store.results import read_result
 from hpcfs.roughset.record import ReductRecord
 from hpcfs.roughset.update import MEANINGS
@@ -19,7 +19,7 @@ def run(options: Update, context: Context) -> Summary:
         raise InputError("there is nothing to update; give --add, --remove or --add-columns")
     world = context.world
     old = world.on_root(lambda: read_result(options.reduct, ReductRecord, "reduct"))
-    record, changes = updated(old, options, context.origin, world)
+    record, changes = update_reduct(old, options, context.origin, world)
     with timed("compute"):
         record = record.explained(world) if options.explain else record
     return context.save(options.output, "reduct", record, _summarise(old, record, changes))

@@ -17,7 +17,7 @@ from hpcfs.core.arrays import Strings, strings
 from hpcfs.data.options import Reading
 from hpcfs.io.readers.sheets import tidy
 from hpcfs.parallel.world import World
-from hpcfs.text.documents import Documents, DocumentStream, Place
+from hpcfs.text.documents import BlockKey, Documents, DocumentStream
 
 Texts = list[str] | pl.Series
 
@@ -100,13 +100,13 @@ def _names(cells: Texts) -> Strings:
 
 def _rounds(
     chunks: Iterator[Chunk], plan: Plan, block_bytes: int, world: World
-) -> Iterator[tuple[Place, Documents]]:
+) -> Iterator[tuple[BlockKey, Documents]]:
     more, sent = True, 0
     readers = list(range(world.size))
     while readers:
         # Nothing is communicated between the caller's work on the last block and this reading,
         # so the time that a reader saves by keeping a smaller block goes to feeding the others.
-        parcels: list[tuple[Place, list[Any]] | None] = [None] * world.size
+        parcels: list[tuple[BlockKey, list[Any]] | None] = [None] * world.size
         with world.together():
             for rank, quota in _quotas(world, readers, plan.reading_cost):
                 contents, more = _take(chunks, quota * block_bytes)

@@ -131,7 +131,7 @@ def _lay_out(file: h5py.File, dataset: Dataset, n_rows: int, n_values: int) -> N
 
     about = to_tree(dataset.preparation)
     hdf5.write_tree(_frame(file, "var", []), {INDEX: about.pop("names")})
-    about |= {"named_rows": dataset.ids is not None, "counts": dataset.counts}
+    about |= {"named_rows": dataset.ids is not None, "counts": dataset.holds_counts}
     hdf5.write_tree(file, {"uns": {"hpcfs": about}})
 
 

@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from hpcfs.core.arrays import Ints, fingerprint_tree
+from hpcfs.core.arrays import Ints
 from hpcfs.core.errors import InputError
+from hpcfs.core.hashing import fingerprint_tree
 from hpcfs.io.store.records import to_tree
 from hpcfs.parallel.world import World
 

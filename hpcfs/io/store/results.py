@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import h5py
 
-from hpcfs.core.arrays import fingerprint_tree
 from hpcfs.core.errors import InputError
+from hpcfs.core.hashing import fingerprint_tree
 from hpcfs.io.store import hdf5
 from hpcfs.io.store.header import Header, required_header, unrecorded_provenance, write_header
 from hpcfs.io.store.records import from_tree, to_tree

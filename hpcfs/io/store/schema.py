@@ -30,24 +30,24 @@ Preparation        data.preparation:Preparation
     kind names named categories vocabulary reading first_index provenance
 Vocabulary         data.preparation:Vocabulary
     weighting stop_words idf document_frequency term_frequency
-Fitting            data.provenance:Fitting
+Fitting            data.provenance:ProvenanceStep
     digests @command @options
 
 Selection          selection.protocol:Selection
     features columns categories scores points_to votes nominees n_features criterion stop_reason
-    working preparation provenance
+    working=resume_state preparation provenance
 Features           io.store.features:Features
     features columns n_features preparation provenance
 
 ReductRecord       roughset.record:ReductRecord
-    features columns n_features classes boundary_ids preparation reduct ledger=rows explanation
+    features columns n_features classes boundary_ids preparation reduct ledger=row_index explanation
     added_ids cases provenance
 Ledger             roughset.row_index:RowIndex             ids next_id batches batch
 Reduct             roughset.result:Reduct                  space search
 Space              roughset.space:Space                    cells y scale metric delta
 Scale              roughset.space:Scale                    columns categorical low span
 Explanation        roughset.result:Explanation             steps dependency significance lower upper
-Search             roughset.result:Search
+Search             roughset.result:SearchState
     positive positive_all included forward forward_positive kept witnesses deleting
 
 Model              models.model:Model
@@ -61,9 +61,9 @@ KnnModel           models.knn.fitted:KnnModel
     rows row_classes n_classes n_neighbors rough_sets
 EuclideanKnnModel  models.knn.fitted:EuclideanKnnModel
     rows row_classes n_classes n_neighbors instead_of_rsknn
-RoughSets          models.knn.fitted:RoughSets             centroids approximations self_check
-Approximations     models.knn.fitted:Approximations        beta upper lower
-SelfCheck          models.knn.fitted:SelfCheck             rows lost won
+RoughSets          models.knn.approximations:RoughSets  centroids approximations self_check
+Approximations     models.knn.approximations:Approximations  beta upper lower
+SelfCheck          models.knn.approximations:SelfCheck  rows lost won
 
 Predictions        evaluation.predictions:Predictions
     id predicted classes scores repeated empty unseen label confusion confusion_cells region

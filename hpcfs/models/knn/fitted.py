@@ -22,7 +22,7 @@ class _KnnRows(Fitted):
     n_classes: int
     n_neighbors: int
 
-    def outline(self) -> Self:
+    def without_training_rows(self) -> Self:
         return replace(self, rows=self.rows[:0])
 
     def predictor(self, world: World, keep_neighbors: bool = False) -> Callable[..., Prediction]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hpcfs.core.arrays import Array, Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.models.knn.rows import read_only, starts
 from hpcfs.parallel.world import World
@@ -43,7 +43,7 @@ class TileArrays(NamedTuple):
 class Index(NamedTuple):
     """All the training rows and their tiles. Equal on every rank, and read-only."""
 
-    rows: Rows
+    rows: Csr
     width: int
     signed: bool
     """Whether any value is negative."""
@@ -59,7 +59,7 @@ class Index(NamedTuple):
         return read_only(TileArrays(*parts))
 
 
-def build_index(rows: Rows, width: int, groups: Ints, world: World) -> Index:
+def build_index(rows: Csr, width: int, groups: Ints, world: World) -> Index:
     """Index the rows, which every rank holds. A search can be limited to some of their groups."""
     rows, members = read_only(rows), _cut_into_tiles(groups)
     rows_before = starts(np.array([len(tile) for tile in members]))[:-1]
@@ -95,7 +95,7 @@ def _cut_into_tiles(groups: Ints) -> list[Ints]:
     ]
 
 
-def _build_tile(rows: Rows, members: Ints, counts: Ints) -> TileArrays:
+def _build_tile(rows: Csr, members: Ints, counts: Ints) -> TileArrays:
     """Lay out one tile. `counts` is scratch with a zero for each term, and is left so."""
     entries = int((rows.indptr[members + 1] - rows.indptr[members]).sum())
     seen = np.empty(min(entries, len(counts)) + 1, np.uint32)
@@ -123,7 +123,7 @@ def _build_tile(rows: Rows, members: Ints, counts: Ints) -> TileArrays:
 
 
 @kernel
-def _count_terms(rows: Rows, members: Ints, counts: Ints, seen: Ints) -> int:
+def _count_terms(rows: Csr, members: Ints, counts: Ints, seen: Ints) -> int:
     """Count the members that hold each term, list those terms in `seen`, and return how many."""
     found = 0
     for row in members:
@@ -136,7 +136,7 @@ def _count_terms(rows: Rows, members: Ints, counts: Ints, seen: Ints) -> int:
 
 
 @kernel
-def _fill_tile(rows: Rows, tile: TileArrays, slots: Ints) -> None:
+def _fill_tile(rows: Csr, tile: TileArrays, slots: Ints) -> None:
     """Store the weights. A slot numbers a common term, or past those is a term's next posting."""
     n_common = len(tile.common_terms)
     for place, row in enumerate(tile.members):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Floats, Ints, Mask
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.models.knn.approximations import BINS, Approximations, RoughSets
 from hpcfs.models.knn.cosine import CosineKnn
@@ -47,7 +47,7 @@ class RoughKnn(Predictor):
     def __init__(self, knn: CosineKnn, rough_sets: RoughSets) -> None:
         self.index, self.classes = knn.index, knn.classes
         self.centroids, self.bounds = (
-            Rows.of(rough_sets.centroids).unsigned(),
+            Csr.of(rough_sets.centroids).unsigned(),
             rough_sets.approximations,
         )
 
@@ -80,15 +80,15 @@ def centroid_ratios(cosines: Floats) -> CentroidRatios:
     return CentroidRatios(best, ratios, runner_up, placed)
 
 
-def centroid_cosines(X: csr_array, centroids: Rows, n_classes: int) -> Floats:
+def centroid_cosines(X: csr_array, centroids: Csr, n_classes: int) -> Floats:
     """Return rows × classes similarities, given the centroids as terms × classes."""
     cosines = np.zeros((X.shape[0], n_classes))
-    _add_products(read_only(Rows.of(X).unsigned()), read_only(centroids), cosines)
+    _add_products(read_only(Csr.of(X).unsigned()), read_only(centroids), cosines)
     return cosines
 
 
 @kernel(_nrt=False)
-def _add_products(rows: Rows, centroids: Rows, cosines: Floats) -> None:
+def _add_products(rows: Csr, centroids: Csr, cosines: Floats) -> None:
     """Add rows @ centroids to `cosines`."""
     classes = centroids.indices
     for row in range(len(cosines)):

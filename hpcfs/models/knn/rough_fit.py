@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Floats, Ints, Mask, evenly_spaced
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.models.knn.approximations import BINS, Approximations, RoughSets, SelfCheck
 from hpcfs.models.knn.cosine import CosineKnn
 from hpcfs.models.knn.neighbors import Nearest, blocks
@@ -43,7 +43,7 @@ class _Training:
     knn: CosineKnn
     X: csr_array
     y: Ints
-    centroids: Rows
+    centroids: Csr
     sum_lengths: Floats
     """The length of the sum of each class's rows."""
 
@@ -71,7 +71,7 @@ def fit_rough_sets(knn: CosineKnn, world: World) -> RoughSets:
     X = knn.index.rows.matrix(knn.index.width)
     y, n_classes = knn.classes.row_classes, knn.classes.n_classes
     centroids, sum_lengths = _centroids(X, y, n_classes, world)
-    training = _Training(knn, X, y, Rows.of(centroids).unsigned(), sum_lengths)
+    training = _Training(knn, X, y, Csr.of(centroids).unsigned(), sum_lengths)
     histograms = _histograms(training, world)
 
     checked = evenly_spaced(len(y), CHECKED_ROWS)

@@ -6,17 +6,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.parallel.world import World
 
 Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
 
 
-def all_rows(block: csr_array, world: World) -> Rows:
+def all_rows(block: csr_array, world: World) -> Csr:
     """Return all ranks' rows, in rank order."""
-    indptr, indices, data = Rows.of(block).unsigned()
+    indptr, indices, data = Csr.of(block).unsigned()
     sizes = world.replicate(np.diff(indptr))
-    return Rows(starts(sizes), world.replicate(indices), world.replicate(data))
+    return Csr(starts(sizes), world.replicate(indices), world.replicate(data))
 
 
 def starts(sizes: Ints) -> Ints:

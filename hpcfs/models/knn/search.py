@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Array, Ints, Mask
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import at_least, lowest_bit, store, vector_type
 from hpcfs.models.knn.index import LANES, Index, TileArrays, rounded
@@ -36,7 +36,7 @@ def search(index: Index, X: csr_array, k: int, allowed: Mask | None = None) -> N
 
     Rows have unit length. `allowed` is rows of X × groups, and says which groups to search.
     """
-    lists, sizes = Shortlists.empty(Rows.of(X).unsigned(), index, k), np.diff(X.indptr)
+    lists, sizes = Shortlists.empty(Csr.of(X).unsigned(), index, k), np.diff(X.indptr)
     largest_tile = np.diff(TileArrays(*index.tile_starts.T).members).max()
     scratch = _Scratch(
         spans=np.zeros((index.width, 2), np.uint32),
@@ -82,7 +82,7 @@ def _search_tile(tile: TileArrays, askers: Ints, lists: Shortlists, scratch: _Sc
 
 @kernel(inline="always")
 def _sum_rare_terms(
-    tile: TileArrays, queries: Rows, query: int, scratch: _Scratch
+    tile: TileArrays, queries: Csr, query: int, scratch: _Scratch
 ) -> tuple[int, int]:
     """Add up the query's postings and list its common terms; return how many there are of each."""
     sums, places, weights = scratch.sums, tile.posting_places, tile.posting_weights

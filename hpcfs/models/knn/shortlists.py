@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hpcfs.core.arrays import Array, Floats, Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import prefetch
 from hpcfs.models.knn.index import LANES, Index
@@ -28,8 +28,8 @@ _BISECTIONS = 12
 class Shortlists(NamedTuple):
     """The rows that may yet be among each query's k best."""
 
-    queries: Rows
-    training: Rows
+    queries: Csr
+    training: Csr
     rows: Ints
     estimates: Array
     sizes: Ints
@@ -43,7 +43,7 @@ class Shortlists(NamedTuple):
     """Scratch, with a zero for each term."""
 
     @classmethod
-    def empty(cls, queries: Rows, index: Index, k: int) -> Self:
+    def empty(cls, queries: Csr, index: Index, k: int) -> Self:
         """Return lists with no rows, whose cuts admit every row of positive similarity."""
         count, room = len(queries.indptr) - 1, 2 * k + 2 * LANES
         margins = ((np.diff(queries.indptr) + 8) * _MARGIN_PER_TERM).astype(np.float32)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Floats, Ints, Mask, Matrix
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import above, add_to, aligned_zeros, store, vector_type, where_positive
 from hpcfs.parallel.world import World
@@ -22,7 +22,7 @@ load, spread = vector_type(np.float64, LANES)
 
 
 @kernel(inline="always")
-def _row_times(X: Rows, row: int, vector: Floats) -> Any:
+def _row_times(X: Csr, row: int, vector: Floats) -> Any:
     """Return x · vector for one row, with the bias."""
     dot = load(vector, len(vector) - 1)
     for at in range(X.indptr[row], X.indptr[row + 1]):
@@ -32,7 +32,7 @@ def _row_times(X: Rows, row: int, vector: Floats) -> Any:
 
 @kernel
 def add_loss_terms(
-    X: Rows, y: Ints, sign: Floats, cost: Floats, slack: Floats, terms: Floats
+    X: Csr, y: Ints, sign: Floats, cost: Floats, slack: Floats, terms: Floats
 ) -> None:
     """Add to `terms`, for each column: the loss's gradient, Σ cost · x and Σ cost · x².
 
@@ -57,7 +57,7 @@ def add_loss_terms(
 
 @kernel
 def add_hessian_product(
-    X: Rows, y: Ints, cost: Floats, slack: Floats, vector: Floats, product: Floats
+    X: Csr, y: Ints, cost: Floats, slack: Floats, vector: Floats, product: Floats
 ) -> None:
     """Add Σ cost · x · (x · vector) over the active rows to `product`."""
     bias = len(vector) - 1
@@ -72,7 +72,7 @@ def add_hessian_product(
 
 
 @kernel
-def find_gains(X: Rows, y: Ints, sign: Floats, direction: Floats, gain: Floats) -> None:
+def find_gains(X: Csr, y: Ints, sign: Floats, direction: Floats, gain: Floats) -> None:
     """Set `gain` to the slack that each row loses in a unit step along `direction`."""
     for row in range(len(y)):
         store(gain, row, load(sign, y[row]) * _row_times(X, row, direction))
@@ -115,7 +115,7 @@ class Loss:
     """
 
     def __init__(
-        self, rows: Rows, y: Ints, width: int, sign: Floats, cost: Floats, world: World
+        self, rows: Csr, y: Ints, width: int, sign: Floats, cost: Floats, world: World
     ) -> None:
         self.shape = (sign.shape[1], width + 1)
         self._y, self._world = y.astype(np.int32), world
@@ -159,12 +159,12 @@ class Loss:
         return self._world.reduce(lanes.T[: self.shape[0]].copy())
 
 
-def as_rows(X: Matrix) -> Rows:
+def as_rows(X: Matrix) -> Csr:
     """Lay out sparse or dense rows for the kernels, without copying their values."""
     if isinstance(X, csr_array):
-        return Rows.of(X)
+        return Csr.of(X)
     indices = np.tile(np.arange(X.shape[1], dtype=np.int32), len(X))
-    return Rows(np.arange(len(X) + 1) * X.shape[1], indices, X.reshape(-1))
+    return Csr(np.arange(len(X) + 1) * X.shape[1], indices, X.reshape(-1))
 
 
 def in_lanes(by_hyperplane: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import larger, prefetch, square_root, store, vector_type
 from hpcfs.selection.renyi.storage import ColumnTiles, GrowingRows
@@ -18,7 +18,7 @@ _RUNS_AHEAD = 6
 
 
 @kernel
-def sum_squares(rows: Rows, out: Floats) -> None:
+def sum_squares(rows: Csr, out: Floats) -> None:
     """Find each row's sum of squares."""
     for i in range(len(out)):
         total = 0.0
@@ -28,7 +28,7 @@ def sum_squares(rows: Rows, out: Floats) -> None:
 
 
 @kernel
-def _next_band(columns: Rows, bottom: int, begin: Ints, end: Ints) -> None:
+def _next_band(columns: Csr, bottom: int, begin: Ints, end: Ints) -> None:
     """Move each column's span on to its entries above row `bottom`."""
     for u in range(len(end)):
         begin[u] = p = end[u]
@@ -39,7 +39,7 @@ def _next_band(columns: Rows, bottom: int, begin: Ints, end: Ints) -> None:
 
 @kernel
 def cross_products(
-    columns: Rows, rows: GrowingRows, y: Ints, weight: Floats, begin: Ints, end: Ints, out: Floats
+    columns: Csr, rows: GrowingRows, y: Ints, weight: Floats, begin: Ints, end: Ints, out: Floats
 ) -> None:
     """Add Σ_i weight[y_i] · columns[u, i] · rows[i, s] to out[u, s].
 
@@ -57,7 +57,7 @@ def cross_products(
 
 @kernel
 def own_products(
-    columns: Rows, band: Floats, y: Ints, weight: Floats, begin: Ints, end: Ints, out: Floats
+    columns: Csr, band: Floats, y: Ints, weight: Floats, begin: Ints, end: Ints, out: Floats
 ) -> None:
     """Do as `cross_products` for the columns with each other, on and below the diagonal.
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Floats, Ints, Mask
-from hpcfs.core.csr import ENTRY_BYTES, Rows
+from hpcfs.core.csr import ENTRY_BYTES, Csr
 from hpcfs.core.simd import aligned_zeros
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import view_width
@@ -42,7 +42,7 @@ class PieceScores:
     def __init__(
         self,
         piece: Piece,
-        rows: Rows,
+        rows: Csr,
         moments: Moments,
         regression: Regression,
         candidates: Candidates,

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.simd import aligned_zeros
 from hpcfs.parallel.exchange import cut
 from hpcfs.selection.renyi.gaussians import Gaussians
@@ -19,7 +19,7 @@ _PANEL = 64
 class Shortlist(NamedTuple):
     """Columns that may soon be chosen, as the pieces of a subset send them to each other."""
 
-    columns: Rows
+    columns: Csr
     """Each column as one sparse row."""
     class_sums: Floats
     products: Floats
@@ -28,7 +28,7 @@ class Shortlist(NamedTuple):
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
         columns, class_sums, products = zip(*parts, strict=True)
-        return cls(Rows.joined(list(columns)), np.concatenate(class_sums), np.concatenate(products))
+        return cls(Csr.joined(list(columns)), np.concatenate(class_sums), np.concatenate(products))
 
 
 class Regression:
@@ -52,7 +52,7 @@ class Regression:
             gaussians.row_weight, axis=0, return_inverse=True
         )
 
-    def describe(self, columns: Rows) -> Shortlist:
+    def describe(self, columns: Csr) -> Shortlist:
         """Relate some of this piece's columns to the classes and to S."""
         n_classes = len(self.gaussians.sizes)
         cell = np.repeat(np.arange(columns.n_rows) * n_classes, np.diff(columns.indptr))
@@ -116,7 +116,7 @@ class Regression:
         return products[self._weighting_of] - weighted @ means.T
 
 
-def _cursors(columns: Rows) -> tuple[Ints, Ints]:
+def _cursors(columns: Csr) -> tuple[Ints, Ints]:
     return columns.indptr[:-1].copy(), columns.indptr[:-1].copy()
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.parallel.exchange import first_from
 
@@ -28,7 +28,7 @@ class ColumnTiles(NamedTuple):
     value: Floats
 
     @classmethod
-    def of(cls, rows: Rows, place: Ints, width: int) -> Self:
+    def of(cls, rows: Csr, place: Ints, width: int) -> Self:
         """Tile `rows`, with column j renumbered as `place[j]`, which is below `width`."""
         count, entries = -(-rows.n_rows // TILE_ROWS), len(rows.data)
         most = min(entries, count * width) + 1
@@ -43,12 +43,12 @@ class ColumnTiles(NamedTuple):
         _fill_tiles(rows, place, np.zeros(width, np.uint64), tiles)
         return tiles
 
-    def columns(self, wanted: Ints) -> Rows:
+    def columns(self, wanted: Ints) -> Csr:
         """Return some columns, each as one sparse row."""
         runs = np.empty((len(wanted), len(self.first_run) - 1), np.int64)
         indptr = np.zeros(len(wanted) + 1, np.int64)
         _find_runs(self, wanted, runs, indptr)
-        found = Rows(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1]))
+        found = Csr(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1]))
         _join_runs(self, runs, found)
         return found
 
@@ -68,7 +68,7 @@ class GrowingRows(NamedTuple):
         begin = np.concatenate([[0], np.cumsum(room)]).view(np.uint64)
         return cls(begin, begin[:-1].copy(), np.empty(begin[-1], np.uint32), np.empty(begin[-1]))
 
-    def extended(self, columns: Rows, first: int, final: int) -> Self:
+    def extended(self, columns: Csr, first: int, final: int) -> Self:
         """Add columns, numbered from `first`: in place if they fit, or else in a larger copy.
 
         A copy has room to double, or to reach `final` columns at the present rate if that is less.
@@ -88,7 +88,7 @@ class GrowingRows(NamedTuple):
 
 
 @kernel
-def _fill_tiles(rows: Rows, place: Ints, cursor: Ints, tiles: ColumnTiles) -> None:
+def _fill_tiles(rows: Csr, place: Ints, cursor: Ints, tiles: ColumnTiles) -> None:
     """Sort each tile's entries by column, with `cursor` as zeroed scratch."""
     n_rows, run, filled = len(rows.indptr) - 1, 0, np.uint64(0)
     for tile in range(len(tiles.first_run) - 1):
@@ -126,7 +126,7 @@ def _find_runs(tiles: ColumnTiles, wanted: Ints, runs: Ints, indptr: Ints) -> No
 
 
 @kernel
-def _join_runs(tiles: ColumnTiles, runs: Ints, found: Rows) -> None:
+def _join_runs(tiles: ColumnTiles, runs: Ints, found: Csr) -> None:
     """Copy the runs' entries one after another, with their rows counted from the first tile."""
     filled = 0
     for u in range(runs.shape[0]):
@@ -139,7 +139,7 @@ def _join_runs(tiles: ColumnTiles, runs: Ints, found: Rows) -> None:
 
 
 @kernel
-def _append(rows: GrowingRows, columns: Rows, first: int) -> bool:
+def _append(rows: GrowingRows, columns: Csr, first: int) -> bool:
     """Add the columns to the rows' ends; if one lacks room, change nothing and return False."""
     for u in range(len(columns.indptr) - 1):
         for p in range(columns.indptr[u], columns.indptr[u + 1]):

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
-from hpcfs.core.csr import Rows
+from hpcfs.core.csr import Csr
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.parallel.exchange import Piece, deliver
@@ -73,7 +73,7 @@ def by_renyi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
     ridge = float(np.clip(max(strength, _LEAST_RIDGE) * unit, 1e-300, 1e300))
     spare = k + len(candidates.feature) - dataset.n_features
 
-    def scored(piece: Piece, part: Rows, y: Ints) -> PieceScores:
+    def scored(piece: Piece, part: Csr, y: Ints) -> PieceScores:
         moments = class_moments(part, piece.stop - piece.start, y, len(sizes))
         gaussians = Gaussians.of(moments.sizes, task.options.pooling_in_force, ridge)
         return PieceScores(piece, part, moments, Regression(gaussians, y, k), candidates, spare)
@@ -85,7 +85,7 @@ def by_renyi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
     return _Search(task, k, candidates, sizes, ridge, plan, pieces, world).rounds()
 
 
-def _mean_square(rows: Rows, world: World) -> float:
+def _mean_square(rows: Csr, world: World) -> float:
     """Return the mean square of all ranks' non-zeros."""
     squares = np.zeros(rows.n_rows)
     sum_squares(rows, squares)
@@ -108,9 +108,9 @@ class _Search:
     def rounds(self) -> Iterator[Round]:
         feature, category = self.candidates.feature, self.candidates.category
         settled = self._settled_columns()
-        done, length = self.task.skipped, SHORTLIST[0]
-        if self.task.working is not None:
-            self._restore(settled[:done], self.task.working)
+        done, length = self.task.first_round, SHORTLIST[0]
+        if self.task.resume_state is not None:
+            self._restore(settled[:done], self.task.resume_state)
         coming = self._vote(settled[done : done + 1])[0]
         while done < self.k:
             given = settled[done : done + LANES] or [coming.winner]
@@ -125,9 +125,9 @@ class _Search:
             while kept < len(guesses) and guesses[kept] == votes[kept].winner:
                 winner, score, nominees = votes[kept]
                 named = feature[nominees]
-                working = partial(self._variances, kept)
+                resume_state = partial(self._variances, kept)
                 yield Round(
-                    feature[winner], score, category[winner], points_to[kept], named, working
+                    feature[winner], score, category[winner], points_to[kept], named, resume_state
                 )
                 kept += 1
             for scores in self.pieces:
@@ -165,7 +165,7 @@ class _Search:
     def _settled_columns(self) -> list[int]:
         """Return the scored column of each settled round; an included feature takes its best."""
         start, columns = self.task.start, []
-        for place, feature in enumerate(self.task.settled):
+        for place, feature in enumerate(self.task.forced_columns):
             span = self.candidates.of_feature(feature)
             if start is not None and place < len(start.columns):
                 columns.append(span.start + max(start.categories[place], 0))

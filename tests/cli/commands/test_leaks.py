@@ -179,7 +179,7 @@ def test_a_job_refuses_seen_features_and_a_source_that_changes(cli, monkeypatch)
     assert "s.h5 has seen" in chain(cli, "run job.toml")
 
     Path("job.toml").write_text(job)
-    monkeypatch.setattr(run, "give_back", lambda: shutil.copy("shuffled.csv", "a.csv"))
+    monkeypatch.setattr(run, "trim_heap", lambda: shutil.copy("shuffled.csv", "a.csv"))
     assert "model.h5 has seen" in chain(cli, "run job.toml --force")
 
 

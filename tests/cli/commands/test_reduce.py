@@ -81,7 +81,7 @@ def test_a_sample_is_stratified_and_keeps_rare_classes_and_ids(cli):
     record = stored("r.h5")
     assert np.bincount(record.reduct.space.y).tolist() == [20, 1, 4]
     found = record.classes[record.reduct.space.y].tolist()
-    assert [labels[int(id_)] for id_ in record.rows.ids] == found
+    assert [labels[int(id_)] for id_ in record.row_index.ids] == found
 
 
 def test_documents_are_reduced_and_updated_on_their_terms(cli, monkeypatch):
@@ -98,16 +98,16 @@ def test_documents_are_reduced_and_updated_on_their_terms(cli, monkeypatch):
 def test_an_interrupted_reduction_resumes_on_any_number_of_ranks(cli, monkeypatch, rounds, ranks):
     cli.json("prepare", "example:wine", "-o", "wine.h5")
     whole = cli.json("reduce", "wine.h5", "-o", "whole.h5")
-    guard = Checkpoint.guard
+    checkpointed = Checkpoint.checkpointed
 
     def interrupted(self, states):
-        for state in guard(self, states, always=True):
+        for state in checkpointed(self, states, always=True):
             if state.rounds == rounds:
                 raise KeyboardInterrupt
             yield state
 
     with monkeypatch.context() as patch:
-        patch.setattr(Checkpoint, "guard", interrupted)
+        patch.setattr(Checkpoint, "checkpointed", interrupted)
         assert cli("reduce", "wine.h5", "-o", "r.h5").status != 0
     assert not Path("r.h5").exists()
     resumed = cli.json("reduce", "wine.h5", "-o", "r.h5", ranks=ranks)

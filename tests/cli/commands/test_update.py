@@ -72,7 +72,7 @@ def test_automatic_ids_continue_and_are_never_reused(cli):
     cli.json("update", "r.h5", "--add", write("a.csv", "x,class\n8,b\n7,b\n"), "-o", "r.h5")
     options = ("--remove", "0,4", "--add", write("b.csv", "x,class\n2,a\n"))
     cli.json("update", "r.h5", *options, "-o", "r.h5")
-    assert stored().rows.ids.tolist() == ["1", "2", "3", "5"]
+    assert stored().row_index.ids.tolist() == ["1", "2", "3", "5"]
 
 
 def test_a_repeated_id_keeps_all_its_rows_and_removes_them_all(update):

@@ -18,7 +18,7 @@ from hpcfs.io.readers.matrices.hdf5_contents import hdf5_contents
 from hpcfs.io.readers.matrices.joined import Joined
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
-from hpcfs.text.documents import Place
+from hpcfs.text.documents import BlockKey
 
 BATCH_VALUES = 1 << 22
 """About how many stored values a rank gets in one batch."""
@@ -41,13 +41,13 @@ def read_matrix(
     """
     rows = _open(paths, reading, world, like)
     if rows.least_bytes > SMALL_BYTES:
-        memory.require("reading the data", memory.Need(rows.least_bytes / world.size), world)
+        memory.check_fits("reading the data", memory.Need(rows.least_bytes / world.size), world)
     return rows.read(0, rows.n_rows)
 
 
 def matrix_batches(
     paths: Sequence[Path], reading: Reading, world: World, like: Preparation | None
-) -> Iterator[tuple[Place, Dataset]]:
+) -> Iterator[tuple[BlockKey, Dataset]]:
     """Yield the same rows in bounded batches, as many on every rank. Collective."""
     rows = _open(paths, reading, world, like)
     step = rows.n_rows

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from scipy import sparse
 
-from hpcfs.core.arrays import Array, Ints, Strings, spelt, strings
+from hpcfs.core.arrays import Array, Ints, Strings, numbers_as_text, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
@@ -35,7 +35,7 @@ class Coded(NamedTuple):
         """Spell numbers as people would, with NaN as no value; decode bytes as UTF-8."""
         if values.dtype.kind in NUMBER_KINDS:
             distinct, codes = np.unique(values, return_inverse=True)
-            return cls(spelt(distinct), codes)
+            return cls(numbers_as_text(distinct), codes)
         items = values.tolist()
         return cls(strings(item.decode() if isinstance(item, bytes) else item for item in items))
 

@@ -17,7 +17,7 @@ from hpcfs.data.digests import column_keys, matrix_digests
 from hpcfs.data.matrices import canonical
 from hpcfs.data.options import Kind, Reading
 from hpcfs.data.preparation import Preparation
-from hpcfs.data.provenance import Fitting, Provenance, merged
+from hpcfs.data.provenance import Provenance, ProvenanceStep, merged
 from hpcfs.data.targets import UNLABELLED, Classes
 from hpcfs.io.readers.matrices.choosing import Source
 from hpcfs.io.readers.matrices.columns import plan_columns
@@ -118,7 +118,7 @@ class Joined:
                 seen, named = own[marks.read(rows).texts() != ""], str(source.contents.path)
                 found.append(
                     (
-                        Fitting(None, "", json.dumps({"output": named})).having_seen(
+                        ProvenanceStep(None, "", json.dumps({"output": named})).having_seen(
                             seen, self._world
                         ),
                     )

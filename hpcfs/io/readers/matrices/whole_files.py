@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import io, sparse
 
-from hpcfs.core.arrays import Array, spelt, strings
+from hpcfs.core.arrays import Array, numbers_as_text, strings
 from hpcfs.core.errors import InputError, JobError
 from hpcfs.io.readers.matrices.contents import (
     NUMBER_KINDS,
@@ -148,7 +148,7 @@ def _vector(values: Array) -> Coded | None:
 def _text_in(cell: Array) -> str:
     if not cell.size:
         return ""
-    return cell.item() if cell.dtype.kind == "U" else spelt(cell).item()
+    return cell.item() if cell.dtype.kind == "U" else numbers_as_text(cell).item()
 
 
 def _is_simple(cell: Any) -> bool:
