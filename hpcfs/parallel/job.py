@@ -10,7 +10,7 @@ import warnings
 
 from mpi4py import MPI, rc
 
-from hpcfs.core.errors import InputError
+from hpcfs.core.errors import InputError, JobError
 from hpcfs.parallel.launch import check_launcher, launcher_mismatch
 from hpcfs.parallel.mpi import MpiWorld
 
@@ -19,7 +19,15 @@ GRACE_SECONDS = 1.5
 
 
 class JobWorld(MpiWorld):
-    """All the ranks that the launcher started."""
+    """All the ranks that the launcher started.
+
+    A launcher may answer one rank's abort by sending SIGTERM to the rest, which rank 0 would
+    report as a second failure. So `abort` signals its own main thread with SIGURG, whose handler
+    tells rank 0. Rank 0 then stays silent when it is terminated.
+    """
+
+    shared_errors = (InputError, JobError)
+    """Any other error goes to `fail` on its own rank, which has the traceback."""
 
     def __init__(self) -> None:
         name, version = MPI.get_vendor()
@@ -48,7 +56,8 @@ class JobWorld(MpiWorld):
             if self.is_root:
                 print(message, file=sys.stderr, flush=True)
             return
-        # Only some ranks failed. The lowest of them speaks, and the others wait to be ended.
+        # Only some ranks failed, and the lowest of them is to speak. Each notifies all higher
+        # ranks, and one that hears from a lower rank waits to be ended.
         notices = [self._failures.isend(None, rank) for rank in range(self.rank + 1, self.size)]
         if _completes(self._failures.irecv()):
             time.sleep(4 * GRACE_SECONDS)
@@ -61,7 +70,6 @@ class JobWorld(MpiWorld):
         Any thread may call this. Off the main one, its only MPI call is Abort, which goes to the
         launcher and not through the messages that the main thread may be busy with.
         """
-        # Open MPI ends the others with SIGTERM, which rank 0 would report as a second failure.
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGURG)
         if not self._aborted[0]:
             print(message, file=sys.stderr, flush=True)

@@ -1,21 +1,26 @@
-"""The primitives of `World`, on MPI. Importing this module starts MPI."""
+"""The primitives of `World`, on MPI.
+
+Importing this module starts MPI, except in a command, where `JobWorld` does.
+"""
 
 import math
 import mmap
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from mpi4py import MPI
 from mpi4py.util import pkl5
 
 from hpcfs.core.arrays import Array
-from hpcfs.parallel.world import Reduction, World
+from hpcfs.parallel.world import Reduction, World, portable
 
 T = TypeVar("T")
 
@@ -47,17 +52,32 @@ class MpiWorld(World):
     def alltoall(self, parcels: Sequence[T]) -> list[T]:
         return self.comm.alltoall(parcels)
 
-    def funnel(self, items: Iterable[T]) -> Iterator[T]:
-        # Each item travels in a list, and an empty list ends a rank's turn.
-        if self.is_root:
-            yield from items
-            for rank in range(1, self.size):
-                while parcel := self.comm.recv(source=rank):
-                    yield parcel[0]
-        else:
-            for item in items:
-                self.comm.ssend([item], 0)
-            self.comm.ssend([], 0)
+    def write_on_root(self, items: Iterable[T], write: Callable[[Iterator[T]], object]) -> None:
+        # Each item travels in a list. A rank's turn ends with None, or with its error.
+        with self.together():
+            if self.is_root:
+                arriving = self._receive_turns()
+                try:
+                    write(chain(items, arriving))
+                finally:
+                    deque(arriving, maxlen=0)  # The other ranks are waiting to send.
+            else:
+                try:
+                    for item in items:
+                        self.comm.ssend([item], 0)
+                except self.shared_errors as error:
+                    self.comm.ssend(portable(error), 0)
+                else:
+                    self.comm.ssend(None, 0)
+
+    def _receive_turns(self) -> Iterator[Any]:
+        error = None
+        for rank in range(1, self.size):
+            while isinstance(parcel := self.comm.recv(source=rank), list):
+                yield parcel[0]
+            error = error or parcel
+        if error:
+            raise error
 
     def broadcast_array(self, array: Array, root: int = 0) -> Array:
         result = np.array(array, order="C")

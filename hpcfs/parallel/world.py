@@ -1,6 +1,6 @@
 """The ranks of a job, and the collectives between them."""
 
-from collections import deque
+import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
@@ -8,7 +8,6 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from hpcfs.core.arrays import Array
-from hpcfs.core.errors import InputError, JobError
 
 T = TypeVar("T")
 Reduction = Literal["sum", "min", "max"]
@@ -23,6 +22,8 @@ class World:
 
     rank = 0
     size = 1
+    shared_errors: tuple[type[Exception], ...] = (Exception,)
+    """What one rank's failure in `together` or `write_on_root` raises on all."""
 
     # Primitives for Python objects, of any size.
 
@@ -42,12 +43,12 @@ class World:
         """Send `parcels[r]` to rank r, and return what each rank sent here."""
         return list(parcels)
 
-    def funnel(self, items: Iterable[T]) -> Iterator[T]:
-        """Yield every rank's items on rank 0, in rank order, with one in transit at a time.
+    def write_on_root(self, items: Iterable[T], write: Callable[[Iterator[T]], object]) -> None:
+        """Have rank 0 `write` every rank's items, in rank order, with one in transit at a time.
 
-        Other ranks get nothing. Every rank must run the iterator to its end.
+        If a rank's items fail, so does the iterator that `write` reads, and all get the error.
         """
-        yield from items
+        write(iter(items))
 
     # Primitives for numeric arrays of one shape on all ranks, without pickling.
 
@@ -96,31 +97,30 @@ class World:
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """Run local work that may be refused, and raise the lowest rank's error on all ranks.
+        """Run local work that may fail, and raise the lowest rank's error on all ranks.
 
-        The body must not communicate.
+        The body must not communicate, unless it completes its messages even when it fails.
         """
-        error: Exception | None = None
+        error = None
         try:
             yield
-        except (InputError, JobError) as caught:
+        except self.shared_errors as caught:
             error = caught
         if self.total(error is not None):
-            raise next(found for found in self.allgather(error) if found is not None)
+            errors = self.allgather(error and portable(error))
+            rank, lowest = next((rank, found) for rank, found in enumerate(errors) if found)
+            raise error if error and rank == self.rank else lowest
 
-    def write_on_root(self, items: Iterable[T], write: Callable[[Iterator[T]], object]) -> None:
-        """Have rank 0 `write` every rank's items, and give every rank its failure."""
-        arriving = self.funnel(items)
-        with self.together():
-            try:
-                if self.is_root:
-                    write(arriving)
-            finally:
-                # After a failure too, since the other ranks are waiting to send.
-                deque(arriving, maxlen=0)
-
-    def on_root(self, work: Callable[[], T]) -> T:
-        """Do `work` on rank 0 alone, and give every rank its result or its refusal."""
+    def on_root(self, work: Callable[[], T], share: bool = True) -> T:
+        """Do `work` on rank 0 alone. All ranks get its error, and with `share` its result."""
         with self.together():
             result: Any = work() if self.is_root else None
-        return self.broadcast(result)
+        return self.broadcast(result) if share else result
+
+
+def portable(error: Exception) -> Exception:
+    """Return a copy of an error that another rank can receive, as not all survive pickling."""
+    try:
+        return pickle.loads(pickle.dumps(error))
+    except Exception:
+        return RuntimeError(f"{type(error).__name__}: {error}")

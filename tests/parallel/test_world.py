@@ -38,3 +38,39 @@ def test_column_sums_are_as_good_as_exact_ones():
     values = np.random.default_rng(0).normal(size=(999, 3)) * [1e-200, 1, 1e100]
     exact = [math.fsum(column) for column in values.T]
     np.testing.assert_allclose(column_sums(values, World()), exact, rtol=1e-14)
+
+
+class NeedsTwoArguments(Exception):
+    def __init__(self, first, second):
+        super().__init__(f"{first} and {second}")
+
+
+@pytest.mark.mpi
+def test_any_error_of_one_rank_reaches_all(world):
+    with pytest.raises(MemoryError, match="no room"), world.together():
+        if world.rank == 1:
+            raise MemoryError("no room")
+
+
+@pytest.mark.mpi
+def test_an_error_that_cannot_be_pickled_reaches_all_as_text(world):
+    expected = NeedsTwoArguments if world.rank == 1 else RuntimeError
+    with pytest.raises(expected, match="this and that"), world.together():
+        if world.rank == 1:
+            raise NeedsTwoArguments("this", "that")
+
+
+@pytest.mark.mpi
+@pytest.mark.parametrize("failing", [0, 1])
+def test_items_that_fail_end_the_writing_on_all_ranks(world, failing):
+    def items():
+        yield world.rank
+        if world.rank == failing:
+            raise InputError("no more")
+
+    written = []
+    with pytest.raises(InputError, match="no more"):
+        world.write_on_root(items(), lambda arriving: written.append(list(arriving)))
+    assert written == []
+    world.write_on_root([world.rank] * 2, written.extend)
+    assert written == (sorted([*range(world.size)] * 2) if world.is_root else [])
