@@ -16,23 +16,20 @@ import scipy
 
 from hpcfs import __version__
 from hpcfs.cli.flags import flag
-from hpcfs.cli.options import Command, Export, FileCommand, Report, Select, Stopping, Update
+from hpcfs.cli.inputs import Inputs, find_inputs
+from hpcfs.cli.options import Command, FileCommand, Select, Stopping
 from hpcfs.cli.summary import Summary
-from hpcfs.core.errors import InputError
 from hpcfs.core.methods import unused_options
 from hpcfs.core.timing import seconds_so_far, timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.provenance import Provenance, ProvenanceStep, merged
-from hpcfs.io.paths import expand, files_under, is_example, real_path
 from hpcfs.io.store.fingerprints import fingerprint, fingerprint_files, noting_reads
 from hpcfs.io.store.hdf5 import is_hdf5
 from hpcfs.io.store.header import Header
 from hpcfs.io.store.results import write_result
 from hpcfs.parallel.world import World
 
-_OTHER_FORMATS = {".arff", ".csv", ".data", ".gz", ".html", ".json", ".jsonl", ".mat", ".npz"}
-_OTHER_FORMATS |= {".parquet", ".svm", ".toml", ".tsv", ".txt", ".xls", ".xlsx"}
-_NO_BEARING = {"json", "output", *(field.name for field in fields(Stopping))}
+_NOT_IN_FINGERPRINT = {"json", "output", *(field.name for field in fields(Stopping))}
 """The options that cannot change a result."""
 
 
@@ -41,19 +38,23 @@ class Context:
 
     def __init__(self, options: Command, world: World, given: Collection[str] = ()) -> None:
         self.options, self.world, self._given = options, world, given
-        self._input_paths = options.input_paths()
         self._started = seconds_so_far()
 
+    @cached_property
+    def inputs(self) -> Inputs:
+        """Every file that the step reads. Collective on first use."""
+        return self.world.on_root(lambda: find_inputs(self.options))
+
     @property
-    def origin(self) -> ProvenanceStep:
+    def provenance_step(self) -> ProvenanceStep:
         """This command, as provenance names it."""
-        options = self.options.as_dict()
-        kept = {name: options[name] for name in options if name not in _NO_BEARING - {"output"}}
+        left_out = _NOT_IN_FINGERPRINT - {"output"}
+        kept = {k: v for k, v in self.options.as_dict().items() if k not in left_out}
         return ProvenanceStep(None, self.options.command(), json.dumps(kept))
 
     def provenance(self, dataset: Dataset, earlier: Provenance = ()) -> Provenance:
         """Return that of something which this command fits on a dataset. Collective."""
-        own = self.origin.having_seen(dataset.digests, self.world)
+        own = self.provenance_step.having_seen(dataset.digests, self.world)
         return merged(dataset.preparation.provenance, earlier, (own,))
 
     @cached_property
@@ -63,46 +64,25 @@ class Context:
 
     def fingerprint_with(self, **changed: Any) -> str:
         """Return the `input_fingerprint` that this step would have with some options changed."""
-        deciding = {
-            name: repr(value)
-            for name, value in (self.options.as_dict() | changed).items()
-            if name not in _NO_BEARING and name not in self._input_paths
-        }
+        left_out = _NOT_IN_FINGERPRINT | self.options.input_paths().keys()
+        options = self.options.as_dict() | changed
+        deciding = {name: repr(value) for name, value in options.items() if name not in left_out}
         # One built-in example is SciPy's own text.
         versions = __version__, scipy.__version__
-        return fingerprint(versions, deciding, self._inputs[1], self._contents)
+        return fingerprint(versions, deciding, self.inputs.names, self._contents)
 
     @contextmanager
     def fingerprinting(self) -> Iterator[None]:
         """Run a step so that its fingerprint is of the inputs as it read them. Collective."""
-        files = self._inputs[0]
+        options, files = self.options, self.inputs.files
         # `select` asks for the fingerprint as soon as it has its data, so one reading serves both.
-        shared = isinstance(self.options, Select) and self.world.on_root(
+        hash_while_reading = isinstance(options, Select) and self.world.on_root(
             lambda: all(map(is_hdf5, files))
         )
-        if isinstance(self.options, FileCommand) and not shared:
+        if isinstance(options, FileCommand) and options.writes_hdf5 and not hash_while_reading:
             _ = self.input_fingerprint  # Now, since an input may be replaced during the work.
-        with noting_reads(files if shared else [], self.world):
+        with noting_reads(files if hash_while_reading else [], self.world):
             yield
-
-    def check_output(self) -> None:
-        """Refuse, before any long work, an output that can't be written or that is an input."""
-        if isinstance(self.options, FileCommand):
-            output, files = self.options.output, self._inputs[0]
-            own = self.options.reduct if isinstance(self.options, Update) else None
-            if output.suffix.lower() in _OTHER_FORMATS and not isinstance(
-                self.options, Export | Report
-            ):
-                raise InputError(
-                    f"{self.options.command()} writes HDF5, so {output} is a misleading name; "
-                    "end it in .h5, and use `hpcfs export` for other formats"
-                )
-            self.world.on_root(lambda: _check_output(output, [f for f in files if f != own]))
-            # Else `report -o results/*.h5` would replace the first result with the page.
-            if isinstance(self.options, Report) and output.suffix.lower() not in (".html", ".htm"):
-                raise InputError(
-                    f"report writes HTML, so {output} is a misleading name; end it in .html"
-                )
 
     def measured(self, summary: Summary) -> Summary:
         """Add the ranks, the time so far and the largest peak of memory."""
@@ -130,51 +110,21 @@ class Context:
 
     def save(self, path: Path, kind: str, record: Any, summary: Summary) -> Summary:
         """Write rank 0's record and summary to a result file, and return the summary."""
-        summary = self._with_unused_options(summary)
+        summary += self._unused_options()
         header = self.header(kind, summary)
         with timed("write"):
             self.world.on_root(lambda: write_result(path, header, record))
         return summary
 
-    def _with_unused_options(self, summary: Summary) -> Summary:
+    def _unused_options(self) -> Summary:
         lines, names = [], []
-        for table, chosen in self.options.methods():
-            if unused := sorted(unused_options(table, chosen).intersection(self._given)):
+        for registry, chosen in self.options.methods():
+            if unused := sorted(unused_options(registry, chosen).intersection(self._given)):
                 flags, verb = ", ".join(map(flag, unused)), "has" if len(unused) == 1 else "have"
                 lines.append(f"{flags} {verb} no effect with {', '.join(dict.fromkeys(chosen))}.")
                 names += unused
-        values = summary.values | ({"unused_options": names} if names else {})
-        return Summary(values, [*summary.lines, *lines])
+        return Summary({"unused_options": names} if names else {}, lines)
 
     @cached_property
     def _contents(self) -> str:
-        return fingerprint_files(self._inputs[0], self.world)
-
-    @cached_property
-    def _inputs(self) -> tuple[list[Path], tuple[str, ...]]:
-        """Every input file, and what each is called: a name can be a label, or tell a format."""
-
-        def find() -> tuple[list[Path], tuple[str, ...]]:
-            files, names = [], []
-            for option, paths in self._input_paths.items():
-                found = expand(paths)
-                if len({path.parent for path in found}) > 1:
-                    names += [path.absolute().parent.name for path in found]
-                for path in found:
-                    inside = files_under(path) if path.is_dir() else []
-                    files += inside if path.is_dir() or is_example(path) else [path]
-                    names += [option, path.name, *(str(file.relative_to(path)) for file in inside)]
-            return files, tuple(map(ascii, names))
-
-        return self.world.on_root(find)
-
-
-def _check_output(output: Path, inputs: list[Path]) -> None:
-    real = real_path(output)
-    if output.exists() and not output.is_file():
-        raise InputError(f"the output {output} is a folder or a device; give a file's name")
-    if output.exists() and any(output.samefile(file) for file in inputs):
-        raise InputError(f"the output {output} is also an input; choose another name")
-    folder = next(parent for parent in real.parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"cannot write {output}: {folder} is not a writable folder")
+        return fingerprint_files(self.inputs.files, self.world)

@@ -1,4 +1,8 @@
-"""The options of each command. A class's name is its command, and its docstring the help."""
+"""The options of each command.
+
+A class without subclasses is a command: its name is what users type, and its docstring the help.
+The docstring of any other group is the heading over its options in the help.
+"""
 
 import math
 import re
@@ -32,6 +36,9 @@ Methods = list[tuple[Mapping[str, Entry], Sequence[str]]]
 WORDS_OR_FILE = ("stop_words", "remove")
 """Options that take their words as given, or from a file."""
 
+HDF5_SUFFIXES = (".h5", ".h5ad", ".hdf5")
+_OTHER_SUFFIXES = {".arff", ".csv", ".data", ".gz", ".html", ".json", ".jsonl", ".mat", ".npz"}
+_OTHER_SUFFIXES |= {".parquet", ".svm", ".toml", ".tsv", ".txt", ".xls", ".xlsx"}
 
 _DURATION = re.compile(r"(?:(\d{1,6})-)?(\d{1,9}(?::\d{1,9}){0,2})")
 
@@ -83,6 +90,19 @@ class FileCommand(Command):
     output: Output
     """The file to write."""
 
+    @property
+    def writes_hdf5(self) -> bool:
+        """Whether the output has a header, which records a fingerprint of the inputs."""
+        return True
+
+    def check_suffix(self) -> None:
+        """Refuse an output whose name tells of another format."""
+        if self.writes_hdf5 and self.output.suffix.lower() in _OTHER_SUFFIXES:
+            raise InputError(
+                f"{self.command()} writes HDF5, so {self.output} is a misleading name; "
+                "end it in .h5, and use `hpcfs export` for other formats"
+            )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Stopping(Options):
@@ -104,6 +124,20 @@ class Learning(Loading, FileCommand):
 
     data: tuple[Path, ...] = field(kw_only=False)
     """A dataset file, or any source: files, a pattern, a folder per class, or example:NAME."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Stopping, Command):
+    """Run the steps of a job file, skipping those that are up to date."""
+
+    job: Path = field(kw_only=False)
+    """A job file in TOML."""
+    output: Annotated[Path | None, Parameter(alias="-o")] = None
+    """The folder to write to, in place of the job file's."""
+    set: tuple[str, ...] = ()
+    """Override one key of the job file, as in select.k=500. Repeat for more."""
+    force: bool = False
+    """Run every step, even those that are up to date."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -222,6 +256,15 @@ class Report(FileCommand):
     files: tuple[Path, ...] = field(kw_only=False)
     """Any files that hpcfs wrote."""
 
+    writes_hdf5 = False
+
+    def check_suffix(self) -> None:
+        # Else `report -o results/*.h5` would replace the first result with the page.
+        if self.output.suffix.lower() not in (".html", ".htm"):
+            raise InputError(
+                f"report writes HTML, so {self.output} is a misleading name; end it in .html"
+            )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Export(Reading, FileCommand):
@@ -234,6 +277,10 @@ class Export(Reading, FileCommand):
     like: Path | None = None
     """For test data: use the columns, IDF and class numbers of this dataset, reduct or model."""
 
+    @property
+    def writes_hdf5(self) -> bool:
+        return self.output.suffix.lower() in HDF5_SUFFIXES
+
 
 @dataclass(frozen=True, kw_only=True)
 class Show(Command):
@@ -241,20 +288,6 @@ class Show(Command):
 
     file: Path = field(kw_only=False)
     """A file that hpcfs wrote."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Run(Stopping, Command):
-    """Run the steps of a job file, skipping those that are up to date."""
-
-    job: Path = field(kw_only=False)
-    """A job file in TOML."""
-    output: Annotated[Path | None, Parameter(alias="-o")] = None
-    """The folder to write to, in place of the job file's."""
-    set: tuple[str, ...] = ()
-    """Override one key of the job file, as in select.k=500. Repeat for more."""
-    force: bool = False
-    """Run every step, even those that are up to date."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -274,18 +307,9 @@ class Doctor(Command):
     """Check MPI, the launcher, threads and the kernel cache, and say how to mend them."""
 
 
-COMMANDS: tuple[type[Command], ...] = (
-    Run,
-    Prepare,
-    Select,
-    Reduce,
-    Update,
-    Train,
-    Predict,
-    Compare,
-    Report,
-    Export,
-    Show,
-    Init,
-    Doctor,
+COMMANDS: tuple[type[Command], ...] = tuple(
+    group
+    for group in tuple(globals().values())
+    if isinstance(group, type) and issubclass(group, Command) and not group.__subclasses__()
 )
+"""In order of definition, which is their order in the help."""

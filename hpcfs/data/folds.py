@@ -20,7 +20,11 @@ def held_out(dataset: Dataset, share: float, seed: int, world: World) -> Mask:
         place, size = _shuffle_within_classes(y, seed)
         marked = place < np.minimum(np.rint(share * size), size - 1)
     else:
-        marked = _deal_groups(y, groups, np.array([1 - share, share]), seed) == 1
+        marked = _balance_groups(y, groups, np.array([1 - share, share]), seed) == 1
+        # A class that is wholly marked gets its smallest group back.
+        while len(lost := np.setdiff1d(y[y != UNLABELLED], y[~marked])):
+            own = np.unique(groups[y == lost[0]])
+            marked[groups == own[np.bincount(groups)[own].argmin()]] = False
     marked &= y != UNLABELLED
     if not marked.any():
         raise InputError(f"a share of {share:g} of each class holds no labelled row")
@@ -31,7 +35,7 @@ def fold_numbers(dataset: Dataset, folds: int, seed: int, world: World) -> Ints:
     """Return the fold of each row in this block."""
     y, groups, mine = _all_labels(dataset, world)
     if groups is not None:
-        return _deal_groups(y, groups, np.full(folds, 1 / folds), seed)[mine]
+        return _balance_groups(y, groups, np.full(folds, 1 / folds), seed)[mine]
     if len(y) < folds:
         raise InputError(f"{len(y)} rows cannot fill {folds} folds; lower `folds=`")
     place, _ = _shuffle_within_classes(y, seed)
@@ -73,7 +77,7 @@ def _shuffle_within_classes(y: Ints, seed: int) -> tuple[Ints, Ints]:
     return np.argsort(order) - start, stop - start
 
 
-def _deal_groups(y: Ints, groups: Ints, shares: Floats, seed: int) -> Ints:
+def _balance_groups(y: Ints, groups: Ints, shares: Floats, seed: int) -> Ints:
     """Give whole groups, largest first, to the part that most lacks their classes."""
     sizes = np.bincount(groups)
     if len(sizes) < len(shares):

@@ -22,3 +22,9 @@ def killed_if_stuck(n_bytes: int) -> Iterator[None]:
         yield
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, *before)
+
+
+def allow_for(n_bytes: int) -> None:
+    """Give the enclosing `killed_if_stuck` time for more bytes than the file's size told of."""
+    if left := signal.getitimer(signal.ITIMER_VIRTUAL)[0]:
+        signal.setitimer(signal.ITIMER_VIRTUAL, left + n_bytes / BYTES_PER_SECOND)

@@ -13,6 +13,7 @@ from hpcfs.evaluation.comparison import ALL, REDUCT, Average
 from hpcfs.evaluation.predictions import commonest_mistakes, confusion_matrix
 from hpcfs.io.store.header import Header, read_header
 from hpcfs.io.store.results import read_entries, read_result
+from hpcfs.io.store.schema import BOUNDARY_IDS, COLUMNS_IN_USE, NAMES, STEPS
 from hpcfs.models.classifiers import CLASSIFIERS
 from hpcfs.report.curves import comparison_plots, dependency_plot, selection_plots
 from hpcfs.selection.criteria import CRITERIA, CriterionEntry
@@ -78,9 +79,7 @@ def _selection(path: Path, values: Details) -> Details:
 
 
 def _reduct(path: Path, values: Details) -> Details:
-    wanted = "boundary_ids", "explanation/steps", "preparation/names", "reduct/space/scale/columns"
-    boundary, steps, names, offered = map(read_entries(path, *wanted).get, wanted)
-    assert boundary is not None and names is not None and offered is not None
+    boundary, steps, names, offered = read_entries(path, BOUNDARY_IDS, STEPS, NAMES, COLUMNS_IN_USE)
     details: Details = {
         "n_offered": len(offered),
         "boundary": boundary[:_BOUNDARY_ROWS_LISTED].tolist(),

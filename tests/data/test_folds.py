@@ -41,3 +41,11 @@ def test_splits_do_not_depend_on_the_ranks(world, dataset):
     block, rows = block_of(dataset, world), world.block(121)
     assert (held_out(block, 0.3, 1, world) == held_out(dataset, 0.3, 1, World())[rows]).all()
     assert (fold_numbers(block, 3, 1, world) == fold_numbers(dataset, 3, 1, World())[rows]).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_class_that_is_one_group_is_left_for_training(seed):
+    y = np.repeat([0, 1, 2], [40, 40, 4])
+    dataset = replace(dataset_of(np.zeros((84, 1)), y), groups=strings(np.arange(84) // 4))
+    aside = held_out(dataset, 0.6, seed, World())
+    assert np.bincount(y[~aside]).tolist() == [16, 16, 4]

@@ -75,3 +75,14 @@ def test_the_fingerprint_is_the_same_whoever_read_the_pages(tmp_path, world):
         read_matrix(files, Reading(), world)
         noted = fingerprint_files(files, world)
     assert noted == fingerprint_files(files, world) == fingerprint_files(files, World())
+
+
+@counts_bytes
+def test_report_and_export_read_neither_rows_nor_tables(cli):
+    assert write_bits("bits.h5", rows=5000) > 7 << 20
+    cli.json("prepare", "bits.h5", "-o", "data.h5")
+    cli.json("reduce", "data.h5", "-o", "r.h5")
+    cli.json("train", "data.h5", "--classifier", "knn", "-o", "m.h5")
+    assert min(Path(name).stat().st_size for name in ("r.h5", "m.h5")) > 3 << 20
+    assert bytes_read(cli, "report", "data.h5", "r.h5", "m.h5", "-o", "page.html") < 2 << 20
+    assert bytes_read(cli, "export", "r.h5", "-o", "r.csv") < 1 << 20

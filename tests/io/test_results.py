@@ -1,3 +1,4 @@
+import signal
 from dataclasses import dataclass, field, replace
 
 import h5py
@@ -10,9 +11,10 @@ from hpcfs.core.errors import InputError
 from hpcfs.data.numeric import TableView, TextView
 from hpcfs.data.options import Reading
 from hpcfs.io.atomic import replacing
+from hpcfs.io.store import hdf5
 from hpcfs.io.store.fingerprints import fingerprint
 from hpcfs.io.store.header import Header, read_header
-from hpcfs.io.store.results import read_result, write_result
+from hpcfs.io.store.results import read_entries, read_result, write_result
 
 HEADER = Header("model", "train", {"C": 1}, "abc", {"n": 2}, "Done.")
 
@@ -83,3 +85,27 @@ def test_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         partial.write_text("half")
         raise ZeroDivisionError
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("has_array_checksums", [True, False])
+def test_named_entries_are_checked(tmp_path, has_array_checksums):
+    path = tmp_path / "a.h5"
+    write_result(path, HEADER, SAMPLE)
+    with h5py.File(path, "r+") as file:
+        if not has_array_checksums:
+            del file["words/4"].attrs["hpcfs_checksum"]
+    words, absent = read_entries(path, "words/4", "nothing/here")
+    assert (words.tolist(), absent) == (["nan", ""], None)
+    with h5py.File(path, "r+") as file:
+        file["words/4"][0] = "other"
+    with pytest.raises(InputError, match="damaged"):
+        read_entries(path, "words/4")
+
+
+def test_a_compressed_array_gets_time_for_its_inflated_size(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("X", data=np.zeros(20 << 20, np.uint8), compression="gzip")
+    with hdf5.reading(tmp_path / "a.h5") as file:
+        hdf5.backed(file["X"])
+        assert signal.getitimer(signal.ITIMER_VIRTUAL)[0] == pytest.approx(10 + 20, abs=1)
+    assert signal.getitimer(signal.ITIMER_VIRTUAL)[0] == 0

@@ -13,7 +13,7 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.progress import log
 from hpcfs.io.atomic import claimed
 from hpcfs.io.paths import expand, real_path
-from hpcfs.io.store.header import Header, read_header
+from hpcfs.io.store.header import Header, header_or_none
 from hpcfs.parallel.memory import trim_heap
 from hpcfs.parallel.stopping import stop
 
@@ -67,13 +67,7 @@ def _checked(steps: Steps, job: Path) -> Steps:
 
 def _finished(step: FileCommand, context: Context) -> Header | None:
     """Return the header of the step's output, if the same inputs and options made it."""
-    expected = context.input_fingerprint
-
-    def read() -> Header | None:
-        try:
-            header = read_header(step.output)
-        except InputError:
-            return None
-        return header if header.input_fingerprint == expected else None
-
-    return context.world.on_root(read)
+    if not step.writes_hdf5:
+        return None
+    header = context.world.on_root(lambda: header_or_none(step.output))
+    return header if header and header.input_fingerprint == context.input_fingerprint else None

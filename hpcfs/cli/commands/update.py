@@ -19,7 +19,7 @@ def run(options: Update, context: Context) -> Summary:
         raise InputError("there is nothing to update; give --add, --remove or --add-columns")
     world = context.world
     old = world.on_root(lambda: read_result(options.reduct, ReductRecord, "reduct"))
-    record, changes = update_reduct(old, options, context.origin, world)
+    record, changes = update_reduct(old, options, context.provenance_step, world)
     with timed("compute"):
         record = record.explained(world) if options.explain else record
     return context.save(options.output, "reduct", record, _summarise(old, record, changes))

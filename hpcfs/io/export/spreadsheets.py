@@ -12,6 +12,7 @@ from hpcfs.evaluation.comparison import FIGURES, Comparison
 from hpcfs.evaluation.predictions import Predictions
 from hpcfs.io.atomic import replacing
 from hpcfs.io.store.results import read_entries, read_result
+from hpcfs.io.store.schema import COLUMNS, FEATURES, SIGNIFICANCE
 from hpcfs.selection.protocol import Selection
 
 Columns = dict[str, Array]
@@ -60,13 +61,12 @@ def _selection(path: Path) -> Columns:
 
 
 def _reduct(path: Path) -> Columns:
-    entries = read_entries(path, "features", "columns", "explanation/significance")
-    count = len(entries["columns"])
+    features, columns, significance = read_entries(path, FEATURES, COLUMNS, SIGNIFICANCE)
     return {
-        "rank": np.arange(1, count + 1),
-        "feature": entries["features"],
-        "column": entries["columns"],
-        "significance": entries.get("explanation/significance", np.full(count, np.nan)),
+        "rank": np.arange(1, len(columns) + 1),
+        "feature": features,
+        "column": columns,
+        "significance": np.full(len(columns), np.nan) if significance is None else significance,
     }
 
 

@@ -23,7 +23,7 @@ from hpcfs.io.store.header import (
 )
 from hpcfs.io.store.records import from_tree, to_tree
 from hpcfs.io.store.results import read_result
-from hpcfs.io.store.schema import ABOUT, DIGESTS, GROUP, INDEX, LABEL
+from hpcfs.io.store.schema import ABOUT, DIGESTS, GROUP, HOLDS_COUNTS, INDEX, LABEL, NAMED_ROWS
 from hpcfs.parallel.world import World
 
 PART_ITEMS = 1 << 21
@@ -131,7 +131,7 @@ def _lay_out(file: h5py.File, dataset: Dataset, n_rows: int, n_values: int) -> N
 
     about = to_tree(dataset.preparation)
     hdf5.write_tree(_frame(file, "var", []), {INDEX: about.pop("names")})
-    about |= {"named_rows": dataset.ids is not None, "counts": dataset.holds_counts}
+    about |= {NAMED_ROWS: dataset.ids is not None, HOLDS_COUNTS: dataset.holds_counts}
     hdf5.write_tree(file, {"uns": {"hpcfs": about}})
 
 

@@ -15,7 +15,7 @@ from hpcfs.core.errors import InputError, JobError
 from hpcfs.io.atomic import replacing
 from hpcfs.io.store.deferred_errors import DeferredErrorFile
 from hpcfs.io.store.fingerprints import PagedFile
-from hpcfs.io.watchdog import killed_if_stuck
+from hpcfs.io.watchdog import allow_for, killed_if_stuck
 
 Tree: TypeAlias = dict[str, Any]
 """Names to subtrees, arrays, strings and numbers. A name with "@" in front is an attribute."""
@@ -124,7 +124,7 @@ def write_tree(group: h5py.Group, tree: Tree) -> None:
 
 def read_tree(group: h5py.Group) -> Tree:
     """Load all that `write_tree` stored."""
-    return {name: _read_node(group[name]) for name in group}
+    return {name: read_node(group[name]) for name in group}
 
 
 def backed(node: h5py.Dataset) -> h5py.Dataset:
@@ -136,6 +136,7 @@ def backed(node: h5py.Dataset) -> h5py.Dataset:
     stored = min(node.id.get_storage_size(), node.file.id.get_filesize())
     if node.nbytes > max(_FREE_BYTES, stored * (_BEST_COMPRESSION if node.chunks else 1)):
         raise ValueError(f"{node.name} declares a shape of {node.shape}, far more than it holds")
+    allow_for(max(node.nbytes - stored, 0))  # Compressed values take time to inflate.
     return node
 
 
@@ -146,7 +147,8 @@ def read_strings(node: h5py.Dataset, rows: slice = slice(None)) -> Strings:
     return texts
 
 
-def _read_node(node: h5py.Group | h5py.Dataset) -> Any:
+def read_node(node: h5py.Group | h5py.Dataset) -> Any:
+    """Load one entry of a tree."""
     if isinstance(node, h5py.Group):
         return read_tree(node) | {name: node.attrs[name] for name in node.attrs if name[0] == "@"}
     if h5py.check_string_dtype(backed(node).dtype):

@@ -66,6 +66,14 @@ def read_header(path: Path, *kinds: str) -> Header:
         return required_header(file, *kinds)
 
 
+def header_or_none(path: Path, *kinds: str) -> Header | None:
+    """Do as `read_header`, with None for a file that is missing, damaged or of another kind."""
+    try:
+        return read_header(path, *kinds)
+    except InputError:
+        return None
+
+
 def required_header(file: h5py.File, *kinds: str) -> Header:
     """Do as `read_header`, for a file that is open."""
     header, path = header_of(file), file.filename

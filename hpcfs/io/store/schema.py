@@ -20,10 +20,18 @@ HEADER = (
 PREFIX = "hpcfs_"
 CLASS = "_class"
 """The entry that names a record's type."""
+CHECKSUM = "hpcfs_checksum"
+"""An attribute of a result file's root group, and of each of its arrays."""
 
 # A dataset file has the layout of AnnData, with the `Preparation` in `ABOUT`.
 ABOUT, DIGESTS = "uns/hpcfs", "obsm/hpcfs_digests"
 INDEX, LABEL, GROUP = "_index", "label", "group"
+NAMED_ROWS, HOLDS_COUNTS = "named_rows", "counts"
+
+# The entries of a reduct that are read without its table.
+FEATURES, COLUMNS, BOUNDARY_IDS = "features", "columns", "boundary_ids"
+NAMES, COLUMNS_IN_USE = "preparation/names", "reduct/space/scale/columns"
+STEPS, SIGNIFICANCE = "explanation/steps", "explanation/significance"
 
 _RECORDS = """
 Preparation        data.preparation:Preparation
