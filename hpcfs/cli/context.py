@@ -15,7 +15,7 @@ import numpy as np
 import scipy
 
 from hpcfs import __version__
-from hpcfs.cli.flags import flag
+from hpcfs.cli.flags import flag, in_flags
 from hpcfs.cli.inputs import Inputs, find_inputs
 from hpcfs.cli.options import Command, FileCommand, Select, Stopping
 from hpcfs.cli.summary import Summary
@@ -23,10 +23,12 @@ from hpcfs.core.methods import unused_options
 from hpcfs.core.timing import seconds_so_far, timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.provenance import Provenance, ProvenanceStep, merged
+from hpcfs.io.store.datasets import write_dataset
 from hpcfs.io.store.fingerprints import fingerprint, fingerprint_files, noting_reads
 from hpcfs.io.store.hdf5 import is_hdf5
 from hpcfs.io.store.header import Header
 from hpcfs.io.store.results import write_result
+from hpcfs.io.store.schema import NEXT_ID
 from hpcfs.parallel.world import World
 
 _NOT_IN_FINGERPRINT = {"json", "output", *(field.name for field in fields(Stopping))}
@@ -96,7 +98,7 @@ class Context:
         }
         return replace(summary, values=summary.values | figures)
 
-    def header(self, kind: str, summary: Summary) -> Header:
+    def _header(self, kind: str, summary: Summary) -> Header:
         """Describe a file that this step is about to write."""
         return Header(
             kind=kind,
@@ -111,9 +113,17 @@ class Context:
     def save(self, path: Path, kind: str, record: Any, summary: Summary) -> Summary:
         """Write rank 0's record and summary to a result file, and return the summary."""
         summary += self._unused_options()
-        header = self.header(kind, summary)
+        header = self._header(kind, summary)
         with timed("write"):
             self.world.on_root(lambda: write_result(path, header, record))
+        return summary
+
+    def save_dataset(self, path: Path, dataset: Dataset, next_id: int, summary: Summary) -> Summary:
+        """Write the rows of all ranks to a dataset file, and return the summary."""
+        summary += Summary({NEXT_ID: next_id}, [])
+        header = self._header("dataset", summary)
+        with timed("write"):
+            write_dataset(path, header, dataset, self.world)
         return summary
 
     def _unused_options(self) -> Summary:
@@ -128,3 +138,15 @@ class Context:
     @cached_property
     def _contents(self) -> str:
         return fingerprint_files(self.inputs.files, self.world)
+
+
+def dataset_values(dataset: Dataset, world: World) -> dict[str, Any]:
+    """Return what a summary says about rows that were written. Collective."""
+    return {
+        "kind": dataset.kind,
+        "n_rows": world.total(dataset.n_rows),
+        "n_features": dataset.n_features,
+        "classes": dataset.classes.names.tolist(),
+        "class_sizes": dataset.classes.sizes(world).tolist(),
+        "notes": list(map(in_flags, dataset.notes)),
+    }

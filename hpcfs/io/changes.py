@@ -4,7 +4,7 @@ Rows are removed first, then rows are added, and then columns.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os.path import isfile
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.options import Options
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.digests import prepared_digests
 from hpcfs.data.options import Reading
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import ProvenanceStep, merged
@@ -29,73 +30,67 @@ from hpcfs.roughset.options import Changing
 from hpcfs.roughset.record import NewColumns, ReductRecord
 from hpcfs.roughset.row_index import RowIndex
 
-
-@dataclass
-class Changed:
-    """What an update did."""
-
-    notes: list[str]
-    n_removed: int = 0
-    n_skipped: int = 0
-    """The batches that were repeats."""
+_SKIPPED = "Skipped {}: {} this batch. `allow_repeat=` would add it again."
 
 
 def update_reduct(
-    record: ReductRecord, options: Changing, origin: ProvenanceStep, world: World
-) -> tuple[ReductRecord, Changed]:
-    """Return a true reduct of the changed table, and what there is to say about the changes.
+    record: ReductRecord, options: Changing, step: ProvenanceStep, world: World
+) -> tuple[ReductRecord, dict[str, int], list[str]]:
+    """Return a true reduct of the changed table, and counts and notes for the summary.
 
-    `origin` names this step, for the record of the rows that it adds.
+    `step` is this one, for the record of the rows that it adds.
     """
-    record, changed = replace(record, explanation=None, cases=None), Changed([])
+    record, notes = replace(record, explanation=None, cases=None), []
+    used, counts = record.reduct.space.scale.columns, {"rows_removed": 0, "batches_skipped": 0}
     if options.remove:
         gone = _rows_to_remove(options, record.row_index, world)
         with timed("compute"):
             record = record.without_rows(gone, world)
-        changed.n_removed = int(gone.sum())
-        changed.notes.append(f"Rows removed: {changed.n_removed:,}.")
+        counts["rows_removed"] = int(gone.sum())
+        notes.append(f"Rows removed: {gone.sum():,}.")
     for paths in _batches_to_add(options, world):
-        batch = _load_batch(
-            paths, record.preparation, options, world, record.reduct.space.scale.columns
-        )
+        batch = _load_batch(paths, record.preparation, used, options, world)
         with timed("compute"):
             longer = record.with_rows(batch, options.allow_repeat, world)
         if longer is None:
-            changed.n_skipped += 1
-            changed.notes.append(
-                f"Skipped {paths[0]}: the reduct already holds this batch. "
-                "`allow_repeat=` would add it again."
-            )
+            counts["batches_skipped"] += 1
+            notes.append(_SKIPPED.format(paths[0], "the reduct already holds"))
             continue
-        steps = batch.preparation.provenance, (origin.having_seen(batch.digests, world),)
+        steps = batch.preparation.provenance, (step.having_seen(batch.digests, world),)
         record = replace(longer, provenance=merged(record.provenance, *steps))
-        changed.notes += batch.notes
+        notes += batch.notes
     if path := options.add_columns:
-        used = record.reduct.space.scale.columns
         new = _load_columns(path, record.preparation, used, record.row_index, options, world)
         with timed("compute"):
             record = record.with_columns(new, world)
         names = listing(new.preparation.names[new.columns].tolist())
-        changed.notes += [*new.table.notes, f"Columns added from {path}: {names}."]
+        notes += [*new.table.notes, f"Columns added from {path}: {names}."]
     with timed("compute"):
-        return record.repaired(world), changed
+        return record.repaired(world), counts, notes
 
 
-def update_training_rows(dataset: Dataset, options: Changing, world: World) -> Dataset:
-    """Change labelled rows as `updated` changes a reduct's. The last rank holds the added ones."""
-    rows = _entered(RowIndex(), dataset, world)
+def update_training_rows(
+    dataset: Dataset, next_id: int, used: Ints, options: Changing, world: World
+) -> Dataset:
+    """Change labelled rows as `update_reduct` does a reduct's. The last rank holds the added ones.
+
+    As there, a batch needs only the columns that are `used`, and only those tell if it is a repeat.
+    """
+    rows = _index_with(RowIndex(next_id=next_id), dataset, used, world)
     if options.remove:
         gone = _rows_to_remove(options, rows, world)
         dataset, rows = dataset.take(~gone[world.own_rows(dataset.n_rows)]), rows.without(gone)
     for paths in _batches_to_add(options, world):
-        batch = _load_batch(paths, dataset.preparation, options, world)
-        longer = _entered(rows, batch, world)
+        batch = _load_batch(paths, dataset.preparation, used, options, world)
+        longer = _index_with(rows, batch, used, world)
         if options.allow_repeat or not longer.ends_in_repeat():
             dataset, rows = _appended(dataset, batch, world), longer
+        else:
+            dataset = dataset.with_notes(_SKIPPED.format(paths[0], "the rows already hold"))
     mine = world.own_rows(dataset.n_rows)
     if path := options.add_columns:
-        used = np.arange(dataset.n_features)
-        new = _load_columns(path, dataset.preparation, used, rows, options, world)
+        present = np.arange(dataset.n_features)
+        new = _load_columns(path, dataset.preparation, present, rows, options, world)
         values = world.concatenate(new.table.X[:, new.own_columns])[new.rows[mine]]
         dataset = replace(dataset, X=np.hstack([dataset.X, values]), preparation=new.preparation)
     return replace(dataset, ids=rows.ids[mine])
@@ -121,7 +116,7 @@ def _batches_to_add(options: Changing, world: World) -> list[list[Path]]:
 
 
 def _load_batch(
-    paths: list[Path], like: Preparation, options: Options, world: World, needed: Ints | None = None
+    paths: list[Path], like: Preparation, needed: Ints, options: Options, world: World
 ) -> Dataset:
     read = load_like(paths, like, options, world, needed)
     read.refuse_measurement(world)
@@ -129,12 +124,14 @@ def _load_batch(
     if not (n_rows := world.total(batch.n_rows)):
         raise InputError(f"no row of {paths[0]} has a label; name its column with `label=`")
     batch = batch.with_notes(f"Rows added from {paths[0]}: {n_rows:,}.")
-    left_out = world.total(read.n_rows) - n_rows
-    return batch.with_notes(*[f"Rows left out for having no label: {left_out:,}."] * bool(left_out))
+    if left_out := world.total(read.n_rows) - n_rows:
+        batch = batch.with_notes(f"Rows left out for having no label: {left_out:,}.")
+    return batch
 
 
-def _entered(rows: RowIndex, batch: Dataset, world: World) -> RowIndex:
-    contents, y = world.concatenate(batch.digests[:, 1]), world.concatenate(batch.classes.y)
+def _index_with(rows: RowIndex, batch: Dataset, used: Ints, world: World) -> RowIndex:
+    X = batch.X if len(used) == batch.n_features else batch.X[:, used]
+    contents, y = world.concatenate(prepared_digests(X)), world.concatenate(batch.classes.y)
     return rows.with_batch(contents, batch.classes.names[y], batch.all_ids(world))
 
 
@@ -145,24 +142,15 @@ def _appended(dataset: Dataset, batch: Dataset, world: World) -> Dataset:
     blocks, ys, digests = zip(own, *filter(None, world.alltoall(parcels)), strict=True)
     X = sparse.vstack(blocks, "csr") if dataset.kind == "text" else np.vstack(blocks)
     target = replace(classes, y=np.concatenate(ys))
-    return Dataset(
-        X, target, None, batch.preparation, notes=dataset.notes, digests=np.vstack(digests)
-    )
+    joined = Dataset(X, target, None, batch.preparation, digests=np.vstack(digests))
+    return joined.with_notes(*dataset.notes)
 
 
 def _load_columns(
     path: Path, old: Preparation, used: Ints, rows: RowIndex, options: Options, world: World
 ) -> NewColumns:
-    """Read a table with a header. Its label, and columns already `used`, are passed over."""
-    if old.kind == "text":
-        raise InputError("`add_columns=` is for tables; for other terms, select and reduce afresh")
-    given = Reading.of(options)
-    given = replace(given, kind="table", header=given.header is not False)
-    # Following a table without columns keeps the last column from being taken for a label.
-    habits = replace(old.reading, ignore_column=(), categorical=(), sheet=None)
-    table = open_source([path], given, world, Preparation("table", strings([]), reading=habits))
-    if not isinstance(table, Dataset):
-        raise InputError(f"{path} holds documents; `add_columns=` takes a table")
+    """Read a table's new columns for some rows. Those already `used` are passed over."""
+    table = _read_table(path, old, options, world)
     n_rows = world.total(table.n_rows)
     places = rows.places_in(table.all_ids(world), n_rows, path)
     table = table.take(np.isin(np.arange(n_rows), places)[world.own_rows(table.n_rows)])
@@ -186,6 +174,20 @@ def _load_columns(
     reading = replace(old.reading, ignore_column=ignored)
     preparation = replace(old, names=strings(position), categories=categories, reading=reading)
     return NewColumns(table, places.argsort().argsort(), own_columns, columns, preparation)
+
+
+def _read_table(path: Path, old: Preparation, options: Options, world: World) -> Dataset:
+    """Read a table with a header in the way that `old` was read, without its label."""
+    if old.kind == "text":
+        raise InputError("`add_columns=` is for tables; for other terms, select and reduce afresh")
+    given = Reading.of(options)
+    given = replace(given, kind="table", header=given.header is not False)
+    # Following a table without columns keeps the last column from being taken for a label.
+    inherited = replace(old.reading, ignore_column=(), categorical=(), sheet=None)
+    table = open_source([path], given, world, Preparation("table", strings([]), reading=inherited))
+    if not isinstance(table, Dataset):
+        raise InputError(f"{path} holds documents; `add_columns=` takes a table")
+    return table
 
 
 def _next_positions(old: Preparation, count: int) -> list[str]:

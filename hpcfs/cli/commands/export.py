@@ -1,14 +1,13 @@
 """`hpcfs export`: results and data for other programs, in the format of the output's suffix."""
 
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from hpcfs.cli.context import Context
-from hpcfs.cli.flags import in_flags
-from hpcfs.cli.options import Export
+from hpcfs.cli.context import Context, dataset_values
+from hpcfs.cli.options import HDF5_SUFFIXES, Export
 from hpcfs.cli.summary import Summary, listing
-from hpcfs.core.arrays import Strings, strings
+from hpcfs.core.arrays import strings
 from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
 from hpcfs.data.columns import cut_down
@@ -16,46 +15,44 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.io.export.spreadsheets import COLUMNS_OF, write_csv
 from hpcfs.io.export.svmlight import are_whole_numbers, class_numbers, write_svmlight
 from hpcfs.io.loading import are_dataset_files, load_all, load_like
-from hpcfs.io.store.datasets import read_preparation, write_dataset
+from hpcfs.io.numbering import next_id_after
+from hpcfs.io.store.datasets import read_preparation
 from hpcfs.io.store.features import read_features
-from hpcfs.io.store.header import read_header
+from hpcfs.io.store.header import header_or_none, read_header
 from hpcfs.parallel.world import World
 from hpcfs.text.preparing import fit_preparation
 
-_HDF5 = (".h5", ".h5ad", ".hdf5")
 _SVMLIGHT = (".svm", ".svmlight", ".libsvm")
 
 
 def run(options: Export, context: Context) -> Summary:
     world, suffix = context.world, options.output.suffix.lower()
     if suffix == ".csv":
-        return world.on_root(lambda: _export_result(options, context))
-    if suffix not in _HDF5 + _SVMLIGHT:
+        return world.on_root(lambda: _export_result(options))
+    if suffix not in HDF5_SUFFIXES + _SVMLIGHT:
         raise InputError(
             f"the name {options.output} tells no format; end it in .csv for a result, or in .h5 "
             "or .svm for data"
         )
-    dataset = _load(options, context)
-    if suffix in _HDF5:
-        summary = _describe(dataset, options.output, world)
-        header = context.header("dataset", summary)
-        with timed("write"):
-            write_dataset(options.output, header, dataset, world)
-        return summary
+    dataset = _load(options, world)
+    if options.writes_hdf5:
+        next_id = next_id_after(dataset, [options.file], world)
+        summary = _describe(dataset, options, world)
+        return context.save_dataset(options.output, dataset, next_id, summary)
 
-    known = world.on_root(lambda: _training_classes(options, dataset.classes.names))
-    dataset = replace(dataset, target=dataset.classes.renumbered_as(known))
-    classes = dataset.classes.names
+    known = world.on_root(lambda: _training_classes(options, dataset.classes.names.tolist()))
+    dataset = replace(dataset, target=dataset.classes.renumbered_as(strings(known)))
+    classes = dataset.classes.names.tolist()
+    numbers = class_numbers(classes, len(known))
     with timed("write"):
-        write_svmlight(options.output, dataset, world)
-    summary = _describe(dataset, options.output, world)
-    numbers = dict(zip(classes.tolist(), class_numbers(classes).tolist(), strict=True))
-    key = listing([f"{number}={label}" for label, number in numbers.items()])
-    lines = [*summary.lines, "Its indices start at 1, and its classes are:", key]
-    return Summary(summary.values | {"class_numbers": numbers}, lines)
+        write_svmlight(options.output, dataset, numbers, world)
+    key = dict(zip(classes, numbers.tolist(), strict=True))
+    shown = listing([f"{number}={label}" for label, number in key.items()])
+    lines = ["Its indices start at 1, and its classes are:", shown]
+    return _describe(dataset, options, world) + Summary({"class_numbers": key}, lines)
 
 
-def _export_result(options: Export, context: Context) -> Summary:
+def _export_result(options: Export) -> Summary:
     if options.features or options.like:
         raise InputError("--features and --like are for data; export it to a .h5 or .svm file")
     kind = read_header(options.file, *COLUMNS_OF, "dataset").kind
@@ -68,20 +65,14 @@ def _export_result(options: Export, context: Context) -> Summary:
     return Summary({"n_rows": n_rows, "fields": [*columns]}, lines)
 
 
-def _load(options: Export, context: Context) -> Dataset:
-    world, path = context.world, options.like
-    chosen = read_features(options.features, world)
-    like = path and world.on_root(lambda: read_preparation(path))
-    # Raw documents are weighted as those were that the features were chosen from.
-    if not like and chosen and not are_dataset_files([options.file], world):
-        like = (
-            chosen.preparation if chosen.preparation and chosen.preparation.of_documents else None
-        )
-    raw = (
-        load_like([options.file], like, options, world)
-        if like
-        else load_all([options.file], options, world)
-    )
+def _load(options: Export, world: World) -> Dataset:
+    paths, chosen, like = [options.file], read_features(options.features, world), None
+    if options.like:
+        like = world.on_root(partial(read_preparation, options.like))
+    elif chosen and chosen.preparation and chosen.preparation.of_documents:
+        # Raw documents are weighted as those were that the features were chosen from.
+        like = None if are_dataset_files(paths, world) else chosen.preparation
+    raw = load_like(paths, like, options, world) if like else load_all(paths, options, world)
     dataset = fit_preparation(raw, world)
     if not chosen:
         return dataset
@@ -90,32 +81,25 @@ def _load(options: Export, context: Context) -> Dataset:
             f"{options.features} does not hold the IDF of the documents that it was chosen from; "
             "give --like and their dataset file or model"
         )
-    columns = chosen.columns_in(dataset.preparation)
-    return cut_down(dataset, columns, chosen.provenance)
+    return cut_down(dataset, chosen.columns_in(dataset.preparation), chosen.provenance)
 
 
-def _training_classes(options: Export, own: Strings) -> Strings:
+def _training_classes(options: Export, own: list[str]) -> list[str]:
     """Return the classes to number first, so that test data which lacks one is numbered alike."""
     for path in filter(None, (options.like, options.features)):
         if classes := read_header(path).values.get("classes"):
-            return strings(classes)
-    like = None
-    with suppress(InputError):  # A raw source has no header.
-        like = read_header(options.file).options.get("like")
-    if like and not are_whole_numbers(own):
-        raise InputError(f"add --like {like}, so that the classes get the same numbers as there")
+            return classes
+    header = header_or_none(options.file)
+    if header and (like := header.options.get("like")):
+        trained = header_or_none(Path(like))
+        if not are_whole_numbers(own + (trained.values.get("classes", []) if trained else [])):
+            raise InputError(
+                f"add --like {like}, so that the classes are numbered as there"
+            )
     return own
 
 
-def _describe(dataset: Dataset, output: Path, world: World) -> Summary:
-    n_rows = world.total(dataset.n_rows)
-    values = {
-        "kind": dataset.kind,
-        "n_rows": n_rows,
-        "n_features": dataset.n_features,
-        "classes": dataset.classes.names.tolist(),
-        "class_sizes": dataset.classes.sizes(world).tolist(),
-        "notes": list(map(in_flags, dataset.notes)),
-    }
-    line = f"Wrote {n_rows:,} rows with {dataset.n_features:,} features to {output}."
-    return Summary(values, [*dataset.notes, line])
+def _describe(dataset: Dataset, options: Export, world: World) -> Summary:
+    values = dataset_values(dataset, world)
+    size = f"{values['n_rows']:,} rows with {dataset.n_features:,} features"
+    return Summary(values, [*dataset.notes, f"Wrote {size} to {options.output}."])

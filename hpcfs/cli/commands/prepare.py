@@ -1,43 +1,38 @@
 """`hpcfs prepare`: any source to a dataset file."""
 
+from functools import partial
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.cli.context import Context
-from hpcfs.cli.flags import in_flags
+from hpcfs.cli.context import Context, dataset_values
 from hpcfs.cli.options import Prepare
 from hpcfs.cli.summary import Summary, listing
-from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.options import Weighting
 from hpcfs.evaluation.splits import held_in
-from hpcfs.io.loading import load_held_in, load_like
-from hpcfs.io.store.datasets import read_preparation, write_dataset
+from hpcfs.io.loading import load_like
+from hpcfs.io.numbering import load_with_next_id, next_id_after
+from hpcfs.io.store.datasets import read_preparation
 from hpcfs.parallel.world import World
-from hpcfs.text.preparing import fit_preparation
 
 
 def run(options: Prepare, context: Context) -> Summary:
     world = context.world
-    if like_path := options.like:
+    if options.like:
         Weighting.of(options).refuse_any("cannot be changed with --like")
-        like = world.on_root(lambda: read_preparation(like_path))
-        dataset = held_in(load_like(options.data, like, options, world), options, (), world)
+        like = world.on_root(partial(read_preparation, options.like))
+        dataset = load_like(options.data, like, options, world)
+        next_id = next_id_after(dataset, options.data, world)
+        dataset = held_in(dataset, options, (), world)
     else:
-        dataset = load_held_in(options.data, options, world)
-        with timed("compute"):
-            dataset = fit_preparation(dataset, world)
-    summary = _summary(dataset, world)
-    header = context.header("dataset", summary)
-    with timed("write"):
-        write_dataset(options.output, header, dataset, world)
-    return summary
+        dataset, next_id = load_with_next_id(options.data, options, world)
+    return context.save_dataset(options.output, dataset, next_id, _summary(dataset, world))
 
 
 def _summary(dataset: Dataset, world: World) -> Summary:
-    n_rows = world.total(dataset.n_rows)
-    sizes = dataset.classes.sizes(world)
-    classes = dataset.classes.names.tolist()
+    values = dataset_values(dataset, world)
+    n_rows, classes, sizes = values["n_rows"], values["classes"], values["class_sizes"]
     unit = "terms" if dataset.kind == "text" else "columns"
     lines = [
         f"Prepared {n_rows:,} rows with {dataset.n_features:,} {unit}, as {dataset.kind}, "
@@ -45,15 +40,7 @@ def _summary(dataset: Dataset, world: World) -> Summary:
         listing([f"{name} ({size:,})" for name, size in zip(classes, sizes, strict=True)], 30),
         *dataset.notes,
     ]
-    values = {
-        "kind": dataset.kind,
-        "n_rows": n_rows,
-        "n_features": dataset.n_features,
-        "classes": classes,
-        "class_sizes": sizes.tolist(),
-        "unlabelled": n_rows - int(sizes.sum()),
-        "notes": list(map(in_flags, dataset.notes)),
-    }
+    values["unlabelled"] = n_rows - sum(sizes)
     if values["unlabelled"]:
         lines.append(f"Rows with no label, which training leaves out: {values['unlabelled']:,}.")
     if isinstance(dataset.X, csr_array):

@@ -8,7 +8,7 @@ from hpcfs.cli.summary import Summary
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.folds import sample
-from hpcfs.io.loading import load_training
+from hpcfs.io.numbering import load_with_next_id
 from hpcfs.io.store.features import read_features
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.record import ReductRecord
@@ -21,13 +21,12 @@ def run(options: Reduce, context: Context) -> Summary:
     world = context.world
     chosen = read_features(options.features, world)
     earlier = chosen.provenance if chosen else ()
-    dataset = load_training(options.data, options, world, earlier)
+    dataset, next_id = load_with_next_id(options.data, options, world, earlier)
+    dataset = dataset.numbered(world).for_learning(world)
     preparation, classes = dataset.preparation, dataset.classes.names
     columns = chosen.columns_in(preparation) if chosen else None
     include, exclude = preparation.included_and_excluded(options)
-    rows = RowIndex()
     if options.sample:
-        rows = RowIndex(next_id=world.total(dataset.n_rows))
         dataset = sample(dataset, options.sample, options.seed, world)
     require_memory(dataset, columns, len(exclude), world)
 
@@ -37,14 +36,13 @@ def run(options: Reduce, context: Context) -> Summary:
         reduct = find_reduct(
             dataset, reducing, world, columns, include, exclude, start, checkpoint.checkpointed
         )
-        rows = rows.with_batch(reduct.space.cells, classes[reduct.space.y], dataset.all_ids(world))
+        labels, ids = classes[reduct.space.y], dataset.all_ids(world)
+        rows = RowIndex(next_id=next_id).with_batch(reduct.space.cells, labels, ids)
         provenance = context.provenance(dataset, earlier)
-        record = ReductRecord(reduct, preparation, classes, rows, provenance=provenance).explained(
-            world
-        )
-    summary = context.save(
-        options.output, "reduct", record, _summarise(record, dataset, start, world.size)
-    )
+        record = ReductRecord(reduct, preparation, classes, rows, provenance=provenance)
+        record = record.explained(world)
+    summary = _summarise(record, dataset, start, world.size)
+    summary = context.save(options.output, "reduct", record, summary)
     checkpoint.discard()
     return summary
 

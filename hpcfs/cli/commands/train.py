@@ -13,7 +13,8 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.options import Reading
 from hpcfs.data.provenance import Provenance
 from hpcfs.io.loading import are_dataset_files, load_training
-from hpcfs.io.store.features import read_features
+from hpcfs.io.numbering import load_with_next_id
+from hpcfs.io.store.features import Features, read_features
 from hpcfs.models.classifiers import Training
 from hpcfs.models.model import Model, fit_model, require_memory
 from hpcfs.parallel.world import World
@@ -23,7 +24,7 @@ def run(options: Train, context: Context) -> Summary:
     world = context.world
     chosen = read_features(options.features, world)
     earlier = chosen.provenance if chosen else ()
-    dataset = _load(options, earlier, world)
+    dataset = _load(options, chosen, earlier, world)
     columns = chosen.columns_in(dataset.preparation) if chosen else None
     training = Training.of(options)
     require_memory(dataset, columns, training, world)
@@ -33,15 +34,17 @@ def run(options: Train, context: Context) -> Summary:
     return context.save(options.output, "model", model, _summarise(model, dataset, world))
 
 
-def _load(options: Train, earlier: Provenance, world: World) -> Dataset:
+def _load(options: Train, chosen: Features | None, earlier: Provenance, world: World) -> Dataset:
     if not options.has_changes:
         return load_training(options.data, options, world, earlier)
     from hpcfs.io.changes import update_training_rows
 
     # A dataset file has been read already, so the options for reading are about the changes.
     unread = Reading().as_dict() if are_dataset_files(options.data, world) else {}
-    dataset = load_training(options.data, replace(options, **unread), world, earlier)
-    return update_training_rows(dataset, options, world)
+    dataset, next_id = load_with_next_id(options.data, replace(options, **unread), world, earlier)
+    dataset = dataset.numbered(world).for_learning(world)
+    used = chosen.in_use(dataset.preparation, world) if chosen else np.arange(dataset.n_features)
+    return update_training_rows(dataset, next_id, used, options, world)
 
 
 def _summarise(model: Model, dataset: Dataset, world: World) -> Summary:

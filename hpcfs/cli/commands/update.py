@@ -8,7 +8,7 @@ from hpcfs.cli.reduct_summary import describe
 from hpcfs.cli.summary import Summary, listing
 from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
-from hpcfs.io.changes import Changed, update_reduct
+from hpcfs.io.changes import update_reduct
 from hpcfs.io.store.results import read_result
 from hpcfs.roughset.record import ReductRecord
 from hpcfs.roughset.update import MEANINGS
@@ -19,13 +19,14 @@ def run(options: Update, context: Context) -> Summary:
         raise InputError("there is nothing to update; give --add, --remove or --add-columns")
     world = context.world
     old = world.on_root(lambda: read_result(options.reduct, ReductRecord, "reduct"))
-    record, changes = update_reduct(old, options, context.provenance_step, world)
+    record, counts, notes = update_reduct(old, options, context.provenance_step, world)
     with timed("compute"):
         record = record.explained(world) if options.explain else record
-    return context.save(options.output, "reduct", record, _summarise(old, record, changes))
+    summary = Summary(counts, notes) + _summarise(old, record) + describe(record)
+    return context.save(options.output, "reduct", record, summary)
 
 
-def _summarise(old: ReductRecord, new: ReductRecord, changes: Changed) -> Summary:
+def _summarise(old: ReductRecord, new: ReductRecord) -> Summary:
     assert new.cases is not None
     before, after = old.features.tolist(), new.features.tolist()
     gained = [name for name in after if name not in before]
@@ -33,7 +34,7 @@ def _summarise(old: ReductRecord, new: ReductRecord, changes: Changed) -> Summar
     counts = Counter(new.cases.tolist())
     cases = {case: counts[case] for case in MEANINGS if case in counts}
 
-    lines = [*changes.notes]
+    lines = []
     if len(new.classes) > len(old.classes):
         lines += ["New classes:", listing(new.classes[len(old.classes) :].tolist())]
     if cases:
@@ -49,7 +50,5 @@ def _summarise(old: ReductRecord, new: ReductRecord, changes: Changed) -> Summar
         "gained": gained,
         "lost": lost,
         "rows_added": len(new.cases),
-        "rows_removed": changes.n_removed,
-        "batches_skipped": changes.n_skipped,
     }
-    return Summary(values, lines) + describe(new)
+    return Summary(values, lines)

@@ -2,13 +2,14 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Ints, Mask, Strings
+from hpcfs.core.arrays import Ints, Mask
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.provenance import SEEN_LINE_END, seen_rows
@@ -19,24 +20,31 @@ _BLOCK_ROWS = 4096
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
-def are_whole_numbers(classes: Strings) -> bool:
-    return all(_WHOLE_NUMBER.fullmatch(label) for label in classes.tolist())
+def are_whole_numbers(labels: Iterable[str]) -> bool:
+    return all(map(_WHOLE_NUMBER.fullmatch, labels))
 
 
-def class_numbers(classes: Strings) -> Ints:
-    """Return the labels if all are whole numbers, and otherwise their positions."""
-    return classes.astype(np.int64) if are_whole_numbers(classes) else np.arange(len(classes))
+def class_numbers(classes: list[str], n_known: int) -> Ints:
+    """Number classes so that the first `n_known` get the numbers that they would get alone.
+
+    Those are their labels if all are whole numbers, and otherwise their positions.
+    """
+    if not are_whole_numbers(classes[:n_known]):
+        return np.arange(len(classes))
+    whole = {label: int(label) for label in classes if _WHOLE_NUMBER.fullmatch(label)}
+    unused = count(max(whole.values(), default=-1) + 1)
+    return np.array([whole[label] if label in whole else next(unused) for label in classes], int)
 
 
-def write_svmlight(path: Path, dataset: Dataset, world: World) -> None:
-    """Store the blocks of all ranks as LIBSVM reads them: no comments, and indices from 1."""
+def write_svmlight(path: Path, dataset: Dataset, numbers: Ints, world: World) -> None:
+    """Store all ranks' blocks with these class numbers, no comments, and indices from 1."""
     _refuse_what_it_cannot_hold(dataset, world)
 
     def write(blocks: Iterator[bytes]) -> None:
         with replacing(path) as partial, partial.open("wb") as file:
             file.writelines(blocks)
 
-    world.write_on_root(_lines(dataset, _seen(dataset, world)), write)
+    world.write_on_root(_lines(dataset, numbers[dataset.classes.y], _seen(dataset, world)), write)
 
 
 def _refuse_what_it_cannot_hold(dataset: Dataset, world: World) -> None:
@@ -60,10 +68,9 @@ def _seen(dataset: Dataset, world: World) -> Mask:
     return seen
 
 
-def _lines(dataset: Dataset, seen: Mask) -> Iterator[bytes]:
+def _lines(dataset: Dataset, labels: Ints, seen: Mask) -> Iterator[bytes]:
     from sklearn.datasets import dump_svmlight_file
 
-    labels = class_numbers(dataset.classes.names)[dataset.classes.y]
     for start in range(0, len(labels), _BLOCK_ROWS):
         rows, text = slice(start, start + _BLOCK_ROWS), io.BytesIO()
         X = csr_array(dataset.X[rows])

@@ -9,7 +9,8 @@ from hpcfs.core.arrays import Ints, Strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
-from hpcfs.io.store.results import read_result
+from hpcfs.io.store.results import read_entries, read_result
+from hpcfs.io.store.schema import COLUMNS_IN_USE
 from hpcfs.parallel.world import World
 
 
@@ -30,7 +31,41 @@ class Features:
 
     def columns_in(self, preparation: Preparation) -> Ints:
         """Return where they are among a dataset's columns, in order of choice."""
-        return _find_columns(self, preparation)
+        path, names = self.path, preparation.names
+        if not len(self.features):
+            raise InputError(f"{path} holds no features; its summary says why")
+        if self.are_from(preparation):
+            return self.columns
+        if not preparation.named:
+            if self.n_features != len(names):
+                raise InputError(
+                    f"{path} was chosen from {self.n_features:,} columns, and the data has "
+                    f"{len(names):,}, with no names to match them by"
+                )
+            if preparation.reading.ignore_column and np.strings.isdecimal(self.features).all():
+                raise InputError(
+                    f"{path} was chosen with other columns left out, and there are no names to "
+                    "match the rest by; give both commands the same `ignore_column=`"
+                )
+            return self.columns
+        position = {name: column for column, name in enumerate(names.tolist())}
+        if lacking := [name for name in self.features.tolist() if name not in position]:
+            raise InputError(
+                f"the data has no feature {lacking[0]!r}, which {path} names; use the data that it "
+                "was chosen from, or prepare this data with `like=`"
+            )
+        return np.array([position[name] for name in self.features.tolist()])
+
+    def in_use(self, preparation: Preparation, world: World) -> Ints:
+        """Return those of a dataset's columns that a reduct's table or a selection has."""
+        [offered] = world.on_root(lambda: read_entries(self.path, COLUMNS_IN_USE))
+        columns, names = self.columns, self.features
+        if offered is not None and self.preparation:
+            columns, names = offered, self.preparation.names[offered]
+        if not preparation.named:
+            return np.intersect1d(columns, np.arange(len(preparation.names)))
+        wanted = set(names.tolist())
+        return np.flatnonzero([name in wanted for name in preparation.names.tolist()])
 
     def are_from(self, preparation: Preparation) -> bool:
         """Tell whether a dataset has the width, and the names in place, of theirs."""
@@ -44,32 +79,3 @@ def read_features(path: Path | None, world: World) -> Features | None:
         return None
     found = world.on_root(lambda: read_result(path, Features, "selection", "reduct"))
     return replace(found, path=path)
-
-
-def _find_columns(chosen: Features, preparation: Preparation) -> Ints:
-    path = chosen.path
-    names = preparation.names
-    if not len(chosen.features):
-        raise InputError(f"{path} holds no features; its summary says why")
-    if chosen.are_from(preparation):
-        return chosen.columns
-    if not preparation.named:
-        if chosen.n_features != len(names):
-            raise InputError(
-                f"{path} was chosen from {chosen.n_features:,} columns, and the data has "
-                f"{len(names):,}, with no names to match them by"
-            )
-        if preparation.reading.ignore_column and np.strings.isdecimal(chosen.features).all():
-            raise InputError(
-                f"{path} was chosen with other columns left out, and there are no names to "
-                "match the rest by; give both commands the same `ignore_column=`"
-            )
-        return chosen.columns
-    position = {name: column for column, name in enumerate(names.tolist())}
-    for name in chosen.features.tolist():
-        if name not in position:
-            raise InputError(
-                f"the data has no feature {name!r}, which {path} names; use the data that it "
-                "was chosen from, or prepare this data with `like=`"
-            )
-    return np.array([position[name] for name in chosen.features.tolist()])

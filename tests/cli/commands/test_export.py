@@ -144,3 +144,21 @@ def test_whole_number_labels_are_kept(cli):
 def test_what_a_format_cannot_hold_is_refused(cli, selected, table, words, expected):
     assert expected in cli.refusal("export", *words.split())
     assert not list(Path().glob("out.*"))
+
+
+@pytest.mark.parametrize(
+    ("trained", "tested", "expected"),
+    [
+        ("1 2 5", "1 2 other", [1, 2, 6]),
+        ("1 2 5", "other 9 2", [10, 9, 2]),
+        ("1 2 other", "2 1 7", [1, 0, 3]),
+    ],
+)
+def test_a_new_label_renumbers_no_class(cli, trained, tested, expected):
+    for name, labels in (("train.csv", trained), ("test.csv", tested)):
+        Path(name).write_text("a,label\n" + "".join(f"0.5,{label}\n" for label in labels.split()))
+    cli.json("prepare", "train.csv", "-o", "d.h5")
+    cli.json("export", "test.csv", "--like", "d.h5", "-o", "t.svm")
+    assert load_svmlight_file("t.svm")[1].tolist() == expected
+    cli.json("prepare", "test.csv", "--like", "d.h5", "-o", "t.h5")
+    assert "--like d.h5" in cli.refusal("export", "t.h5", "-o", "t.svm")

@@ -7,6 +7,7 @@ import pytest
 
 from hpcfs.io.store.fingerprints import fingerprint
 from hpcfs.io.store.results import read_result
+from hpcfs.models.model import Model
 from hpcfs.roughset.record import ReductRecord
 from tests.support import ROOT
 
@@ -154,3 +155,43 @@ def test_three_ranks_write_what_one_does(update, cli):
 def test_the_example_job(cli):
     job = cli.json("run", ROOT / "inputs/update.toml", "-o", "out", "--set", "report=false")
     assert job["steps"][-1]["features"] == ["height", "scent"]
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_job_trains_on_the_batches_that_its_update_took(cli, ranks):
+    write("t.csv", "a,b,c,class\n0,1,5,x\n1,0,6,x\n9,1,5,y\n8,0,7,y\n")
+    write("lacks_c.csv", "a,b,class\n2,1,x\n")
+    write("repeat.csv", "a,b,c,class\n2,1,3,x\n")
+    write("other_b.csv", "a,b,c,class\n2,0,3,x\n")
+    job = """report = false
+        data.train = "t.csv"
+        reduce.exclude = "c"
+        update.add = ["lacks_c.csv", "repeat.csv", "other_b.csv"]
+        [train]"""
+    *_, updated, trained = cli.json("run", write("job.toml", job), ranks=ranks)["steps"]
+    assert (updated["features"], updated["batches_skipped"]) == (["a"], 1)
+    assert updated["n_rows"] == trained["n_rows"] == 6
+
+
+@pytest.mark.parametrize("prepared", [False, True])
+@pytest.mark.parametrize("sample", [(), ("--sample", 0.5)])
+def test_added_rows_take_no_id_of_a_row_that_was_left_out(cli, prepared, sample):
+    rows = "".join(f"{row + 0.5},{'ab'[row % 2]}\n" for row in range(40))
+    data = write("t.csv", f"x,class\n{rows}7.5,\n"), "--holdout", 0.8
+    if prepared:
+        cli.json("prepare", *data, "-o", "d.h5")
+        data = ("d.h5",)
+    add = "--add", write("more.csv", "x,class\n3.25,a\n")
+    cli.json("reduce", *data, *sample, "-o", "r.h5")
+    cli.json("update", "r.h5", *add, "-o", "r.h5")
+    cli.json("train", *data, *add, "--classifier", "knn", "-o", "m.h5")
+    assert stored().row_index.ids[-1] == read_result(Path("m.h5"), Model).row_ids[-1] == "41"
+
+
+def test_added_rows_follow_the_last_row_even_if_it_is_held_out(cli):
+    source = write("t.csv", "x,class\n" + "".join(f"{n}.5,{'ab'[n % 2]}\n" for n in range(40)))
+    cli.json("prepare", source, "--holdout", 0.8, "-o", "d.h5")
+    cli.json("reduce", "d.h5", "-o", "r.h5")
+    assert "39" not in stored().row_index.ids.tolist()
+    cli.json("update", "r.h5", "--add", write("more.csv", "x,class\n3.25,a\n"), "-o", "r.h5")
+    assert stored().added_ids.tolist() == ["40"]
