@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.inputs import ALWAYS_GENERATED, CORPORA, Inputs
 from benchmarks.measure import hpcfs
 from benchmarks.page import PAGE, fill, markdown
-from hpcfs.evaluation.comparison import ALL, Average
+from hpcfs.evaluation.comparison_record import ALL, Average
 from hpcfs.report.curves import against_k
 from hpcfs.report.page import svg
 from hpcfs.selection.criteria import CRITERIA

@@ -37,21 +37,21 @@ def run(words: Sequence[str]) -> int:
     job = None
     try:
         launched = launch.needs_mpi(os.environ)
-        stop.leads = not launched or launch.launched_rank(os.environ) == 0
+        stop.is_root = not launched or launch.launched_rank(os.environ) == 0
         only_prints = not words or any(word in (*HELP_FLAGS, "--version") for word in words)
         # `doctor` carries on without MPI, to say why there is none.
         with suppress(InputError, JobError) if "doctor" in words[:1] else nullcontext():
             job = _start_mpi() if launched and not only_prints else None
         if job:
-            stop.leads, stop.end = job.is_root, partial(_end_now, job=job)
-        elif not stop.leads:
+            stop.is_root, stop.end = job.is_root, partial(_end_now, job=job)
+        elif not stop.is_root:
             return 0
         return _run_command(words, job)
     except (Exception, KeyboardInterrupt) as error:
         message, status = _explain(error)
         if job:
             job.fail(message, status)
-        elif stop.leads:
+        elif stop.is_root:
             print(message, file=sys.stderr)
         else:
             # A launcher may end the first copy, which speaks for all, as soon as another fails.
@@ -60,7 +60,7 @@ def run(words: Sequence[str]) -> int:
 
 
 def _start_mpi() -> "JobWorld":
-    launch.share_cores(os.environ, launch.usable_cores(), launch.launcher_cores())
+    launch.share_cores(os.environ, len(launch.core_ids()), launch.launcher_cores())
     # JobWorld starts MPI itself, once it has checked the launcher.
     os.environ.update(MPI4PY_RC_INITIALIZE="0", MPI4PY_RC_FINALIZE="1")
     # mpi4py's default is "multiple", for which Open MPI may give up its fastest network.
@@ -77,7 +77,6 @@ def _run_command(words: Sequence[str], job: "JobWorld | None") -> int:
     # Not imported earlier, so that signals are caught as soon as the process starts.
     from hpcfs.cli.parser import parse
 
-    speaks = job is None or job.is_root
     if not (parsed := parse(words)):
         return 0
     options, given = parsed
@@ -86,14 +85,14 @@ def _run_command(words: Sequence[str], job: "JobWorld | None") -> int:
     from hpcfs.cli.context import Context
     from hpcfs.parallel.world import World
 
-    _start_log(speaks)
+    _start_log()
     if job:
         log.info("%d ranks on %s", job.size, job.vendor)
     summary = execute(Context(options, job or World(), given))
-    if speaks:
+    if stop.is_root:
         with printing():
             print(json.dumps(summary.values) if options.json else summary.text)
-    return 1 if summary.values.get("problems") else 0
+    return summary.status
 
 
 def _end_now(error: Exception, job: "JobWorld | None" = None) -> None:
@@ -105,11 +104,11 @@ def _end_now(error: Exception, job: "JobWorld | None" = None) -> None:
     os._exit(status)
 
 
-def _start_log(speaks: bool) -> None:
+def _start_log() -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("[%(asctime)s] %(message)s", "%H:%M:%S"))
     log.handlers, log.propagate = [handler], False
-    log.setLevel(logging.INFO if speaks else logging.WARNING)
+    log.setLevel(logging.INFO if stop.is_root else logging.WARNING)
 
 
 def _explain(error: BaseException) -> tuple[str, int]:

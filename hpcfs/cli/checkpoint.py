@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -41,11 +42,9 @@ class Checkpoint(Generic[State]):
         expected = self._context.input_fingerprint
 
         def read() -> State | None:
-            try:
+            with suppress(InputError):
                 if read_header(self._path, "checkpoint").input_fingerprint == expected:
                     return read_result(self._path, self._state_type)
-            except InputError:
-                pass
             return None
 
         state = self._context.world.on_root(read)
@@ -55,33 +54,22 @@ class Checkpoint(Generic[State]):
     def checkpointed(
         self,
         states: Iterable[State],
+        add_resume_state: Callable[[State], State] = lambda state: state,
         always: bool = False,
-        complete: Callable[[State], State] = lambda state: state,
     ) -> Iterator[State]:
         """Pass on a loop's states, saving one now and then or `always`, and stopping on request.
 
-        `complete` adds what is worth gathering only for a state that is about to be saved.
+        `add_resume_state` adds what is worth gathering only for a state that is about to be saved.
         """
-        world = self._context.world
         every = 0 if always else Stopping.of(self._context.options).checkpoint_every
-        saved_at, asked_at = time.monotonic(), math.inf
-        longest, stride, countdown = 0.0, 1, 1
-        stop.in_loop = True
+        pacer, stop.in_loop = _Pacer(every, self._context.world), True
         try:
             for state in states:
-                if not (countdown := countdown - 1):
-                    now = time.monotonic()
-                    # The first round also sets up and compiles, so it foretells nothing.
-                    longest = max(longest, now - asked_at)
-                    quick = every > 0 and 0 < now - asked_at < ASK_EVERY_SECONDS
-                    timing = [now - saved_at >= every, min(2 * stride, MAX_STRIDE) if quick else 1]
-                    mine = [stop.cause(2 * longest), *(timing if world.is_root else [0, 0])]
-                    cause, due, stride = world.reduce(np.array(mine, np.int32), "max").tolist()
-                    asked_at, countdown = now, stride
-                    if (cause or due) and self._save(complete(state)):
-                        saved_at = time.monotonic()
-                        if cause:
-                            raise stop.outcome(Cause(cause))
+                cause, save_is_due = pacer.poll()
+                if (cause or save_is_due) and self._save(add_resume_state(state)):
+                    pacer.saved_at = time.monotonic()
+                    if cause:
+                        raise stop.close_with_error(cause)
                 yield state
         finally:
             stop.in_loop = False
@@ -100,8 +88,35 @@ class Checkpoint(Generic[State]):
         return True
 
 
+class _Pacer:
+    """Decides after each round of a loop, alike on all ranks, whether to stop or to save."""
+
+    def __init__(self, every: float, world: World) -> None:
+        self._every, self._world = every, world
+        self.saved_at, self._asked_at = time.monotonic(), math.inf
+        self._longest, self._stride, self._countdown = 0.0, 1, 1
+
+    def poll(self) -> tuple[Cause, bool]:
+        """Return why to stop, and whether a checkpoint is due. Collective."""
+        self._countdown -= 1
+        if self._countdown:
+            return Cause.NONE, False
+        now = time.monotonic()
+        # The first round also sets up and compiles, so it foretells nothing: this is then -inf.
+        elapsed, self._asked_at = now - self._asked_at, now
+        self._longest = max(self._longest, elapsed)
+        is_quick = self._every > 0 and 0 < elapsed < ASK_EVERY_SECONDS
+        stride = min(2 * self._stride, MAX_STRIDE) if is_quick else 1
+        # Only rank 0's clock counts, so the others send zeros to the maximum.
+        timing = [now - self.saved_at >= self._every, stride] if self._world.is_root else [0, 0]
+        mine = np.array([stop.cause(2 * self._longest), *timing], np.int32)
+        cause, is_due, self._stride = self._world.reduce(mine, "max").tolist()
+        self._countdown = self._stride
+        return Cause(cause), bool(is_due)
+
+
 def stop_between_steps(upcoming: str, world: World) -> None:
     """End a job that was asked to stop, once it has something to show for this run."""
     cause = Cause(world.reduce(np.array([stop.cause()], np.int32), "max")[0])
     if cause and stop.saved:
-        raise stop.outcome(cause, f"before {upcoming}")
+        raise stop.close_with_error(cause, f"before {upcoming}")

@@ -78,9 +78,8 @@ class Context:
         """Run a step so that its fingerprint is of the inputs as it read them. Collective."""
         options, files = self.options, self.inputs.files
         # `select` asks for the fingerprint as soon as it has its data, so one reading serves both.
-        hash_while_reading = isinstance(options, Select) and self.world.on_root(
-            lambda: all(map(is_hdf5, files))
-        )
+        is_select = isinstance(options, Select)
+        hash_while_reading = is_select and self.world.on_root(lambda: all(map(is_hdf5, files)))
         if isinstance(options, FileCommand) and options.writes_hdf5 and not hash_while_reading:
             _ = self.input_fingerprint  # Now, since an input may be replaced during the work.
         with noting_reads(files if hash_while_reading else [], self.world):

@@ -22,14 +22,14 @@ def flag(name: str) -> str:
 def in_flags(message: str) -> str:
     """Name the options in one of the library's messages as flags."""
 
-    def spell(name: str, value: str) -> str | None:
+    def as_flag(name: str, value: str) -> str | None:
         if name not in _OPTIONS:
             return None
         if value in ("True", "False"):
             return flag(name if value == "True" else f"no_{name}")
         return f"{flag(name)} {value}".rstrip()
 
-    return rewrite_option_names(message, spell)
+    return rewrite_option_names(message, as_flag)
 
 
 def command_line(command: str, options: dict[str, Any]) -> str:
@@ -61,10 +61,8 @@ def _quoted(word: str) -> str:
     """Quote a word for the shell, by its bytes if it has some that printing would lose."""
     if not re.search("[\x00-\x1f\udc80-\udcff]", word):
         return shlex.quote(word)
-    spelt = (
-        chr(byte) if bytes([byte]).isalnum() else f"\\x{byte:02x}" for byte in os.fsencode(word)
-    )
-    return f"$'{''.join(spelt)}'"
+    escaped = (chr(b) if bytes([b]).isalnum() else f"\\x{b:02x}" for b in os.fsencode(word))
+    return f"$'{''.join(escaped)}'"
 
 
 def help_by_heading(command: type[Command]) -> dict[str, dict[str, str]]:

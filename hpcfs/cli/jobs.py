@@ -28,13 +28,19 @@ from hpcfs.io.paths import is_example
 from hpcfs.models.classifiers import Training
 from hpcfs.roughset.options import Changing
 
-TomlTable = dict[str, Any]
+Section = dict[str, Any]
+"""A table of TOML, such as [select]."""
+Steps = list[tuple[FileCommand, set[str]]]
+"""Each step's options, and the names of those that its own section gives."""
+S = TypeVar("S", bound=FileCommand)
 
 _OTHER_SPELLINGS = {"cost": "C"}
+_STEPS = ("prepare", "select", "reduce", "update", "train", "predict", "compare", "report")
+_SOURCES = ("train", "test", "test_labels")
 
 
-def read_job(path: Path, overrides: Sequence[str] = ()) -> TomlTable:
-    """Parse a job file, and apply overrides of the form `table.key=value`."""
+def read_job(path: Path, overrides: Sequence[str] = ()) -> Section:
+    """Parse a job file, and apply overrides of the form `section.key=value`."""
     try:
         job = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -48,12 +54,12 @@ def read_job(path: Path, overrides: Sequence[str] = ()) -> TomlTable:
     return job
 
 
-def known_keys(table: Any, known: Collection[str], where: str) -> TomlTable:
-    """Return a table with `-` in its keys read as `_`, refusing any key that is not known."""
-    if not isinstance(table, dict):
+def known_keys(section: Any, known: Collection[str], where: str) -> Section:
+    """Return a section with `-` in its keys read as `_`, refusing any key that is not known."""
+    if not isinstance(section, dict):
         raise InputError(f"{where} must be one table of keys and values")
     checked = {}
-    for key, value in table.items():
+    for key, value in section.items():
         name = _OTHER_SPELLINGS.get(key, key.replace("-", "_"))
         if name not in known:
             raise InputError(f"{where} has no key {key!r}{suggestion(name, known)}")
@@ -61,10 +67,10 @@ def known_keys(table: Any, known: Collection[str], where: str) -> TomlTable:
     return checked
 
 
-def option_values(table: Any, options: type[Options], folder: Path, where: str) -> TomlTable:
-    """Return a table's values in the shapes that `options` declares."""
+def option_values(section: Any, options: type[Options], folder: Path, where: str) -> Section:
+    """Return a section's values in the shapes that `options` declares."""
     declared = {field.name: field for field in fields(options)}
-    values = known_keys(table, declared, where)
+    values = known_keys(section, declared, where)
     return {name: _shaped(value, declared[name], folder) for name, value in values.items()}
 
 
@@ -95,7 +101,7 @@ def _parts(hint: Any) -> list[Any]:
     return [get_origin(hint) or hint, *(part for inner in get_args(hint) for part in _parts(inner))]
 
 
-def _override(job: TomlTable, override: str) -> None:
+def _override(job: Section, override: str) -> None:
     path, equals, text = override.partition("=")
     name, dot, key = path.strip().rpartition(".")
     try:
@@ -103,57 +109,48 @@ def _override(job: TomlTable, override: str) -> None:
     except tomllib.TOMLDecodeError:
         value = text
     found = job.setdefault(name, {}) if dot else job
-    tables = found if isinstance(found, list) else [found]
-    if not equals or not all(isinstance(table, dict) for table in tables):
+    sections = found if isinstance(found, list) else [found]
+    if not equals or not all(isinstance(section, dict) for section in sections):
         raise InputError(f"--set takes TABLE.KEY=VALUE, such as select.k=500, not {override!r}")
-    for table in tables:
-        table[key] = value
-
-
-S = TypeVar("S", bound=FileCommand)
-
-_TABLES = ("data", "prepare", "select", "reduce", "update", "train", "predict", "compare", "report")
-_SOURCES = ("train", "test", "test_labels")
-
-
-Steps = list[tuple[FileCommand, set[str]]]
-"""Each step's options, and the names of those that its own table gives."""
+    for section in sections:
+        section[key] = value
 
 
 def plan(options: Run) -> Steps:
     """Return the job's steps in order, with every option checked."""
-    planner = _Planner(options)
-    return list(zip(planner.steps, planner.given, strict=True))
+    return _Planner(options).plan()
 
 
 class _Planner:
     def __init__(self, options: Run) -> None:
         self._file, self._folder = options.job, options.job.parent
         job = read_job(options.job, options.set)
-        self._job = known_keys(job, ("output", *_TABLES), str(self._file))
+        self._job = known_keys(job, ("output", "data", *_STEPS), str(self._file))
         self._output = options.output or resolved(self._job.get("output", "results"), self._folder)
         if not isinstance(self._output, Path):
             raise InputError(f"{self._file}: output must be a folder's name, in quotes")
         self._stopping = Stopping.of(options).as_dict()
-        self.steps: list[FileCommand] = []
-        self.given: list[set[str]] = []
-
-        sources, preparing = self._sources()
-        self._dataset = self._add(Prepare, "dataset.h5", self._table("prepare"), **preparing)
+        self._steps: Steps = []
         self._features: dict[str, Path | None] = {"all": None}
-        self._add_feature_steps()
-        self._add_classifiers(sources)
-        self._add_comparison(sources)
-        if self._job.get("report") is not False:
-            files = [step.output for step in self.steps]
-            table = {} if self._job.get("report") is True else self._table("report")
-            self._add(Report, "report.html", table, files=files)
 
-    def _sources(self) -> tuple[TomlTable, TomlTable]:
+    def plan(self) -> Steps:
+        sources, preparing = self._sources()
+        dataset = self._add(Prepare, "dataset.h5", self._section("prepare"), **preparing)
+        self._add_feature_steps(dataset)
+        self._add_classifiers(dataset, self._test_options(dataset, sources))
+        if "compare" in self._job:
+            self._add_comparison(dataset, sources)
+        if (report := self._job.get("report")) is not False:
+            section = {} if report is True else self._section("report")
+            files = [step.output for step, _ in self._steps]
+            self._add(Report, "report.html", section, files=files)
+        return self._steps
+
+    def _sources(self) -> tuple[Section, Section]:
         """Split [data] into its sources and its options for `prepare`."""
         where = f"{self._file}: [data]"
         shared = [field.name for field in fields(Loading)]
-        data = known_keys(self._table("data"), (*_SOURCES, *shared), where)
+        data = known_keys(self._section("data"), (*_SOURCES, *shared), where)
         if "train" not in data:
             raise InputError(f'{where} needs the training data, as in train = "train.jsonl"')
         if "test" in data and "holdout" in data:
@@ -162,94 +159,87 @@ class _Planner:
         preparing = option_values(data | {"data": sources["train"]}, Prepare, self._folder, where)
         return sources, preparing
 
-    def _add_feature_steps(self) -> None:
-        inherited = {"data": [self._dataset.output], "seed": self._dataset.seed}
+    def _add_feature_steps(self, dataset: Prepare) -> None:
+        inherited, made = {"data": [dataset.output], "seed": dataset.seed}, self._features
         if "select" in self._job:
-            step: FileCommand = self._add(
-                Select, "selection.h5", self._table("select"), **inherited
-            )
-            self._features["select"] = step.output
+            section = self._section("select")
+            made["select"] = self._add(Select, "selection.h5", section, **inherited).output
         if "reduce" in self._job:
-            table, features = self._features_for(self._table("reduce"))
-            step = self._add(Reduce, "reduct.h5", table, **inherited, features=features)
-            self._features["reduce"] = step.output
+            section, features = self._features_for(self._section("reduce"))
+            reduct = self._add(Reduce, "reduct.h5", section, **inherited, features=features)
+            made["reduce"] = reduct.output
         if "update" in self._job:
             if "reduce" not in self._job:
                 raise InputError(f"{self._file}: [update] needs a [reduce] to start from")
-            step = self._add(Update, "updated.h5", self._table("update"), reduct=step.output)
-            self._features["update"] = step.output
+            section = self._section("update")
+            made["update"] = self._add(Update, "updated.h5", section, reduct=reduct.output).output
 
-    def _add_classifiers(self, sources: TomlTable) -> None:
-        if "data" in self._table("predict"):
-            test: TomlTable = {}  # the job's held-out share and labels are not these rows'
-        elif "test" in sources:
+    def _test_options(self, dataset: Prepare, sources: Section) -> Section | None:
+        """Return what tells `predict` its rows, or None if the job has none to predict."""
+        if "data" in self._section("predict"):
+            return {}  # the job's held-out share and labels are not these rows'
+        if "test" in sources:
             given = {"data": sources["test"], "labels": sources.get("test_labels")}
-            test = option_values(given, Predict, self._folder, f"{self._file}: [data]")
-        else:
-            test = self._options_of(Prepare, Reading, Splitting)
-            test["data"] = self._dataset.data
-        tested = "test" in sources or self._dataset.holdout or "data" in self._table("predict")
-        if "predict" in self._job and not (tested and "train" in self._job):
-            raise InputError(
-                f"{self._file}: [predict] needs [train], and test or holdout in [data]"
-            )
+            return option_values(given, Predict, self._folder, f"{self._file}: [data]")
+        if dataset.holdout:
+            return self._options_of(Prepare, Reading, Splitting) | {"data": dataset.data}
+        return None
 
-        tables = self._job.get("train", [])
-        tables = tables if isinstance(tables, list) else [tables]
-        for number, given_table in enumerate(tables, 1):
-            suffix = f"-{number}.h5" if len(tables) > 1 else ".h5"
-            table, features = self._features_for(given_table)
-            rows = {"data": [self._dataset.output]} | self._options_of(Update, Changing, Reading)
-            model = self._add(Train, "model" + suffix, table, **rows, features=features)
-            if tested:
-                table = self._table("predict")
-                self._add(Predict, "predictions" + suffix, table, model=model.output, **test)
+    def _add_classifiers(self, dataset: Prepare, test: Section | None) -> None:
+        if "predict" in self._job and (test is None or "train" not in self._job):
+            needs = "[train], and test or holdout in [data]"
+            raise InputError(f"{self._file}: [predict] needs {needs}")
+        rows = {"data": [dataset.output]} | self._options_of(Update, Changing, Reading)
+        sections = self._job.get("train", [])
+        sections = sections if isinstance(sections, list) else [sections]
+        for number, given in enumerate(sections, 1):
+            suffix = f"-{number}.h5" if len(sections) > 1 else ".h5"
+            section, features = self._features_for(given)
+            model = self._add(Train, "model" + suffix, section, **rows, features=features)
+            if test is not None:
+                section = self._section("predict")
+                self._add(Predict, "predictions" + suffix, section, model=model.output, **test)
 
-    def _add_comparison(self, sources: TomlTable) -> None:
-        if "compare" in self._job:
-            # From the source and not the dataset, so that each fold fits its own TF-IDF.
-            inherited = self._options_of(Prepare, Loading)
-            inherited |= {"data": self._dataset.data} | self._options_of(Select, IncludeExclude)
-            table = self._table("compare")
-            for step in reversed(self.steps):
-                # Another classifier's options would not suit the one that the table names.
-                if isinstance(step, Train) and table.get("classifier") in (None, step.classifier):
-                    inherited |= Training.of(step).as_dict()
-            if "test" not in table:
-                table = {key: sources[key] for key in sources.keys() - {"train"}} | table
-            self._add(Compare, "comparison.h5", table, **inherited)
+    def _add_comparison(self, dataset: Prepare, sources: Section) -> None:
+        # From the source and not the dataset, so that each fold fits its own TF-IDF.
+        inherited = self._options_of(Prepare, Loading) | {"data": dataset.data}
+        inherited |= self._options_of(Select, IncludeExclude)
+        section = self._section("compare")
+        for step, _ in reversed(self._steps):
+            # Another classifier's options would not suit the one that the section names.
+            if isinstance(step, Train) and section.get("classifier") in (None, step.classifier):
+                inherited |= Training.of(step).as_dict()
+        if "test" not in section:
+            section = {key: sources[key] for key in sources.keys() - {"train"}} | section
+        self._add(Compare, "comparison.h5", section, **inherited)
 
-    def _options_of(self, command: type[FileCommand], *groups: type[Options]) -> TomlTable:
+    def _options_of(self, command: type[FileCommand], *groups: type[Options]) -> Section:
         """Return some groups of the options of an earlier step, if the job has it."""
-        steps = [step for step in self.steps if isinstance(step, command)]
-        return {
-            k: v for step in steps for group in groups for k, v in group.of(step).as_dict().items()
-        }
+        found = (g.of(step) for step, _ in self._steps if isinstance(step, command) for g in groups)
+        return {name: value for group in found for name, value in group.as_dict().items()}
 
-    def _table(self, name: str) -> TomlTable:
-        table = self._job.get(name, {})
-        if not isinstance(table, dict):
+    def _section(self, name: str) -> Section:
+        section = self._job.get(name, {})
+        if not isinstance(section, dict):
             raise InputError(f"{self._file}: {name} must be one table, headed [{name}]")
-        return table
+        return section
 
-    def _features_for(self, table: Any) -> tuple[Any, Path | None]:
-        """Take a `features` key that names an earlier step out of a table; default to the last."""
-        if isinstance(table, dict) and str(table.get("features")) in self._features:
-            rest = dict(table)
+    def _features_for(self, section: Any) -> tuple[Any, Path | None]:
+        """Take out a `features` key that names an earlier step. The default is the last one."""
+        if isinstance(section, dict) and str(section.get("features")) in self._features:
+            rest = dict(section)
             return rest, self._features[rest.pop("features")]
-        return table, [*self._features.values()][-1]
+        return section, [*self._features.values()][-1]
 
-    def _add(self, command: type[S], name: str, table: Any, /, **wiring: Any) -> S:
+    def _add(self, command: type[S], name: str, section: Any, /, **wiring: Any) -> S:
         where = f"{self._file}: [{command.command()}]"
-        given = option_values(table, command, self._folder, where)
-        given["output"] = self._output / str(table.get("output", name))
-        inherited: TomlTable = self._stopping if issubclass(command, Stopping) else {}
+        given = option_values(section, command, self._folder, where)
+        given["output"] = self._output / str(section.get("output", name))
+        inherited: Section = self._stopping if issubclass(command, Stopping) else {}
         try:
             step = command(**inherited | wiring | given)
         except InputError as error:
-            raise InputError(
-                f"{where} {rewrite_option_names(str(error), lambda name, _: name).lstrip('-')}"
-            ) from None
-        self.steps.append(step)
-        self.given.append(set(given))
+            message = rewrite_option_names(str(error), lambda name, _: name).lstrip("-")
+            raise InputError(f"{where} {message}") from None
+        self._steps.append((step, set(given)))
         return step

@@ -5,13 +5,13 @@ from typing import Any
 
 from hpcfs.cli.flags import command_line
 from hpcfs.cli.options import Command, Compare
-from hpcfs.data.folds import LeakError
 from hpcfs.data.options import Reading, Splitting
+from hpcfs.evaluation.splits import LeakError
 
 
 def advice(error: LeakError, options: Command) -> str:
     """Return the whole message for a leak that a command with these options has met."""
-    step, given = error.leak.step, options.as_dict()
+    step, given = error.step, options.as_dict()
     made = json.loads(step.options)
     # Neither `update` nor the unknown step behind an svmlight file can hold rows out.
     can_split = "holdout" in made
@@ -28,19 +28,19 @@ def advice(error: LeakError, options: Command) -> str:
     if "add" in made and not can_split:
         return f"{error}; keep those rows out of its --add"
     if not can_split:
-        return f"{error}; select again from the data that it was cut from, {_spelt(split)}"
+        return f"{error}; select again from the data that it was cut from, {_holdout_flags(split)}"
     chose_these_columns = step.options in [own.options for own in error.preparation.provenance]
     if given["data"] != made["data"] and not chose_these_columns:
         split |= Reading.of(options).as_dict() | {"group": split["group"]}
         split |= {"data": given["data"], "label": found.label, "text": found.text}
     return (
-        f"{error} (it was made {_spelt(made)}); make it again with "
+        f"{error} (it was made {_holdout_flags(made)}); make it again with "
         f"`{command_line(step.command, made | split)}`, and give each step after it the same "
         "--holdout, --seed and --group"
     )
 
 
-def _spelt(split: dict[str, Any]) -> str:
+def _holdout_flags(split: dict[str, Any]) -> str:
     if not split["holdout"]:
         return "without --holdout"
     group = f" --group {split['group']}" if split["group"] else ""

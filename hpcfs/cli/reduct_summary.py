@@ -1,6 +1,5 @@
 """What `reduce` and `update` both say about a reduct."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -80,12 +79,8 @@ def _tables(record: ReductRecord, explanation: Explanation) -> list[str]:
     sizes = np.bincount(record.reduct.space.y, minlength=len(record.classes))
     counts = zip(record.classes, sizes, explanation.lower, explanation.upper, strict=True)
     classes = [(label, *(f"{size:,}" for size in row)) for label, *row in counts]
+    heading = "class", "rows", "lower approximation", "upper approximation"
     return [
-        *_shortened(("column added", "dependency", "significance"), steps),
-        *_shortened(("class", "rows", "lower approximation", "upper approximation"), classes),
+        *table([("column added", "dependency", "significance"), *steps], _MOST_LINES),
+        *table([heading, *classes], _MOST_LINES),
     ]
-
-
-def _shortened(heading: tuple[str, ...], rows: Sequence[Sequence[str]]) -> list[str]:
-    more = [f"  … and {len(rows) - _MOST_LINES:,} more"] if len(rows) > _MOST_LINES else []
-    return [*table([heading, *rows[:_MOST_LINES]]), *more]

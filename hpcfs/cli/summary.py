@@ -2,8 +2,8 @@
 
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hpcfs.cli.flags import in_flags
@@ -17,9 +17,11 @@ class Summary:
 
     values: dict[str, Any]
     lines: Sequence[str]
+    status: int = 0
+    """The command's exit status."""
 
     def __add__(self, more: "Summary") -> "Summary":
-        return Summary(self.values | more.values, [*self.lines, *more.lines])
+        return replace(self, values=self.values | more.values, lines=[*self.lines, *more.lines])
 
     @property
     def text(self) -> str:
@@ -30,6 +32,11 @@ class Summary:
         )
 
 
+def counted(count: int, noun: str) -> str:
+    """Return "1 row" or "2,000 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def listing(names: Sequence[str], most: int = 60) -> str:
     """Return the first names as an indented paragraph."""
     more = f" … and {len(names) - most:,} more" if len(names) > most else ""
@@ -37,15 +44,20 @@ def listing(names: Sequence[str], most: int = 60) -> str:
     return textwrap.indent(textwrap.fill(paragraph, _WIDTH - 2, break_on_hyphens=False), "  ")
 
 
-def table(rows: Iterable[Sequence[object]]) -> list[str]:
-    """Return indented lines with the first column aligned left and the others right."""
-    cells = [[str(cell) for cell in row] for row in rows]
+def table(rows: Sequence[Sequence[object]], most: int | None = None) -> list[str]:
+    """Return indented lines with the first column aligned left and the others right.
+
+    With `most`, only so many rows follow the first, which is the heading.
+    """
+    cells = [list(map(str, row)) for row in (rows if most is None else rows[: most + 1])]
     widths = [max(map(_columns_taken, column)) for column in zip(*cells, strict=True)]
     lines = []
     for row in cells:
         gaps = [" " * (width - _columns_taken(c)) for c, width in zip(row, widths, strict=True)]
         rest = [gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True)]
         lines.append("  ".join(["", row[0] + gaps[0], *rest]).rstrip())
+    if more := len(rows) - len(cells):
+        lines.append(f"  … and {more:,} more")
     return lines
 
 

@@ -1,1 +1,1 @@
-"""Datasets in memory, and how they are prepared: labels, terms, TF-IDF, the numeric view."""
+"""`Dataset`, with its `Target`, `Preparation` and provenance; the numeric view; folds."""

@@ -1,9 +1,12 @@
 """Short digests that identify rows by their contents, wherever and however they are stored.
 
-Each row has two, of 64 bits. The first covers all the cells of its source under their columns'
-names, so it does not depend on which columns a command took for features. The second covers the
-features alone, by position, so it survives new ids and a format that has no names. For a
-document, both cover its text.
+A row gets two from its source, of 64 bits each. `BY_NAME` covers all its cells under their columns'
+names, so it does not depend on which columns a command took for features. `BY_POSITION` covers the
+features alone, so it survives new ids and a format that has no names. For a document, both cover
+its text.
+
+`prepared_digests` hashes the weighted row instead. It finds repeats of training rows, and is never
+used to refuse a leak.
 """
 
 from collections.abc import Iterable, Mapping
@@ -18,6 +21,9 @@ from hpcfs.core.arrays import Array, Floats, Matrix, Strings
 
 if TYPE_CHECKING:
     import polars as pl
+
+BY_NAME, BY_POSITION = 0, 1
+"""The columns of `Dataset.digests`."""
 
 _BLOCK_ROWS = 2048
 _ENTRY = np.dtype([("column", "<u4"), ("weight", "<f4")])
@@ -65,7 +71,7 @@ def matrix_digests(X: Matrix, keys: Array, categories: Mapping[int, Strings]) ->
 
 
 def other_cells_digest(name: str, cells: "pl.Series") -> Array:
-    """Return what a column that is not a feature adds to its rows' first digests."""
+    """Return what a column that is not a feature adds to its rows' digests `BY_NAME`."""
     return _bits(_as_numbers(cells)) * _name_keys([name])
 
 
@@ -112,11 +118,8 @@ def _scrambled(x: Array) -> Array:
 
 def prepared_digests(X: Matrix) -> Array:
     """Return 64 bits for each row as it was prepared, which may hide how two sources differ."""
-    digests = np.empty(X.shape[0], np.uint64)
-    for start in range(0, len(digests), _BLOCK_ROWS):
-        stop = min(start + _BLOCK_ROWS, len(digests))
-        digests[start:stop] = [xxh3_64_intdigest(row) for row in _row_bytes(X, start, stop)]
-    return digests
+    bounds = pairwise([*range(0, X.shape[0], _BLOCK_ROWS), X.shape[0]])
+    return _hashes(row for start, stop in bounds for row in _row_bytes(X, start, stop))
 
 
 def _row_bytes(X: Matrix, start: int, stop: int) -> list[bytes]:

@@ -1,14 +1,12 @@
 """Stratified splits of the rows, which depend on the seed and never on the ranks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints, Mask
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.preparation import Preparation
-from hpcfs.data.provenance import Leak
 from hpcfs.data.targets import UNLABELLED
 from hpcfs.parallel.world import World
 
@@ -97,17 +95,3 @@ def _balance_groups(y: Ints, groups: Ints, shares: Floats, seed: int) -> Ints:
         part[group] = fullness.argmin()
         filled[part[group]] += load
     return part[groups]
-
-
-@dataclass
-class LeakError(InputError):
-    """Rows that were to be scored as held out, and whose labels an earlier step has seen."""
-
-    leak: Leak
-    preparation: Preparation
-    """That of the rows."""
-    in_folds: bool
-
-    def __str__(self) -> str:
-        step, seen, held_out = self.leak
-        return f"{step.output} has seen the labels of {seen:,} of the {held_out:,} held-out rows"

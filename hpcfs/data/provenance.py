@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -36,13 +36,8 @@ class ProvenanceStep:
 Provenance: TypeAlias = tuple[ProvenanceStep, ...]
 """Earliest first, and equal on every rank."""
 
-
-class Leak(NamedTuple):
-    """A step that has seen the labels of some rows that were to be held out."""
-
-    step: ProvenanceStep
-    seen: int
-    held_out: int
+Leak: TypeAlias = tuple[ProvenanceStep, int]
+"""A step, and how many of the rows that were to be held out it has seen the labels of."""
 
 
 def merged(*provenances: Provenance) -> Provenance:
@@ -69,8 +64,8 @@ def unchecked_note(files: list[str]) -> list[str]:
 def equal_to_seen(provenance: Provenance, digests: Array) -> Mask:
     """Mark the rows that any step has seen, or has seen a twin of."""
     found = np.zeros(len(digests), bool)
-    for step in provenance:
-        for seen, own in zip(() if step.digests is None else step.digests, digests.T, strict=False):
+    for recorded in (step.digests for step in provenance if step.digests is not None):
+        for seen, own in zip(recorded, digests.T, strict=False):
             found |= _copies_in(seen, own) > 0
     return found
 
@@ -80,10 +75,11 @@ def seen_rows(step: ProvenanceStep, digests: Array) -> Mask:
 
     Equal rows cannot be told apart, so if the step saw three, the first three are marked.
     """
-    for seen, own in zip(() if step.digests is None else step.digests, digests.T, strict=False):
-        marked = _earlier_copies(own) < _copies_in(seen, own)
-        if _is_same_data(seen, len(own), int(marked.sum())):
-            return marked
+    if step.digests is not None:
+        for seen, own in zip(step.digests, digests.T, strict=False):
+            marked = _earlier_copies(own) < _copies_in(seen, own)
+            if _is_same_data(seen, len(own), int(marked.sum())):
+                return marked
     return np.zeros(len(digests), bool)
 
 
@@ -99,7 +95,7 @@ def find_leak(provenance: Provenance, digests: Array, aside: Mask, world: World)
         order = np.argsort(held_out, kind="stable")
         for step in provenance:
             if count := int(seen_rows(step, rows[order])[held_out[order]].sum()):
-                return Leak(step, count, int(held_out.sum()))
+                return step, count
         return None
 
     return world.on_root(find)

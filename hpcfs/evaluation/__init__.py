@@ -1,1 +1,1 @@
-"""Metrics, comparing criteria and choosing k, all in memory."""
+"""Held-out rows, predictions and their scores, comparing criteria, and automatic k."""

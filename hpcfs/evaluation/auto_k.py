@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from itertools import count, takewhile
+from itertools import chain, count, takewhile
 
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
-from hpcfs.evaluation.compare import FINE_LADDER, Guard, Tally, compare
+from hpcfs.evaluation.compare import FINE_LADDER, Checkpointer, ComparisonState, compare
 from hpcfs.evaluation.splits import Fold, cross_validation
 from hpcfs.evaluation.trials import Design
 from hpcfs.parallel.world import World
@@ -46,8 +46,7 @@ class Curve:
 def ladder(most: int) -> tuple[int, ...]:
     """Return steps of about one and a half times, from 1 to `most`."""
     thousands = (step * 10**power for power in count(2) for step in (15, 20, 30, 50, 70, 100))
-    rungs = (*FINE_LADDER, *takewhile(lambda k: k < most, thousands))
-    return (*(k for k in rungs if k < most), most)
+    return (*takewhile(lambda k: k < most, chain(FINE_LADDER, thousands)), most)
 
 
 def score_ladder(
@@ -56,17 +55,17 @@ def score_ladder(
     tolerance: float,
     seed: int,
     world: World,
-    start: Tally | None = None,
-    checkpointed: Guard = iter,
+    start: ComparisonState | None = None,
+    checkpointed: Checkpointer = iter,
 ) -> Curve:
     """Score each k of a design's one criterion, on folds of rows that all have labels."""
     folds = _folds(raw, seed, world)
     scores = compare(folds, "folds", raw.preparation.names, design, world, start, checkpointed)
     # Past the first k at which every fold ran out of candidates, the scores only repeat.
     end = np.count_nonzero(scores.k < scores.n_features.max()) + 1
-    fresh = tuple(average.macro_f1_without_repeats for average in scores.averages()[:end])
-    macro_f1 = scores.macro_f1.mean(axis=0)[:end]
-    return Curve(scores.k[:end], macro_f1, len(folds), tolerance, scores.repeats()[0], fresh)
+    without_repeats = tuple(average.macro_f1_without_repeats for average in scores.averages()[:end])
+    macro_f1, (n_repeated, _) = scores.macro_f1.mean(axis=0)[:end], scores.repeats()
+    return Curve(scores.k[:end], macro_f1, len(folds), tolerance, n_repeated, without_repeats)
 
 
 def _folds(raw: Dataset, seed: int, world: World) -> list[Fold]:

@@ -9,9 +9,9 @@ import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints, Mask, Strings, strings
 from hpcfs.core.progress import progress
-from hpcfs.evaluation.comparison import ALL, FIGURES, Comparison, Scheme
+from hpcfs.evaluation.comparison_record import ALL, Comparison, Figures, Scheme
 from hpcfs.evaluation.splits import Fold
-from hpcfs.evaluation.trials import Design, Outcome, trials
+from hpcfs.evaluation.trials import Design, trials
 from hpcfs.parallel.world import World
 
 FINE_LADDER = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500, 700, 1000)
@@ -21,20 +21,20 @@ _MOST_COARSE_RUNGS = 8
 
 
 @dataclass(frozen=True)
-class Tally:
+class ComparisonState:
     """The trials so far, equal on every rank. Features are numbered as before any split."""
 
     done: int
     """How many pairs of a fold and a criterion are finished."""
     figures: Floats
-    """A row of `FIGURES` for each trial: fold by fold, and within a fold setting by setting."""
+    """A row of `Figures` for each trial: fold by fold, and within a fold setting by setting."""
     picks: Ints
     """A row for each time that a feature was chosen: the setting, and the feature."""
     offered: Mask
     """The features that some fold had to choose from."""
 
 
-Guard: TypeAlias = Callable[[Iterable[Tally]], Iterable[Tally]]
+Checkpointer: TypeAlias = Callable[[Iterable[ComparisonState]], Iterable[ComparisonState]]
 
 
 def default_ladder(width: int) -> tuple[int, ...]:
@@ -50,74 +50,58 @@ def compare(
     names: Strings,
     design: Design,
     world: World,
-    start: Tally | None = None,
-    checkpointed: Guard = iter,
+    start: ComparisonState | None = None,
+    checkpointed: Checkpointer = iter,
 ) -> Comparison:
     """Try a design on some folds, whose features are all among `names`.
 
-    The tally after each criterion of each fold passes through `checkpointed`, and any of them can
+    The state after each criterion of each fold passes through `checkpointed`, and any of them can
     be the `start` of a later call, on any number of ranks.
     """
-    tally = start or Tally(
-        0, np.empty((0, len(FIGURES))), np.empty((0, 2), np.int64), np.zeros(len(names), bool)
-    )
-    with progress("criteria tried", len(folds) * len(design.criteria) - tally.done) as advance:
-        for tally in checkpointed(_tallies(folds, names, design, world, tally)):  # noqa: B007, B020
+    figures, picks = np.empty((0, len(Figures._fields))), np.empty((0, 2), np.int64)
+    state = start or ComparisonState(0, figures, picks, np.zeros(len(names), bool))
+    with progress("criteria tried", len(folds) * len(design.criteria) - state.done) as advance:
+        for state in checkpointed(_states(folds, names, design, world, state)):  # noqa: B007, B020
             advance(1)
-    return _conclude(tally, len(folds), scheme, design)
+    return _conclude(state, len(folds), scheme, design)
 
 
-def _tallies(
-    folds: Sequence[Fold], names: Strings, design: Design, world: World, tally: Tally
-) -> Iterator[Tally]:
+def _states(
+    folds: Sequence[Fold], names: Strings, design: Design, world: World, state: ComparisonState
+) -> Iterator[ComparisonState]:
     position = {name: column for column, name in enumerate(names.tolist())}
     n_criteria = len(design.criteria)
     n_settings = sum(len(design.ks_of(criterion)) for criterion in design.criteria)
-    for fold in folds[tally.done // n_criteria :]:
+    for fold in folds[state.done // n_criteria :]:
         split = fold()
         features = np.array([position[name] for name in split.train.preparation.names.tolist()])
-        offered = tally.offered.copy()
+        offered = state.offered.copy()
         offered[features] = True
-        for criterion in design.criteria[tally.done % n_criteria :]:
-            figures, picks = [tally.figures], [tally.picks]
+        for criterion in design.criteria[state.done % n_criteria :]:
+            figures, picks = [state.figures], [state.picks]
             found = trials(split, criterion, design, world)
-            for setting, trial in enumerate(found, len(tally.figures) % n_settings):
+            for setting, (columns, own) in enumerate(found, len(state.figures) % n_settings):
                 # Rank 0's clock speaks for all.
-                figures.append(world.broadcast(_figures(trial)))
-                chosen = features[trial.choice.columns if criterion != ALL else slice(0)]
+                figures.append(world.broadcast(np.array(own)))
+                chosen = features[columns if criterion != ALL else slice(0)]
                 picks.append(np.column_stack([np.full_like(chosen, setting), chosen]))
-            tally = Tally(tally.done + 1, np.vstack(figures), np.vstack(picks), offered)
-            yield tally
+            state = ComparisonState(state.done + 1, np.vstack(figures), np.vstack(picks), offered)
+            yield state
         del split
 
 
-def _figures(trial: Outcome) -> Floats:
-    choice, metrics, fresh, classify_seconds = trial
-    figures = {
-        "delta": choice.delta,
-        "n_features": len(choice.columns),
-        "accuracy": metrics.accuracy,
-        "macro_f1": metrics.macro_f1,
-        "select_seconds": choice.seconds,
-        "classify_seconds": classify_seconds,
-        "n_scored": metrics.n_rows,
-        "n_repeated": metrics.n_rows - fresh.n_rows,
-        "accuracy_without_repeats": fresh.accuracy if fresh.n_rows else np.nan,
-        "macro_f1_without_repeats": fresh.macro_f1 if fresh.n_rows else np.nan,
-    }
-    return np.array([figures[name] for name in FIGURES])
-
-
-def _conclude(tally: Tally, n_folds: int, scheme: Scheme, design: Design) -> Comparison:
+def _conclude(state: ComparisonState, n_folds: int, scheme: Scheme, design: Design) -> Comparison:
     settings = [(criterion, k) for criterion in design.criteria for k in design.ks_of(criterion)]
-    setting, feature = tally.picks.T
+    setting, feature = state.picks.T
     stability = [
-        nogueira_index(np.bincount(feature[setting == at]), n_folds, int(tally.offered.sum()))
+        nogueira_index(np.bincount(feature[setting == at]), n_folds, int(state.offered.sum()))
         for at in range(len(settings))
     ]
-    by_fold = tally.figures.T.reshape(len(FIGURES), n_folds, len(settings))
-    figures: dict[str, Any] = dict(zip(FIGURES, by_fold, strict=True))
-    figures |= {name: figures[name].astype(np.int64) for name in FIGURES if name.startswith("n_")}
+    by_fold = state.figures.T.reshape(-1, n_folds, len(settings))
+    figures: dict[str, Any] = {
+        name: array.astype(np.int64) if name.startswith("n_") else array
+        for name, array in zip(Figures._fields, by_fold, strict=True)
+    }
     return Comparison(
         criterion=strings(criterion for criterion, _ in settings),
         k=np.array([k for _, k in settings]),

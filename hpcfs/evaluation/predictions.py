@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,11 +16,15 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.metrics import Metrics
 from hpcfs.data.provenance import merged, unrecorded
 from hpcfs.data.targets import UNLABELLED, Classes, ordered
+from hpcfs.evaluation.confusion import confusion_cells, confusion_matrix
 from hpcfs.evaluation.splits import repeated
 from hpcfs.models.model import Model
 from hpcfs.models.prediction import REGIONS, Prediction
 from hpcfs.parallel.world import World
 from hpcfs.text.documents import BlockKey
+
+MOST_MATRIX_CLASSES = 500
+"""With more classes, only the cells of the confusion matrix that are not zero are kept."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +58,9 @@ class Predictions:
     similarities: Floats | None = None
     """Beside `neighbor_ids`."""
     notes: tuple[str, ...] = ()
-    """What was understood in reading. Only a summary holds this and the next."""
+    """What was understood in reading. Not stored, except in the summary."""
     unchecked: tuple[str, ...] = ()
-    """The files behind the model and the data that have no record of the rows they have seen."""
+    """The files behind the model and the data that do not record their rows. Not stored."""
 
     def metrics(self, rows: Mask | slice = slice(None)) -> Metrics:
         """Score those of some rows that have labels."""
@@ -72,35 +78,28 @@ def predictions_of(
     model: Model, batches: Iterable[tuple[BlockKey, Dataset]], keep_neighbors: bool, world: World
 ) -> Predictions | None:
     """Classify batches that were prepared like the model's data, and join them on rank 0."""
-    assert model.row_digests is not None
     with timed("compute"):
         predict, mine = model.predictor(world, keep_neighbors), []
     with progress("rows predicted") as advance:
-        for place, rows in batches:
+        for key, rows in batches:
             with timed("compute"):
-                repeats = repeated(rows, model.row_digests, model.provenance)
-                marks = repeats, _empty_rows(rows.X, model.view.columns)
-                unchecked = unrecorded(merged(model.provenance, rows.preparation.provenance))
-                found = predict(rows.X), rows.ids, rows.classes, *marks, rows.notes, unchecked
-                mine.append(_Batch(place, *found))
+                mine.append((key, _Batch(rows, predict(rows.X), model)))
                 advance(world.total(rows.n_rows))
-    done = [batch for part in world.gather(mine) for batch in part]
-    with timed("compute"), world.together():
-        return _assemble(sorted(done, key=lambda b: b.place), model) if world.is_root else None
+    done = [batch for _, batch in sorted(chain(*world.gather(mine)), key=itemgetter(0))]
+    with timed("compute"):
+        return world.on_root(lambda: _assemble(done, model), share=False)
 
 
-@dataclass(frozen=True)
 class _Batch:
     """All that is kept of a batch of rows."""
 
-    place: BlockKey
-    prediction: Prediction
-    ids: Strings | None
-    truth: Classes
-    repeated: Mask
-    empty: Mask
-    notes: tuple[str, ...]
-    unchecked: list[str]
+    def __init__(self, rows: Dataset, prediction: Prediction, model: Model) -> None:
+        assert model.row_digests is not None
+        self.prediction, self.n_rows = prediction, rows.n_rows
+        self.ids, self.truth, self.notes = rows.ids, rows.classes, rows.notes
+        self.repeated = repeated(rows, model.row_digests, model.provenance)
+        self.empty = _empty_rows(rows.X, model.view.columns)
+        self.unchecked = unrecorded(merged(model.provenance, rows.preparation.provenance))
 
 
 def _empty_rows(X: Matrix, columns: Ints) -> Mask:
@@ -113,17 +112,19 @@ def _empty_rows(X: Matrix, columns: Ints) -> Mask:
 def _assemble(batches: list[_Batch], model: Model) -> Predictions:
     """Join the batches, which are in the order of their source."""
     notes = dict.fromkeys(note for batch in batches for note in batch.notes)
-    batches = [batch for batch in batches if len(batch.empty)]
+    batches = [batch for batch in batches if batch.n_rows]
     if not batches:
         raise InputError("the data has no rows to predict")
     whole = Prediction.join([batch.prediction for batch in batches])
     classes, y = _true_classes(batches, model.classes)
     known, labelled = len(model.classes), (y != UNLABELLED).any()
     cells = confusion_cells(y, whole.predicted) if labelled else None
-    is_small = len(classes) <= MOST_MATRIX_CLASSES
-    starts = np.cumsum([0, *(len(batch.empty) for batch in batches)])
+    matrix = None
+    if cells is not None and len(classes) <= MOST_MATRIX_CLASSES:
+        matrix = confusion_matrix(cells, np.arange(len(classes)), np.arange(known))
+    starts = np.cumsum([0, *(batch.n_rows for batch in batches)])
     ids = [
-        strings(np.arange(start, start + len(batch.empty))) if batch.ids is None else batch.ids
+        strings(np.arange(start, start + batch.n_rows)) if batch.ids is None else batch.ids
         for start, batch in zip(starts, batches, strict=False)
     ]
     return Predictions(
@@ -135,9 +136,7 @@ def _assemble(batches: list[_Batch], model: Model) -> Predictions:
         empty=np.concatenate([batch.empty for batch in batches]),
         unseen=classes[known:],
         label=_named(y, classes) if labelled else None,
-        confusion=confusion_matrix(cells, np.arange(len(classes)), np.arange(known))
-        if cells is not None and is_small
-        else None,
+        confusion=matrix,
         confusion_cells=cells,
         region=_named(whole.regions, strings(REGIONS)),
         compared=whole.compared,
@@ -162,29 +161,3 @@ def _named(positions: Ints | None, names: Strings | None) -> Strings | None:
     if positions is None or names is None:
         return None
     return np.concatenate([names, strings([""])])[positions]
-
-
-MOST_MATRIX_CLASSES = 500
-"""With more classes, only the cells of the confusion matrix that are not zero are kept."""
-
-
-def confusion_cells(y: Ints, predicted: Ints) -> Ints:
-    """Return a row of true class, predicted class and count for each pair that occurs."""
-    base = int(predicted.max(initial=0)) + 1
-    pairs = (y.astype(np.int64) * base + predicted)[y != UNLABELLED]
-    found, counts = np.unique(pairs, return_counts=True)
-    return np.column_stack([*np.divmod(found, base), counts])
-
-
-def confusion_matrix(cells: Ints, down: Ints, across: Ints) -> Ints:
-    """Spell out the counts of some ascending true classes and predicted classes."""
-    true, called, count = cells[np.isin(cells[:, 0], down) & np.isin(cells[:, 1], across)].T
-    matrix = np.zeros((len(down), len(across)), np.int64)
-    matrix[np.searchsorted(down, true), np.searchsorted(across, called)] = count
-    return matrix
-
-
-def commonest_mistakes(cells: Ints) -> Ints:
-    """Return the cells off the diagonal, largest first."""
-    wrong = cells[cells[:, 0] != cells[:, 1]]
-    return wrong[np.argsort(-wrong[:, 2], kind="stable")]

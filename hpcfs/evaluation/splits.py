@@ -1,18 +1,22 @@
 """Training and test rows, with everything fitted on the training rows alone."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from hpcfs.core.arrays import Array, Mask
+from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import EMPTY_DOCUMENT, prepared_digests
-from hpcfs.data.folds import LeakError, fold_numbers, held_out
+from hpcfs.data.folds import fold_numbers, held_out
 from hpcfs.data.options import Splitting
+from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import (
     Provenance,
+    ProvenanceStep,
     equal_to_seen,
     find_leak,
     merged,
@@ -34,6 +38,22 @@ class Split(NamedTuple):
 
 Fold: TypeAlias = Callable[[], Split]
 """Makes a split when its turn comes, so that only one is in memory. Collective."""
+
+
+@dataclass
+class LeakError(InputError):
+    """Rows that were to be scored as held out, and whose labels an earlier `step` has seen."""
+
+    step: ProvenanceStep
+    n_seen: int
+    n_aside: int
+    preparation: Preparation
+    """That of the rows."""
+    in_folds: bool
+
+    def __str__(self) -> str:
+        share = f"{self.n_seen:,} of the {self.n_aside:,} held-out rows"
+        return f"{self.step.output} has seen the labels of {share}"
 
 
 def rows_held_out(data: Dataset, options: Splitting, earlier: Provenance, world: World) -> Mask:
@@ -90,4 +110,4 @@ def _refuse_seen(
     data: Dataset, aside: Mask, earlier: Provenance, world: World, in_folds: bool
 ) -> None:
     if leak := find_leak(merged(data.preparation.provenance, earlier), data.digests, aside, world):
-        raise LeakError(leak, data.preparation, in_folds)
+        raise LeakError(*leak, world.total(int(aside.sum())), data.preparation, in_folds)

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numba.core import event
@@ -16,7 +16,7 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.metrics import Metrics
 from hpcfs.data.options import IncludeExclude
 from hpcfs.data.preparation import Preparation
-from hpcfs.evaluation.comparison import ALL, REDUCT
+from hpcfs.evaluation.comparison_record import ALL, REDUCT, Figures
 from hpcfs.evaluation.splits import Split
 from hpcfs.models.classifiers import Training
 from hpcfs.models.model import fit_model
@@ -45,7 +45,7 @@ class Design:
     exclude: tuple[str, ...] = ()
     """Names, which count in the splits whose vocabulary has them."""
 
-    def naming(self, named: IncludeExclude, preparation: Preparation) -> Self:
+    def with_include_exclude(self, named: IncludeExclude, preparation: Preparation) -> Self:
         """Add the features to include and exclude. No k can be less than the number included."""
         found = preparation.included_and_excluded(named)
         include, exclude = (tuple(preparation.names[columns].tolist()) for columns in found)
@@ -57,10 +57,10 @@ class Design:
         return {ALL: (0,), REDUCT: (0,) * len(self.deltas)}.get(criterion, self.ks)
 
     def task(self, train: Dataset, criterion: str, k: int, world: World) -> Task:
-        include, exclude = self.named_in(train)
+        include, exclude = self.include_exclude_columns(train)
         return task_of(train, criterion, k, self.scoring, world, include=include, exclude=exclude)
 
-    def named_in(self, train: Dataset) -> tuple[list[int], list[int]]:
+    def include_exclude_columns(self, train: Dataset) -> tuple[list[int], list[int]]:
         """Return the columns to include, and those to exclude."""
         names = train.preparation.names
         include, exclude = (
@@ -70,34 +70,42 @@ class Design:
         return include, exclude
 
 
-class Choice(NamedTuple):
+class Chosen(NamedTuple):
     columns: Ints
     seconds: float = 0.0
     delta: float = math.nan
 
 
-class Outcome(NamedTuple):
-    choice: Choice
-    metrics: Metrics
-    without_repeats: Metrics
-    classify_seconds: float
+Trial: TypeAlias = tuple[Ints, Figures]
 
 
-def trials(split: Split, criterion: str, design: Design, world: World) -> Iterator[Outcome]:
-    """Yield the outcome of each of a criterion's settings."""
-    sizes = split.train.classes.sizes(world)
-    if np.count_nonzero(sizes) > 1:
+def trials(split: Split, criterion: str, design: Design, world: World) -> Iterator[Trial]:
+    """Yield the columns and the figures of each of a criterion's settings."""
+    if np.count_nonzero(split.train.classes.sizes(world)) > 1:
         split = split._replace(train=split.train.for_learning(world))
         choices = _choices(split.train, criterion, design, world)
     else:
-        choices = [Choice(np.empty(0, np.int64))] * len(design.ks_of(criterion))
-    last = None
-    for choice in choices:
-        if last is None or not np.array_equal(choice.columns, last.choice.columns):
+        choices = [Chosen(np.empty(0, np.int64))] * len(design.ks_of(criterion))
+    scored = None
+    for columns, select_seconds, delta in choices:
+        if scored is None or not np.array_equal(columns, scored):
             with stopwatch() as elapsed:
-                metrics = score_columns(split, choice.columns, design.training, world)
-                last = Outcome(choice, *metrics, elapsed())
-        yield last._replace(choice=choice)
+                metrics, without_repeats = score_columns(split, columns, design.training, world)
+                scored, classify_seconds = columns, elapsed()
+        n_left = without_repeats.n_rows
+        figures = Figures(
+            delta=delta,
+            n_features=len(columns),
+            accuracy=metrics.accuracy,
+            macro_f1=metrics.macro_f1,
+            select_seconds=select_seconds,
+            classify_seconds=classify_seconds,
+            n_scored=metrics.n_rows,
+            n_repeated=metrics.n_rows - n_left,
+            accuracy_without_repeats=without_repeats.accuracy if n_left else math.nan,
+            macro_f1_without_repeats=without_repeats.macro_f1 if n_left else math.nan,
+        )
+        yield columns, figures
 
 
 def score_columns(
@@ -118,41 +126,40 @@ def score_columns(
     return truth.score(predicted, world), truth.take(~repeated).score(predicted[~repeated], world)
 
 
-def _choices(train: Dataset, criterion: str, design: Design, world: World) -> list[Choice]:
+def _choices(train: Dataset, criterion: str, design: Design, world: World) -> list[Chosen]:
     if criterion == ALL:
-        return [Choice(np.delete(np.arange(train.n_features), design.named_in(train)[1]))]
+        _, exclude = design.include_exclude_columns(train)
+        return [Chosen(np.delete(np.arange(train.n_features), exclude))]
     if criterion == REDUCT:
         return _reducts(train, design, world)
     return _selections(train, criterion, design, world)
 
 
-def _selections(train: Dataset, criterion: str, design: Design, world: World) -> list[Choice]:
+def _selections(train: Dataset, criterion: str, design: Design, world: World) -> list[Chosen]:
     """Select for the largest k and note when each smaller one was reached, if picks are nested."""
     if not CRITERIA[criterion].nested and len(design.ks) > 1:
         each = (replace(design, ks=(k,)) for k in design.ks)
         return [_selections(train, criterion, one, world)[0] for one in each]
     reached: list[float] = []
     with stopwatch() as elapsed:
-        for state in selection_states(
-            train, design.task(train, criterion, design.ks[-1], world), world
-        ):
+        task = design.task(train, criterion, design.ks[-1], world)
+        for state in selection_states(train, task, world):
             passed = bisect_right(design.ks, len(state.columns))
             reached += [elapsed()] * (passed - len(reached))
         # The candidates may have run out.
         reached += [elapsed()] * (len(design.ks) - len(reached))
-    return [Choice(state.columns[:k], at) for k, at in zip(design.ks, reached, strict=True)]
+    return [Chosen(state.columns[:k], at) for k, at in zip(design.ks, reached, strict=True)]
 
 
-def _reducts(train: Dataset, design: Design, world: World) -> list[Choice]:
+def _reducts(train: Dataset, design: Design, world: World) -> list[Chosen]:
     from hpcfs.roughset.reduce import find_reduct
 
-    include, exclude = design.named_in(train)
-    offered = Choice(np.delete(np.arange(train.n_features), exclude))
+    include, exclude = design.include_exclude_columns(train)
+    offered = Chosen(np.delete(np.arange(train.n_features), exclude))
     if train.kind == "text" and train.n_features > design.reduct_terms:
         with stopwatch() as elapsed:
             task = design.task(train, DEFAULT_CRITERION, design.reduct_terms, world)
-            terms = select_features(train, task, world)
-            offered = Choice(terms.columns, elapsed())
+            offered = Chosen(select_features(train, task, world).columns, elapsed())
     if not len(offered.columns):
         return [offered] * len(design.deltas)
     choices = []
@@ -160,7 +167,7 @@ def _reducts(train: Dataset, design: Design, world: World) -> list[Choice]:
         reducing = Reducing(delta=delta, metric=design.metric, classic=design.scoring.classic)
         with stopwatch() as elapsed:
             reduct = find_reduct(train, reducing, world, offered.columns, include)
-            choices.append(Choice(reduct.columns, offered.seconds + elapsed(), reduct.delta))
+            choices.append(Chosen(reduct.columns, offered.seconds + elapsed(), reduct.delta))
     return choices
 
 

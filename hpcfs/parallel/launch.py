@@ -25,7 +25,7 @@ GET_MPI = "load your site's MPI module, or `pip install mpich`"
 
 def launched_size(environment: Mapping[str, str]) -> int | None:
     """Return how many processes the launcher says that it started."""
-    return 1 if _is_typed(environment) else _first_number(environment, _SIZE_VARIABLES)
+    return 1 if _in_interactive_srun(environment) else _first_number(environment, _SIZE_VARIABLES)
 
 
 def launched_rank(environment: Mapping[str, str]) -> int:
@@ -69,16 +69,11 @@ def core_ids() -> set[int]:
     return set(range(os.cpu_count() or 1))
 
 
-def usable_cores() -> int:
-    """Count the cores that this process may run on."""
-    return len(core_ids())
-
-
 def launcher_cores() -> int:
     """Count the cores that this node's ranks have between them, even if each is bound to a few."""
     cores = core_ids()
     # Launchers start a new process group, so this looks past a script that wraps the command.
-    if launcher := _process_status(os.getpgrp(), "PPid"):
+    if launcher := process_status(Path(f"/proc/{os.getpgrp()}"), "PPid"):
         with suppress(OSError):
             cores |= os.sched_getaffinity(int(launcher))
     return len(cores)
@@ -100,7 +95,7 @@ def share_cores(environment: MutableMapping[str, str], own: int, shared: int) ->
         environment.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
 
 
-def _is_typed(environment: Mapping[str, str]) -> bool:
+def _in_interactive_srun(environment: Mapping[str, str]) -> bool:
     """Tell whether this command was typed, with no launcher, in the shell of `srun --pty`.
 
     It inherits the variables of the shell's step, but no other task of that step runs it.
@@ -109,14 +104,14 @@ def _is_typed(environment: Mapping[str, str]) -> bool:
         return False
     # An interactive shell ignores SIGTTOU, to control its jobs. A script on all tasks does not.
     shells = environment.get("SLURM_TASK_PID", ""), os.getppid()
-    ignored = (int(_process_status(shell, "SigIgn") or "0", 16) for shell in shells)
-    return any(mask & 1 << (signal.SIGTTOU - 1) for mask in ignored)
+    masks = (process_status(Path(f"/proc/{shell}"), "SigIgn") or "0" for shell in shells)
+    return any(int(mask, 16) & 1 << (signal.SIGTTOU - 1) for mask in masks)
 
 
-def _process_status(process: int | str, entry: str) -> str | None:
-    """Return an entry of what Linux says about a process, if it can be read."""
+def process_status(folder: Path, entry: str) -> str | None:
+    """Return an entry of what Linux says in a process's folder of /proc, if it can be read."""
     with suppress(OSError):
-        status = Path(f"/proc/{process}/status").read_text(errors="replace")
+        status = (folder / "status").read_text(errors="replace")
         if found := re.search(rf"^{entry}:\s*(\w+)", status, re.MULTILINE):
             return found[1]
     return None

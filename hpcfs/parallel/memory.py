@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpcfs.core.errors import InputError
+from hpcfs.parallel.launch import process_status
 from hpcfs.parallel.world import World
 
 PROC, CGROUPS = Path("/proc/self"), Path("/sys/fs/cgroup")
@@ -94,11 +95,7 @@ def amount(size: float) -> str:
 
 def held(entry: str = "RssAnon") -> int:
     """Return the bytes that this process holds and the system cannot drop, or 0 if unknown."""
-    with suppress(OSError):
-        for line in (PROC / "status").read_text().splitlines():
-            if line.startswith(f"{entry}:"):
-                return int(line.split()[1]) << 10
-    return 0
+    return int(process_status(PROC, entry) or 0) << 10
 
 
 def _slurm_mebibytes() -> int:

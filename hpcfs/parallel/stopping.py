@@ -40,14 +40,14 @@ class Stop:
         self.forced = False
         """Whether its next run would ignore what was saved."""
         self.in_loop = False
-        self.leads = True
+        self.is_root = True
         """Whether this is rank 0, whose clock is the one that counts."""
         self.end: Callable[[Exception], object]
         """What the watcher calls to end the job."""
         self._step, self._limit = "", math.inf
-        self._signalled, self._due = Cause.NONE, math.inf
+        self._signalled, self._abort_at = Cause.NONE, math.inf
         self._started: float | None = None
-        self._closed = False
+        self._ending = False
 
     @contextmanager
     def listening(self, end: Callable[[Exception], object]) -> Iterator[None]:
@@ -63,7 +63,7 @@ class Stop:
         try:
             yield
         finally:
-            self._closed = True
+            self._ending = True
             signal.signal(signal.SIGUSR1, signal.SIG_IGN)
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
@@ -85,13 +85,13 @@ class Stop:
         late = self._seconds_left() < seconds_needed + self._margin()
         return self._signalled or (Cause.TIME if late else Cause.NONE)
 
-    def outcome(self, cause: Cause, when: str = "") -> Exception:
+    def close_with_error(self, cause: Cause, when: str = "") -> Exception:
         """Settle on stopping, and return what to raise.
 
         `Stopped` asks for another run, so it is raised only if this one saved something new.
         Otherwise a job that is too slow for its time limit would be requeued for ever.
         """
-        self._closed = True
+        self._ending = True
         by = "at the time limit" if cause == Cause.TIME else f"by {cause.name}"
         stopped = f"stopped {by} {when or 'during ' + (self._step or 'start-up')}"
         if not self.saved:
@@ -105,12 +105,12 @@ class Stop:
             self._signalled = max(self._signalled, Cause[signal.Signals(number).name])
         if number == signal.SIGTERM:
             # The other ranks give rank 0 time to speak for all.
-            grace = ROUND_GRACE_SECONDS * self.in_loop + (0.0 if self.leads else 3.0)
-            self._due = min(self._due, time.monotonic() + grace)
+            grace = (ROUND_GRACE_SECONDS if self.in_loop else 0) + (0 if self.is_root else 3)
+            self._abort_at = min(self._abort_at, time.monotonic() + grace)
 
     def _seconds_left(self) -> float:
         started = self._started
-        return started + self._limit - time.monotonic() if started and self.leads else math.inf
+        return started + self._limit - time.monotonic() if started and self.is_root else math.inf
 
     def _margin(self) -> float:
         """The time set aside for saving, for exiting, and for the job script to requeue."""
@@ -121,12 +121,14 @@ class Stop:
         while not overdue:
             if select.select([signals], [], [], 0.1)[0]:
                 self._note(os.read(signals, 1)[0])
-            if time.monotonic() >= self._due:
+            # With something saved, leave time to exit with status 75; else use every second.
+            reserve = self._margin() / 4 if self.saved else 0
+            if time.monotonic() >= self._abort_at:
                 overdue = Cause.SIGTERM
-            elif self._seconds_left() < self._margin() / 4 * self.saved:
+            elif self._seconds_left() < reserve:
                 overdue = Cause.TIME
-        if not self._closed:
-            self.end(self.outcome(overdue))
+        if not self._ending:
+            self.end(self.close_with_error(overdue))
 
 
 stop = Stop()

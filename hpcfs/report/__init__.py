@@ -1,1 +1,1 @@
-"""The HTML report, its plots, and exports."""
+"""The HTML page and its plots."""

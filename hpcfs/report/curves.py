@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcfs.evaluation.comparison import ALL, REDUCT, Average
+from hpcfs.evaluation.comparison_record import ALL, REDUCT, Average
 from hpcfs.report.plots import BLUE, ORANGE, Plot, Series, plot
 from hpcfs.selection.criteria import CRITERIA, CriterionEntry
 from hpcfs.selection.protocol import NOBODY, Selection
@@ -27,7 +27,7 @@ def selection_plots(
     title = f"Each feature's {selection.criterion} {entry.score}"
     if entry.cumulative:
         title = f"{entry.score.capitalize()} about the class"
-    title += f", in {entry.unit}" * bool(entry.unit)
+    title += f", in {entry.unit}" if entry.unit else ""
     plots = [plot(title, "round", [Series("", rounds, selection.scores, notes=names)])]
 
     voted = np.flatnonzero(selection.nominees[:, 0] != NOBODY)
@@ -38,7 +38,7 @@ def selection_plots(
             Series("votes", [run[-1] + 1 for run in runs], votes),
             Series("unanimous", [], [selection.subsets], _GREY, "level"),
         ]
-        averaged = " (neighbouring rounds averaged)" * (len(runs) < len(voted))
+        averaged = " (neighbouring rounds averaged)" if len(runs) < len(voted) else ""
         plots.append(plot("Subsets that voted for the winner", f"round{averaged}", series))
 
     if auto_k:
@@ -79,15 +79,14 @@ def against_k(averages: Sequence[Average], title: str, figure: str, percent: boo
     for criterion in dict.fromkeys(average.criterion for average in averages):
         own = [a for a in averages if a.criterion == criterion and getattr(a, figure) is not None]
         if own:
-            series.append(
-                Series(
-                    "all features" if criterion == ALL else criterion,
-                    [max(average.n_features, 1) for average in own if criterion != ALL],
-                    [getattr(average, figure) for average in own],
-                    _COLOURS.get(criterion, _GREY),
-                    "level" if criterion == ALL else "points" if criterion == REDUCT else "line",
-                    [getattr(average, f"{figure}_sd", None) or 0.0 for average in own],
-                    [average.name for average in own],
-                )
+            line = Series(
+                "all features" if criterion == ALL else criterion,
+                [max(average.n_features, 1) for average in own if criterion != ALL],
+                [getattr(average, figure) for average in own],
+                _COLOURS.get(criterion, _GREY),
+                "level" if criterion == ALL else "points" if criterion == REDUCT else "line",
+                [getattr(average, f"{figure}_sd", None) or 0.0 for average in own],
+                [average.name for average in own],
             )
+            series.append(line)
     return plot(title, "number of features", series, log_x=True, percent=percent)

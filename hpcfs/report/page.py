@@ -19,10 +19,8 @@ def html(sections: Sequence[Section]) -> str:
     # A model is described with its predictions, if the page has any.
     shown = [s for s in steps if s.kind != "model" or s.header.options["output"] not in applied]
     sources = [Path(path).name for path in steps[0].header.options.get("data", [])]
-    page = _templates().get_template("page.html")
-    return page.render(
-        steps=steps, shown=shown, models=models, sources=sources, version=__version__
-    )
+    render = _templates().get_template("page.html").render
+    return render(steps=steps, shown=shown, models=models, sources=sources, version=__version__)
 
 
 def svg(plot: Plot) -> str:

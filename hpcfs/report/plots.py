@@ -78,24 +78,23 @@ def plot(
 ) -> Plot:
     """Lay out series whose x are counts, with a legend if there are several."""
     xs = np.concatenate([_floats(one.x) for one in series])
-    ends = np.concatenate(
-        [_floats(one.y) + side * _floats(one.spread) for one in series for side in (-1, 1)]
-    )
+    bars = [_floats(one.y) + side * _floats(one.spread) for one in series for side in (-1, 1)]
+    ends = np.concatenate(bars)
     y_values = _round_steps(ends.clip(0, 1) if percent else ends)
     x_values = _decades(xs) if log_x else _round_steps(np.append(xs, 0), least_step=1)
     across = _scale(x_values, _LEFT, _RIGHT, np.log if log_x else _floats)
     down = _scale(y_values, _BOTTOM, _TOP, _floats)
 
-    def spell(y: float) -> str:
+    def format_y(y: float) -> str:
         return f"{100 * y:.4g}%" if percent else f"{y:,.6g}"
 
-    legend_rows = math.ceil(len(series) / _LEGEND_COLUMNS) * (len(series) > 1)
+    legend_rows = math.ceil(len(series) / _LEGEND_COLUMNS) if len(series) > 1 else 0
     return Plot(
         title,
         x_label,
         [Tick(at, f"{x:,.0f}") for at, x in zip(across(x_values), x_values, strict=True)],
-        [Tick(at, spell(y)) for at, y in zip(down(y_values), y_values, strict=True)],
-        [_trace(one, place, across, down, spell) for place, one in enumerate(series)],
+        [Tick(at, format_y(y)) for at, y in zip(down(y_values), y_values, strict=True)],
+        [_trace(one, place, across, down, format_y) for place, one in enumerate(series)],
         _HEIGHT + _LEGEND_ROW * legend_rows,
     )
 
@@ -105,7 +104,7 @@ def _trace(
     place: int,
     across: Callable[[ArrayLike], list[float]],
     down: Callable[[ArrayLike], list[float]],
-    spell: Callable[[float], str],
+    format_y: Callable[[float], str],
 ) -> Trace:
     row, column = divmod(place, _LEGEND_COLUMNS)
     legend = _LEFT + column * (_RIGHT - _LEFT) // _LEGEND_COLUMNS, _HEIGHT + row * _LEGEND_ROW + 4
@@ -118,7 +117,7 @@ def _trace(
         tops, bottoms = down(y + _floats(series.spread)), down(y - _floats(series.spread))
         for at, point in enumerate(points):
             tooltip = f"{series.notes[at] if series.notes else series.name}, {x[at]:,.6g}: "
-            markers.append(Marker(*point, tops[at], bottoms[at], tooltip + spell(y[at])))
+            markers.append(Marker(*point, tops[at], bottoms[at], tooltip + format_y(y[at])))
     line = " ".join(f"{x},{y}" for x, y in points) if series.style == "line" else ""
     return Trace(series, line, markers, legend)
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from hpcfs.core.arrays import Ints
-from hpcfs.evaluation.comparison import ALL, REDUCT, Average
-from hpcfs.evaluation.predictions import commonest_mistakes, confusion_matrix
+from hpcfs.evaluation.comparison_record import ALL, REDUCT, Average
+from hpcfs.evaluation.confusion import commonest_mistakes, confusion_matrix
 from hpcfs.io.store.header import Header, read_header
 from hpcfs.io.store.results import read_entries, read_result
 from hpcfs.io.store.schema import BOUNDARY_IDS, COLUMNS_IN_USE, NAMES, STEPS
@@ -42,20 +42,17 @@ class Section:
         return self.header.kind
 
 
-def read_section(path: Path, spell: Callable[[str, dict[str, Any]], str]) -> Section:
+def read_section(path: Path, command_line: Callable[[str, dict[str, Any]], str]) -> Section:
     """Read what there is to show of any file that hpcfs wrote, but a checkpoint.
 
-    `spell` writes out a command, given its name and its options.
+    `command_line` writes out a command, given its name and its options.
     """
     header = read_header(path, *KINDS)
-    details = header.values | KINDS[header.kind](path, header.values)
+    more = KINDS[header.kind]
+    details = header.values | (more(path, header.values) if more else {})
     if name := details.get("classifier"):
         details["title"] = CLASSIFIERS[name].title if name in CLASSIFIERS else name
-    return Section(path, header, details, spell(header.command, header.options))
-
-
-def _values_suffice(path: Path, values: Details) -> Details:
-    return {}
+    return Section(path, header, details, command_line(header.command, header.options))
 
 
 def _selection(path: Path, values: Details) -> Details:
@@ -69,7 +66,7 @@ def _selection(path: Path, values: Details) -> Details:
     columns = names, points_to, merits.tolist(), selection.votes.tolist()
     return {
         "title": entry.title,
-        "merit": entry.score.capitalize() + " added" * entry.cumulative,
+        "merit": entry.score.capitalize() + (" added" if entry.cumulative else ""),
         "n_features": selection.n_features,
         "ranked": list(zip(range(1, len(names) + 1), *columns, strict=True)),
         "top_merit": merits.max(initial=0),
@@ -89,11 +86,10 @@ def _reduct(path: Path, values: Details) -> Details:
         return details
     added, dependency = names[steps].tolist(), values["dependency"]
     significance = dict(zip(values["features"], values["significance"], strict=True))
+    approximations = zip(values["classes"], values["lower"], values["upper"], strict=True)
     return details | {
         "steps": list(zip(added, dependency, map(significance.get, added), strict=True)),
-        "approximations": list(
-            zip(values["classes"], values["lower"], values["upper"], strict=True)
-        ),
+        "approximations": list(approximations),
         "plots": [dependency_plot(added, dependency, values["positive_all"] / values["n_rows"])],
     }
 
@@ -111,16 +107,12 @@ def _predictions(path: Path, values: Details) -> Details:
     down = _most_confused(mistakes, len(names))
     across = down[down < len(values["classes"])]
     counts = confusion_matrix(cells, down, across).tolist()
+    sizes = [values["per_class"][names[at]]["support"] for at in down]
+    listed = mistakes[:_MISTAKES_LISTED].tolist()
     return {
         "called": [names[at] for at in across],
-        "crossed": [
-            (names[at], values["per_class"][names[at]]["support"], row)
-            for at, row in zip(down, counts, strict=True)
-        ],
-        "mistakes": [
-            (names[true], names[called], count)
-            for true, called, count in mistakes[:_MISTAKES_LISTED].tolist()
-        ],
+        "crossed": list(zip([names[at] for at in down], sizes, counts, strict=True)),
+        "mistakes": [(names[true], names[called], count) for true, called, count in listed],
     }
 
 
@@ -146,12 +138,12 @@ def _comparison(path: Path, values: Details) -> Details:
     }
 
 
-KINDS: dict[str, Callable[[Path, Details], Details]] = {
-    "dataset": _values_suffice,
+KINDS: dict[str, Callable[[Path, Details], Details] | None] = {
+    "dataset": None,
     "selection": _selection,
     "reduct": _reduct,
     "comparison": _comparison,
-    "model": _values_suffice,
+    "model": None,
     "predictions": _predictions,
 }
-"""The kinds of file, in the order that they are made."""
+"""The kinds of file, in the order that they are made, and what adds to their summary's values."""

@@ -28,7 +28,7 @@ def pairs(numbers):
 def leak(seen, rows, aside):
     step = ProvenanceStep(None).having_seen(pairs(seen), SERIAL)
     found = find_leak((step,), pairs(rows), np.array(aside), SERIAL)
-    return found.seen if found else 0
+    return found[1] if found else 0
 
 
 def test_rows_have_equal_digests_just_when_they_are_equal(monkeypatch):

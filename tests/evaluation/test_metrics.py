@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sklearn
 
 from hpcfs.data.targets import UNLABELLED
-from hpcfs.evaluation.predictions import confusion_cells, confusion_matrix
+from hpcfs.evaluation.confusion import confusion_cells, confusion_matrix
 from hpcfs.parallel.world import World
 from tests.support import classes_of
 

@@ -9,7 +9,7 @@ from hpcfs.cli.leaks import advice
 from hpcfs.cli.options import FileCommand, Stopping, limit_seconds
 from hpcfs.cli.summary import Summary
 from hpcfs.core.errors import InputError
-from hpcfs.data.folds import LeakError
+from hpcfs.evaluation.splits import LeakError
 from hpcfs.parallel.stopping import stop
 
 

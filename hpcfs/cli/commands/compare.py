@@ -12,8 +12,8 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.provenance import unchecked_note, unrecorded
-from hpcfs.evaluation.compare import Tally, compare, default_ladder
-from hpcfs.evaluation.comparison import ALL, Average, Comparison, Scheme
+from hpcfs.evaluation.compare import ComparisonState, compare, default_ladder
+from hpcfs.evaluation.comparison_record import ALL, Average, Comparison, Scheme
 from hpcfs.evaluation.splits import Fold, cross_validation, rows_held_out, split_of, split_off
 from hpcfs.evaluation.trials import Design
 from hpcfs.io.loading import load_all, load_like
@@ -42,13 +42,12 @@ def run(options: Compare, context: Context) -> Summary:
         deltas=tuple(dict.fromkeys(options.delta)),
         metric=options.metric,
         reduct_terms=options.reduct_terms,
-    ).naming(options, raw.preparation)
-    checkpoint = Checkpoint(context, options.output, Tally)
+    ).with_include_exclude(options, raw.preparation)
+    checkpoint = Checkpoint(context, options.output, ComparisonState)
     start, checkpointed = checkpoint.load(), partial(checkpoint.checkpointed, always=True)
+    names = raw.preparation.names
     with timed("compute"):
-        comparison = compare(
-            folds, scheme, raw.preparation.names, design, world, start, checkpointed
-        )
+        comparison = compare(folds, scheme, names, design, world, start, checkpointed)
     labelled = labelled.with_notes(*notes)
     summary = _summarise(comparison, labelled, options, start.done if start else 0, world)
     summary = context.save(options.output, "comparison", comparison, summary)
@@ -95,14 +94,15 @@ def _summarise(
     cautions = _cautions(comparison, data, world)
     heading = ["criterion", "features", "accuracy %", "macro-F1 %", "select s", "classify s"]
     n_repeated, n_scored = comparison.repeats()
-    shown = [*[True] * len(heading), comparison.folds > 1, *[0 < n_repeated < n_scored] * 2]
-    heading += ["stability", "accuracy* %", "macro-F1* %"]
+    is_shown = dict.fromkeys(heading, True) | {"stability": comparison.folds > 1}
+    is_shown |= dict.fromkeys(["accuracy* %", "macro-F1* %"], 0 < n_repeated < n_scored)
+    rows = [list(is_shown), *map(_cells, averages)]
     lines = [
         *data.notes,
         *([f"Resumed from a checkpoint, with {resumed:,} criteria tried."] if resumed else []),
         f"Compared on {n_rows:,} rows in {len(data.classes.names):,} classes, "
         f"with {options.classifier}, {scored_on}.",
-        *table(list(compress(row, shown)) for row in [heading, *map(_cells, averages)]),
+        *table([list(compress(row, is_shown.values())) for row in rows]),
         *cautions,
     ]
     values = {

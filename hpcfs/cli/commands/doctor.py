@@ -50,7 +50,7 @@ def run(options: Doctor, context: Context) -> Summary:
         lines.append("To check a parallel launch as well: mpiexec -n 2 hpcfs doctor")
     values = {finding.topic.lower().replace(" ", "_"): finding.value for finding in findings}
     values["problems"] = [f"{f.text}: {f.remedy}" for f in findings if f.remedy]
-    return Summary(values, lines)
+    return Summary(values, lines, status=1 if values["problems"] else 0)
 
 
 def _findings(world: World) -> Iterator[Finding]:
@@ -59,9 +59,8 @@ def _findings(world: World) -> Iterator[Finding]:
     if vendor:
         yield _launcher(vendor, world)
     hosts = Counter(world.allgather(socket.gethostname()))
-    yield Finding(
-        "hosts", hosts, "ranks: " + ", ".join(f"{n} on {name}" for name, n in hosts.items())
-    )
+    placed = ", ".join(f"{count} on {name}" for name, count in hosts.items())
+    yield Finding("hosts", hosts, f"ranks: {placed}")
     yield _threads(world)
     yield _kernel_cache(world)
     limit = min(memory.limits(), key=lambda limit: limit.size)
@@ -89,10 +88,11 @@ def _launcher(vendor: str, world: World) -> Finding:
 def _threads(world: World) -> Finding:
     """Compare each host's threads with the cores that its ranks have between them."""
     given = [os.environ.get(name, "") for name in launch.THREAD_VARIABLES]
-    mine = max((int(value) for value in given if value.isdecimal()), default=launch.usable_cores())
+    own_cores = launch.core_ids()
+    mine = max((int(value) for value in given if value.isdecimal()), default=len(own_cores))
     threads: Counter[str] = Counter()
     cores: dict[str, set[int]] = {}
-    for host, count, usable in world.allgather((socket.gethostname(), mine, launch.core_ids())):
+    for host, count, usable in world.allgather((socket.gethostname(), mine, own_cores)):
         threads[host] += count
         cores.setdefault(host, set()).update(usable)
     host = max(threads, key=lambda host: threads[host] / len(cores[host]))

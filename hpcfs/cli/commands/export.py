@@ -93,9 +93,7 @@ def _training_classes(options: Export, own: list[str]) -> list[str]:
     if header and (like := header.options.get("like")):
         trained = header_or_none(Path(like))
         if not are_whole_numbers(own + (trained.values.get("classes", []) if trained else [])):
-            raise InputError(
-                f"add --like {like}, so that the classes are numbered as there"
-            )
+            raise InputError(f"add --like {like}, so that the classes are numbered as there")
     return own
 
 

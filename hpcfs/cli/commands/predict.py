@@ -4,13 +4,14 @@ from collections import Counter
 
 from hpcfs.cli.context import Context
 from hpcfs.cli.options import Predict
-from hpcfs.cli.summary import Summary, listing, table
+from hpcfs.cli.summary import Summary, counted, listing, table
 from hpcfs.core.arrays import Mask
 from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
 from hpcfs.data.metrics import Metrics
 from hpcfs.data.provenance import unchecked_note
-from hpcfs.evaluation.predictions import Predictions, commonest_mistakes, predictions_of
+from hpcfs.evaluation.confusion import commonest_mistakes
+from hpcfs.evaluation.predictions import Predictions, predictions_of
 from hpcfs.io.loading import batches_for
 from hpcfs.io.store.results import read_result
 from hpcfs.models.classifiers import CLASSIFIERS
@@ -20,8 +21,7 @@ from hpcfs.models.prediction import REGIONS
 
 def run(options: Predict, context: Context) -> Summary:
     world = context.world
-    with world.together():
-        stored = read_result(options.model, Model, "model") if world.is_root else None
+    stored = world.on_root(lambda: read_result(options.model, Model, "model"), share=False)
     model = broadcast_model(stored, world)
     if options.keep_neighbors and not model.training.entry.has_neighbors:
         able = " or ".join(name for name, entry in CLASSIFIERS.items() if entry.has_neighbors)
@@ -46,7 +46,7 @@ def _summarise(record: Predictions, model: Model) -> Summary:
     n_rows, classifier = len(record.id), model.training.classifier
     about = Summary(
         {"classifier": classifier, "n_rows": n_rows, "classes": record.classes.tolist()},
-        [*record.notes, f"Predicted {n_rows:,} row{'s' * (n_rows > 1)} with {classifier}."],
+        [*record.notes, f"Predicted {counted(n_rows, 'row')} with {classifier}."],
     )
     scores = _counts(record) if record.label is None else _scores(record)
     return about + scores + _cautions(record, model) + _regions(record)
@@ -63,32 +63,30 @@ def _scores(record: Predictions) -> Summary:
     assert record.confusion_cells is not None
     names, unchecked = record.classes.tolist() + record.unseen.tolist(), list(record.unchecked)
     metrics = record.metrics()
-    fresh = record.metrics(~record.repeated) if record.repeated.any() else metrics
-    figures = {
-        key: getattr(metrics, key).tolist() for key in ("precision", "recall", "f1", "support")
-    }
+    without_repeats = record.metrics(~record.repeated) if record.repeated.any() else metrics
+    shares = "precision", "recall", "f1"
     per_class = {
-        name: {key: column[place] for key, column in figures.items()}
+        name: {key: getattr(metrics, key)[place].item() for key in (*shares, "support")}
         for place, name in enumerate(names)
     }
     rows = [
-        (name, *(f"{row[key]:.1%}" for key in ("precision", "recall", "f1")), f"{row['support']:,}")
+        (name, *(f"{row[key]:.1%}" for key in shares), f"{row['support']:,}")
         for name, row in per_class.items()
     ]
     lines = [
-        f"Accuracy {_spelt(metrics)}.",
-        *_without_repeats(metrics, fresh),
+        f"Accuracy {_format_scores(metrics)}.",
+        *_about_repeats(metrics, without_repeats),
         *unchecked_note(unchecked),
-        *table([("class", "precision", "recall", "F1", "rows"), *rows[:_MOST_CLASSES_LISTED]]),
+        *table([("class", "precision", "recall", "F1", "rows"), *rows], _MOST_CLASSES_LISTED),
     ]
     if len(rows) > _MOST_CLASSES_LISTED:
-        lines.append(f"  … and {len(rows) - _MOST_CLASSES_LISTED:,} more, which --json lists")
+        lines[-1] += ", which --json lists"
     values = {
         "n_labelled": metrics.n_rows,
         "accuracy": metrics.accuracy,
         "macro_f1": metrics.macro_f1,
-        "accuracy_without_repeats": fresh.accuracy if fresh.n_rows else None,
-        "macro_f1_without_repeats": fresh.macro_f1 if fresh.n_rows else None,
+        "accuracy_without_repeats": without_repeats.accuracy if without_repeats.n_rows else None,
+        "macro_f1_without_repeats": without_repeats.macro_f1 if without_repeats.n_rows else None,
         "unchecked": unchecked,
         "per_class": per_class,
         "confusion_cells": record.confusion_cells.tolist(),
@@ -99,19 +97,17 @@ def _scores(record: Predictions) -> Summary:
     return Summary(values, lines + _confusion(record, names))
 
 
-def _spelt(metrics: Metrics) -> str:
-    return (
-        f"{metrics.accuracy:.2%}, macro-F1 {metrics.macro_f1:.2%}, "
-        f"over {metrics.n_rows:,} labelled row{'s' * (metrics.n_rows > 1)}"
-    )
+def _format_scores(metrics: Metrics) -> str:
+    rows = counted(metrics.n_rows, "labelled row")
+    return f"{metrics.accuracy:.2%}, macro-F1 {metrics.macro_f1:.2%}, over {rows}"
 
 
-def _without_repeats(metrics: Metrics, fresh: Metrics) -> list[str]:
-    if not fresh.n_rows:
+def _about_repeats(metrics: Metrics, without_repeats: Metrics) -> list[str]:
+    if not without_repeats.n_rows:
         return ["Every one of them repeats a training row, so this is not a held-out score."]
-    if repeats := metrics.n_rows - fresh.n_rows:
-        return [f"Without the {repeats:,} that repeat a training row: accuracy {_spelt(fresh)}."]
-    return []
+    repeats, scores = metrics.n_rows - without_repeats.n_rows, _format_scores(without_repeats)
+    line = f"Without the {repeats:,} that repeat a training row: accuracy {scores}."
+    return [line] if repeats else []
 
 
 def _confusion(record: Predictions, names: list[str]) -> list[str]:

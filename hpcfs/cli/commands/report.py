@@ -3,7 +3,7 @@
 from hpcfs.cli.context import Context
 from hpcfs.cli.flags import command_line
 from hpcfs.cli.options import Report
-from hpcfs.cli.summary import Summary
+from hpcfs.cli.summary import Summary, counted
 from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
 from hpcfs.io.atomic import replacing
@@ -13,10 +13,10 @@ from hpcfs.report.sections import read_section
 
 
 def run(options: Report, context: Context) -> Summary:
-    return context.world.on_root(lambda: _report(options, context))
+    return context.world.on_root(lambda: _report(options))
 
 
-def _report(options: Report, context: Context) -> Summary:
+def _report(options: Report) -> Summary:
     paths = expand(options.files)
     if not paths:
         raise InputError("name the files to report on")
@@ -25,5 +25,5 @@ def _report(options: Report, context: Context) -> Summary:
     sections = [read_section(path, command_line) for path in paths]
     with timed("write"), replacing(options.output) as partial:
         partial.write_text(html(sections), encoding="utf-8", errors="backslashreplace")
-    line = f"Wrote {options.output}, about {len(paths):,} file{'s' * (len(paths) > 1)}."
+    line = f"Wrote {options.output}, about {counted(len(paths), 'file')}."
     return Summary({"files": [str(path) for path in paths]}, [line])

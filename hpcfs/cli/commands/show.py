@@ -18,8 +18,7 @@ def run(options: Show, context: Context) -> Summary:
         f"Made by: {command_line(header.command, header.options)}",
         header.summary,
     ]
-    about = {
-        key: value for key, value in asdict(header).items() if key not in ("values", "summary")
-    }
+    about = asdict(header)
+    del about["values"], about["summary"]
     made = {key: header.values.get(key) for key in ("ranks", "seconds", "peak_mib")}
     return Summary(header.values | {"file": about | made}, lines)

@@ -1,7 +1,6 @@
 """`hpcfs train`: fit a classifier, and store it with all that is needed to apply it."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -49,7 +48,7 @@ def _load(options: Train, chosen: Features | None, earlier: Provenance, world: W
 
 def _summarise(model: Model, dataset: Dataset, world: World) -> Summary:
     used, n_rows = len(np.unique(model.view.columns)), world.total(dataset.n_rows)
-    values: dict[str, Any] = {
+    values = {
         "classifier": model.training.classifier,
         "kind": dataset.kind,
         "n_rows": n_rows,
@@ -58,11 +57,9 @@ def _summarise(model: Model, dataset: Dataset, world: World) -> Summary:
         **model.fitted.figures(),
     }
     share = "all" if used == dataset.n_features else f"{used:,} of"
-    lines = [
-        *dataset.notes,
+    unit = "terms" if dataset.kind == "text" else "columns"
+    line = (
         f"Trained {model.training.classifier} on {n_rows:,} rows in {len(model.classes):,} "
-        f"classes, with {share} {dataset.n_features:,} "
-        f"{'terms' if dataset.kind == 'text' else 'columns'}.",
-        *model.fitted.describe(),
-    ]
-    return Summary(values, lines)
+        f"classes, with {share} {dataset.n_features:,} {unit}."
+    )
+    return Summary(values, [*dataset.notes, line, *model.fitted.describe()])

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hpcfs.core.arrays import Array
-from hpcfs.evaluation.comparison import FIGURES, Comparison
+from hpcfs.evaluation.comparison_record import Comparison, Figures
 from hpcfs.evaluation.predictions import Predictions
 from hpcfs.io.atomic import replacing
 from hpcfs.io.store.results import read_entries, read_result
@@ -86,15 +86,13 @@ def _predictions(path: Path) -> Columns:
 def _comparison(path: Path) -> Columns:
     record = read_result(path, Comparison, "comparison")
     setting, fold = np.divmod(np.arange(record.accuracy.size), record.folds)
-    figures = {name: found for name in FIGURES if (found := getattr(record, name)) is not None}
-    return {
-        "criterion": record.criterion[setting],
-        "k": record.k[setting],
-        "fold": fold,
-        **{name: figures.pop(name)[fold, setting] for name in FIGURES[:6]},
-        "stability": record.stability[setting],
-        **{name: figure[fold, setting] for name, figure in figures.items()},
-    }
+    columns = {"criterion": record.criterion[setting], "k": record.k[setting], "fold": fold}
+    for name in Figures._fields:
+        if name == "n_scored":
+            columns["stability"] = record.stability[setting]
+        if (figure := getattr(record, name)) is not None:
+            columns[name] = figure[fold, setting]
+    return columns
 
 
 COLUMNS_OF: dict[str, Callable[[Path], Columns]] = {

@@ -76,5 +76,6 @@ def _lines(dataset: Dataset, labels: Ints, seen: Mask) -> Iterator[bytes]:
         X = csr_array(dataset.X[rows])
         X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
         dump_svmlight_file(X, labels[rows], text, zero_based=False)
-        lines = zip(text.getvalue().splitlines(), seen[rows].tolist(), strict=True)
-        yield b"".join(line + SEEN_LINE_END * is_seen + b"\n" for line, is_seen in lines)
+        ends = (SEEN_LINE_END + b"\n" if is_seen else b"\n" for is_seen in seen[rows].tolist())
+        lines = zip(text.getvalue().splitlines(), ends, strict=True)
+        yield b"".join(line + end for line, end in lines)

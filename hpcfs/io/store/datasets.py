@@ -14,13 +14,7 @@ from hpcfs.data.options import Kind
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
 from hpcfs.io.store import hdf5
-from hpcfs.io.store.header import (
-    Header,
-    header_of,
-    read_header,
-    unrecorded_provenance,
-    write_header,
-)
+from hpcfs.io.store.header import Header, header_of, missing_provenance, read_header, write_header
 from hpcfs.io.store.records import from_tree, to_tree
 from hpcfs.io.store.results import read_result
 from hpcfs.io.store.schema import ABOUT, DIGESTS, GROUP, HOLDS_COUNTS, INDEX, LABEL, NAMED_ROWS
@@ -57,7 +51,7 @@ def preparation_of(file: h5py.File) -> Preparation:
     names = hdf5.read_strings(file["var"][INDEX])
     tree = hdf5.read_tree(file[ABOUT]) | {"names": names}
     if (header := header_of(file)) and header.format_version == 1:
-        tree |= unrecorded_provenance(header, file.filename)
+        tree |= missing_provenance(header, file.filename)
     preparation = from_tree(tree, Preparation)
     terms = preparation.vocabulary
     lists = (terms.idf, terms.document_frequency, terms.term_frequency) if terms else ()

@@ -32,7 +32,7 @@ class Header:
     format_version: int = FORMAT_VERSION
 
 
-def unrecorded_provenance(header: Header, path: str) -> hdf5.Tree:
+def missing_provenance(header: Header, path: str) -> hdf5.Tree:
     """Return the `provenance` entry that format 1 lacks: a step whose rows are unknown."""
     options = json.dumps(header.options | {"output": path})
     return {"provenance": {"0": {"@command": header.command, "@options": options}}}

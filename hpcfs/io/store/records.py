@@ -25,10 +25,8 @@ def to_tree(value: Any) -> Any:
         return json.dumps(value.as_dict())
     if is_dataclass(value):
         name, entries = _layout(type(value))
-        return {
-            schema.CLASS: name,
-            **to_tree({key: getattr(value, f) for key, f in entries.items()}),
-        }
+        stored = {entry: getattr(value, field) for entry, field in entries.items()}
+        return {schema.CLASS: name, **to_tree(stored)}
     if isinstance(value, csr_array):
         parts = {"data": value.data, "indices": value.indices, "indptr": value.indptr}
         return {schema.CLASS: "csr_array", "shape": np.array(value.shape), **parts}

@@ -9,7 +9,7 @@ import numpy as np
 from hpcfs.core.errors import InputError
 from hpcfs.core.hashing import fingerprint_tree
 from hpcfs.io.store import hdf5
-from hpcfs.io.store.header import Header, required_header, unrecorded_provenance, write_header
+from hpcfs.io.store.header import Header, missing_provenance, required_header, write_header
 from hpcfs.io.store.records import from_tree, to_tree
 from hpcfs.io.store.schema import CHECKSUM
 
@@ -33,7 +33,7 @@ def read_result(path: Path, record_type: type[Record], *kinds: str, entry: str =
         tree = _checked(file)
         if header.format_version == 1:
             for part in (tree, tree.get("preparation", {})):
-                part.update(unrecorded_provenance(header, str(path)))
+                part.update(missing_provenance(header, str(path)))
         return from_tree(tree[entry] if entry else tree, record_type)
 
 

@@ -78,7 +78,7 @@ SelfCheck          models.knn.approximations:SelfCheck  rows lost won
 Predictions        evaluation.predictions:Predictions
     id predicted classes scores repeated empty unseen label confusion confusion_cells region
     compared neighbor_ids similarities
-Comparison         evaluation.comparison:Comparison
+Comparison         evaluation.comparison_record:Comparison
     criterion k stability delta n_features accuracy macro_f1 select_seconds classify_seconds scheme
     n_scored n_repeated accuracy_without_repeats macro_f1_without_repeats
 """

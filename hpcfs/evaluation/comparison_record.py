@@ -12,11 +12,20 @@ ALL, REDUCT = "all", "reduct"
 
 Scheme = Literal["folds", "holdout", "test"]
 
-FIGURES = (
-    *("delta", "n_features", "accuracy", "macro_f1", "select_seconds", "classify_seconds"),
-    *("n_scored", "n_repeated", "accuracy_without_repeats", "macro_f1_without_repeats"),
-)
-"""The arrays of a `Comparison` that are folds × settings."""
+
+class Figures(NamedTuple):
+    """How one setting did on one fold. `Comparison` has an array of each, and explains them."""
+
+    delta: float
+    n_features: int
+    accuracy: float
+    macro_f1: float
+    select_seconds: float
+    classify_seconds: float
+    n_scored: int
+    n_repeated: int
+    accuracy_without_repeats: float
+    macro_f1_without_repeats: float
 
 
 class Average(NamedTuple):
@@ -68,7 +77,7 @@ class Comparison:
     scheme: Scheme
     """What was scored: cross-validation's folds, or as one fold a held-out share or a test set."""
     n_scored: Ints | None = None
-    """Format 1 lacks this and the rest."""
+    """The rows that were scored. Format 1 has neither this count nor the figures on repeats."""
     n_repeated: Ints | None = None
     """The scored rows that repeat a row whose label was learnt from."""
     accuracy_without_repeats: Floats | None = None
@@ -87,7 +96,7 @@ class Comparison:
     def averages(self) -> list[Average]:
         """Return each setting's means, and its standard deviations if there are several folds."""
 
-        def spread(scores: Floats) -> float | None:
+        def deviation(scores: Floats) -> float | None:
             return float(scores.std(ddof=1)) if self.folds > 1 else None
 
         def without_repeats(scores: Floats | None, at: int) -> float | None:
@@ -97,19 +106,16 @@ class Comparison:
             rows = (self.n_scored - self.n_repeated)[:, at]
             return float(np.nansum(scores[:, at] * rows) / rows.sum()) if rows.any() else None
 
+        means = "n_features", "accuracy", "macro_f1", "select_seconds", "classify_seconds"
         return [
             Average(
                 criterion=criterion,
                 k=int(self.k[at]) or None,
                 delta=_unless_nan(np.median(self.delta[:, at])),
-                n_features=float(self.n_features[:, at].mean()),
-                accuracy=float(self.accuracy[:, at].mean()),
-                accuracy_sd=spread(self.accuracy[:, at]),
-                macro_f1=float(self.macro_f1[:, at].mean()),
-                macro_f1_sd=spread(self.macro_f1[:, at]),
                 stability=_unless_nan(self.stability[at]),
-                select_seconds=float(self.select_seconds[:, at].mean()),
-                classify_seconds=float(self.classify_seconds[:, at].mean()),
+                **{name: getattr(self, name)[:, at].mean().item() for name in means},
+                accuracy_sd=deviation(self.accuracy[:, at]),
+                macro_f1_sd=deviation(self.macro_f1[:, at]),
                 accuracy_without_repeats=without_repeats(self.accuracy_without_repeats, at),
                 macro_f1_without_repeats=without_repeats(self.macro_f1_without_repeats, at),
             )
