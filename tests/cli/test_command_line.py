@@ -114,3 +114,13 @@ def test_options_that_the_method_ignores_are_named(cli):
     assert values["unused_options"] == ["leaves"]
     Path("job.toml").write_text('[data]\ntrain = "example:wine"\n[train]\nneighbors = 3')
     assert "--neighbors has no effect" in cli("run", "job.toml").out
+
+
+def test_an_unforeseen_error_in_shared_work_keeps_its_traceback_and_aborts(tmp_path):
+    script = FAIL_ON_RANKS.replace(
+        "    if str(world.rank) in sys.argv[1]:\n        raise",
+        "    with world.together():\n      if str(world.rank) in sys.argv[1]:\n        raise",
+    )
+    outcome = launch(2, "-c", script, "1", "prepare", "example:wine", "-o", tmp_path / "d.h5")
+    assert outcome.status == 1
+    assert "in fail" in outcome.err and "KeyError: 'unforeseen' (on rank 1)" in outcome.err
