@@ -1,6 +1,6 @@
 """Names for the array types that pass between modules, and small functions on them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,6 +26,28 @@ def evenly_spaced(count: int, most: int) -> Ints:
     """Return at most `most` evenly spaced positions below `count`."""
     most = min(most, count)
     return np.arange(most) * count // max(most, 1)
+
+
+def blocks(count: int, cells_per_row: int, most: int) -> Iterator[slice]:
+    """Cover `count` rows with slices of at most `most` cells, or else of one row."""
+    step = max(most // max(cells_per_row, 1), 1)
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def starts(sizes: Ints, dtype: type = np.int64) -> Ints:
+    """Return where each of some consecutive runs starts, and where the last one ends."""
+    return np.cumulative_sum(sizes, dtype=dtype, include_initial=True)
+
+
+def squared_lengths(rows: Matrix) -> Floats:
+    return (rows * rows).sum(axis=-1)
+
+
+def read_only(array: Array) -> Array:
+    """Return a read-only view, so that a kernel compiles once for shared and private arrays."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
 
 
 def numbers_as_text(numbers: Array) -> Strings:

@@ -1,4 +1,4 @@
-"""What the tables of criteria and of classifiers have in common."""
+"""What the registries of criteria and of classifiers have in common."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, fields
@@ -30,13 +30,13 @@ class Entry:
         return resolve_name(self.run)
 
 
-def option_groups(table: Mapping[str, Entry]) -> list[type[Options]]:
-    """Return the base classes of a group that has the options of every method in a table."""
-    groups = dict.fromkeys(entry.options for entry in table.values())
+def option_groups(registry: Mapping[str, Entry]) -> list[type[Options]]:
+    """Return the base classes of a group that has the options of every method in a registry."""
+    groups = dict.fromkeys(entry.options for entry in registry.values())
     return [group for group in groups if sum(issubclass(other, group) for other in groups) == 1]
 
 
-def unused_options(table: Mapping[str, Entry], chosen: Collection[str]) -> set[str]:
-    """Name the options of a table's methods that none of the chosen ones takes."""
-    own = {name: {field.name for field in fields(entry.options)} for name, entry in table.items()}
+def unused_options(registry: Mapping[str, Entry], chosen: Collection[str]) -> set[str]:
+    """Name the options of a registry's methods that none of the chosen ones takes."""
+    own = {name: {f.name for f in fields(entry.options)} for name, entry in registry.items()}
     return set().union(*own.values()).difference(*(own.get(name, ()) for name in chosen))

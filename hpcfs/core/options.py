@@ -28,7 +28,7 @@ class Options:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            value = _plain(getattr(self, field.name))
+            value = plain(getattr(self, field.name))
             try:
                 checked = msgspec.convert(value, field.type, dec_hook=_decode_path)
             except msgspec.ValidationError as error:
@@ -50,13 +50,19 @@ class Options:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the options as values that JSON can hold."""
-        return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+        return {field.name: plain(getattr(self, field.name)) for field in fields(self)}
 
 
-def _plain(value: Any) -> Any:
-    """Turn paths, sequences, and NumPy's scalars and arrays into built-in values."""
+def plain(value: Any) -> Any:
+    """Turn paths, sequences, and NumPy's scalars and arrays into built-in values.
+
+    A dictionary's keys are sorted, so that equal values have one `repr`.
+    """
+    if isinstance(value, dict):
+        keys = (key.item() if hasattr(key, "item") else key for key in value)
+        return dict(sorted(zip(keys, map(plain, value.values()), strict=True), key=repr))
     if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, Path):
         return str(value)
     return value.tolist() if hasattr(value, "tolist") else value
