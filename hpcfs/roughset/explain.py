@@ -9,7 +9,7 @@ from hpcfs.roughset.finder import Finder
 from hpcfs.roughset.result import Explanation, Reduct
 from hpcfs.roughset.search import rows_at_risk, without
 
-_GROUPS = 3
+_SIGNIFICANCE_GROUPS = 3
 
 
 def explain(reduct: Reduct, n_classes: int, world: World) -> Explanation:
@@ -35,7 +35,7 @@ def _positive_by_prefix(reduct: Reduct, world: World) -> tuple[int, ...]:
     positive, sizes = np.zeros(len(reduct.space.y), bool), []
     for length in range(1, len(kept) + 1):
         positive = finder.positive(kept[:length], positive)
-        finder.forget(positive)
+        finder.drop_rows(positive)
         sizes.append(int(positive.sum()))
     return tuple(sizes)
 
@@ -44,7 +44,7 @@ def _rows_lost(reduct: Reduct, world: World) -> Ints:
     """Count the positive rows that have a foe without each column."""
     finder, kept = Finder(reduct.space, world), list(reduct.search.kept)
     positive = np.flatnonzero(reduct.search.positive)
-    suspects = rows_at_risk(finder, kept, kept, positive, len(kept) // _GROUPS)
+    suspects = rows_at_risk(finder, kept, kept, positive, len(kept) // _SIGNIFICANCE_GROUPS)
     lost = np.zeros(len(kept), np.int64)
     with progress("columns weighed for significance", len(kept)) as advance:
         for place, rows in enumerate(suspects):

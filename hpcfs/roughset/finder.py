@@ -6,9 +6,9 @@ import numpy as np
 
 from hpcfs.core.arrays import Ints, Mask
 from hpcfs.parallel.world import World
-from hpcfs.roughset.space import WIDEST_GAP, Space
-from hpcfs.roughset.tree import LANES, Tree, arranged
-from hpcfs.roughset.walk import FOES, NO_COLUMN, Neighbors, walk
+from hpcfs.roughset.space import EUCLIDEAN, WIDEST_GAP, Space
+from hpcfs.roughset.tree import BLOCK_SIZE, Tree, arranged
+from hpcfs.roughset.walk import FOES, NO_COLUMN, Neighbors, Queries, walk
 
 NO_ROW = -1
 
@@ -28,16 +28,10 @@ def shuffled(rows: Ints) -> Ints:
 
 def no_neighbors(space: Space, n_queries: int, most: int) -> Neighbors:
     """Return empty lists, in the narrowest type that holds the distance limit."""
-    dtype = (
-        np.int32
-        if space.neighborhood.limit <= WIDEST_GAP and space.neighborhood.power < 2
-        else np.int64
-    )
-    return Neighbors(
-        np.empty((n_queries, most), np.int32),
-        np.empty((n_queries, most), dtype),
-        np.zeros(n_queries, np.int32),
-    )
+    limit, metric, _ = space.neighborhood
+    dtype = np.int32 if limit <= WIDEST_GAP and metric != EUCLIDEAN else np.int64
+    rows = np.empty((n_queries, most), np.int32)
+    return Neighbors(rows, np.empty_like(rows, dtype), np.zeros(n_queries, np.int32))
 
 
 class Finder:
@@ -50,23 +44,22 @@ class Finder:
         self._arranged_by: set[int] = set()
         self._place: Ints | None = None
 
-    def forget(self, gone: Mask) -> None:
+    def drop_rows(self, gone: Mask) -> None:
         """Leave some rows, which are foes of no later query, out of later trees."""
         self.rows = self.rows[~gone[self.rows]]
         if self._tree and 2 * len(self.rows) < len(self._tree.rows):
             self._tree, self._arranged_by = None, set()
 
-    def expect(self, columns: Sequence[int], n_queries: int) -> None:
+    def rebuild_if_worthwhile(self, columns: Sequence[int], n_queries: int) -> None:
         """Arrange the rows by `columns`, if so many queries on all ranks repay it. Collective."""
-        worthwhile = n_queries >= _QUERIES_TO_ARRANGE + _MORE_QUERIES_PER_COLUMN * min(
-            len(columns), len(self._arranged_by)
-        )
+        width = min(len(columns), len(self._arranged_by))
+        worthwhile = n_queries >= _QUERIES_TO_ARRANGE + _MORE_QUERIES_PER_COLUMN * width
         if worthwhile and columns and set(columns) != self._arranged_by:
             self._tree = None
             self._tree = Tree(self.space, arranged(self.space, self.rows, columns, self.world))
             self._arranged_by = set(columns)
             self._place = np.zeros(len(self.space.y), np.int32)
-            self._place[self._tree.rows] = np.arange(len(self.rows)) // LANES
+            self._place[self._tree.rows] = np.arange(len(self.rows)) // BLOCK_SIZE
 
     def collect(
         self,
@@ -84,21 +77,10 @@ class Finder:
         tree = self._tree = self._tree or Tree(space, self.rows.astype(np.int32))
         tree.require(columns if extra is None else [*columns, *np.unique(extra).tolist()])
         extra = np.full(len(queries), NO_COLUMN) if extra is None else extra.astype(np.int64)
-        by, queries = np.array(columns, np.int64), queries.astype(np.int64)
         # Queries from one leaf visit the same blocks, which are then still in the cache.
-        turns = np.arange(len(queries)) if self._place is None else self._place[queries].argsort()
-        walk(
-            tree.boxes,
-            space.cells,
-            space.y,
-            space.neighborhood,
-            by,
-            queries,
-            extra,
-            turns,
-            goal,
-            found,
-        )
+        order = np.arange(len(queries)) if self._place is None else self._place[queries].argsort()
+        asked = Queries(queries.astype(np.int64), np.array(columns, np.int64), extra, order, goal)
+        walk(tree.boxes, space.cells, space.y, space.neighborhood, asked, found)
         return found
 
     def find(self, columns: Sequence[int], queries: Ints, goal: int = FOES) -> Ints:
@@ -106,7 +88,7 @@ class Finder:
         partners = np.full(len(queries), NO_ROW, np.int32)
         if not len(queries):
             return partners
-        self.expect(columns, len(queries))
+        self.rebuild_if_worthwhile(columns, len(queries))
         mine = dealt(self.world)
         found = self.collect(columns, queries[mine], 1, goal)
         partners[mine] = np.where(found.size > 0, found.rows[:, 0], NO_ROW)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hpcfs.core.jit import kernel
-from hpcfs.roughset.space import MISSING, WIDEST_GAP
+from hpcfs.roughset.space import CHEBYSHEV, EUCLIDEAN, MISSING, WIDEST_GAP
 
 
 @kernel(inline="always")
@@ -23,11 +23,19 @@ def gap_to_box(cell: int, low: int, high: int) -> np.int32:
 
 
 @kernel(inline="always")
-def reach(spare: int, power: int) -> np.int32:
-    """Return the widest gap that a pair with this much distance to spare can afford."""
-    if power != 2:
-        return np.int32(min(spare, WIDEST_GAP))
-    root = min(int(math.sqrt(spare)) + 1, WIDEST_GAP)
-    while root * root > spare:
+def cost(apart: np.int64, metric: int) -> np.int64:
+    """Return what a gap takes of the limit."""
+    if metric == CHEBYSHEV:
+        return np.int64(0)
+    return apart * apart if metric == EUCLIDEAN else apart
+
+
+@kernel(inline="always")
+def reach(remaining: int, metric: int) -> np.int32:
+    """Return the widest gap that a pair with this much distance left can afford."""
+    if metric != EUCLIDEAN:
+        return np.int32(min(remaining, WIDEST_GAP))
+    root = min(int(math.sqrt(remaining)) + 1, WIDEST_GAP)
+    while root * root > remaining:
         root -= 1
     return np.int32(root)

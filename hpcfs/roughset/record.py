@@ -33,7 +33,10 @@ class NewColumns(NamedTuple):
 
 @dataclass(frozen=True)
 class ReductRecord:
-    """A reduct, its explanation, and all that is needed to update it."""
+    """A reduct, its explanation, and all that is needed to update it.
+
+    A change of the table leaves the reduct's columns as they are, for `repaired` to settle.
+    """
 
     reduct: Reduct
     preparation: Preparation
@@ -65,7 +68,7 @@ class ReductRecord:
         return self.row_index.ids[~self.reduct.search.positive]
 
     def without_rows(self, gone: Mask, world: World) -> Self:
-        """This and the next two leave the reduct's columns for `repaired` to settle. Collective."""
+        """Remove some rows. Collective."""
         reduct = update.remove_rows(self.reduct, gone, world)
         return replace(self, reduct=reduct, row_index=self.row_index.without(gone))
 

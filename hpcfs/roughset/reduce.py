@@ -5,19 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, evenly_spaced
+from hpcfs.core.arrays import Ints
 from hpcfs.core.errors import InputError
-from hpcfs.core.jit import kernel
 from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
 from hpcfs.parallel import memory
-from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
+from hpcfs.roughset.delta import automatic_delta
 from hpcfs.roughset.finder import Finder
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.result import Reduct, SearchState
 from hpcfs.roughset.search import delete_columns, search_forward
-from hpcfs.roughset.space import MISSING, UNIT, Space, fit_scale, quantise
+from hpcfs.roughset.space import Space, fit_scale, quantise
 
 MOST_TERMS = 5_000
 """The most terms of a text dataset that are reduced, since they are stored densely."""
@@ -38,9 +37,8 @@ def find_reduct(
     `include` are chosen first and kept; `exclude` take no part. The states after each round pass
     through `checkpointed`, and any of them can be the `start` of a later call, on any ranks.
     """
-    space = build_space(
-        dataset, _columns_in_use(dataset, columns, include, exclude), reducing, world
-    )
+    used = _columns_in_use(dataset, columns, include, exclude)
+    space = build_space(dataset, used, reducing, world)
     if start is None:
         nothing = np.zeros(len(space.y), bool)
         positive_all = Finder(space, world).positive(space.all_columns, nothing)
@@ -94,47 +92,4 @@ def require_memory(dataset: Dataset, columns: Ints | None, n_excluded: int, worl
     row = 4 * ((dataset.n_features if columns is None else len(columns)) - n_excluded)
     whole = row * world.total(dataset.n_rows) * (world.size > 1)
     remedy = "use `sample=` or fewer `features=`"
-    memory.check_fits("reduce", Need(row * dataset.n_rows, whole, remedy), world)
-
-
-PROBES = 256
-SHARE_OF_MEDIAN = 0.25
-LARGEST_DELTA = 3.9
-
-
-def automatic_delta(space: Space, world: World) -> float:
-    """Return a quarter of the median distance to a row of another class, over numeric columns."""
-    numeric = np.flatnonzero(~space.scale.categorical)
-    probes = evenly_spaced(len(space.y), PROBES)
-    cells = space.cells[np.ix_(probes, numeric)].T
-    values = np.ascontiguousarray(np.where(cells == MISSING, np.nan, cells))
-    mine, power = world.block(len(space.y)), space.neighborhood.power
-    nearest = np.full(len(probes), np.inf)
-    _approach(space.cells[mine], space.y[mine], numeric, values, space.y[probes], power, nearest)
-    nearest = world.reduce(nearest, "min")
-    median = float(np.median(np.sqrt(nearest) if power == 2 else nearest)) / UNIT
-    return min(SHARE_OF_MEDIAN * median, LARGEST_DELTA)
-
-
-@kernel
-def _approach(
-    cells: Ints, y: Ints, columns: Ints, probes: Floats, classes: Ints, power: int, nearest: Floats
-) -> None:
-    """Lower each probe's `nearest` to its distance ** power from these rows of other classes."""
-    distance = np.empty(len(nearest))
-    for row in range(len(y)):
-        for probe in range(len(distance)):
-            distance[probe] = np.inf if classes[probe] == y[row] else 0.0
-        for place in range(len(columns)):
-            cell = cells[row, columns[place]]
-            if cell == MISSING:
-                continue
-            for probe in range(len(distance)):
-                apart = abs(probes[place, probe] - cell)
-                apart = apart if apart > 0 else 0.0  # NaN, for a missing value, counts as 0
-                if power == 0:
-                    distance[probe] = max(distance[probe], apart)
-                else:
-                    distance[probe] += apart * apart if power == 2 else apart
-        for probe in range(len(distance)):
-            nearest[probe] = min(nearest[probe], distance[probe])
+    memory.check_fits("reduce", memory.Need(row * dataset.n_rows, whole, remedy), world)

@@ -34,7 +34,8 @@ class SearchState:
     @property
     def rounds(self) -> int:
         """How many columns have been added, and how many examined for deletion."""
-        return 2 * len(self.forward) - len(self.kept) + len(self.witnesses)
+        deleted = len(self.forward) - len(self.kept)
+        return len(self.forward) + deleted + len(self.witnesses)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ _MOST_DIGITS = 18
 
 @dataclass(frozen=True)
 class RowIndex:
-    """Equal on every rank."""
+    """Each row's id, and the batch that it came in. Equal on every rank."""
 
     ids: Strings = field(default_factory=lambda: strings([]))
     next_id: int = 0

@@ -12,7 +12,7 @@ from hpcfs.roughset.finder import Finder, shuffled
 from hpcfs.roughset.result import UNPROVEN, SearchState
 from hpcfs.roughset.space import Space
 
-PROBES = 256
+TIE_BREAKING_ROWS = 256
 """A tie is decided by the foes of at most this many rows."""
 
 _FIRST_BATCH_ROWS = 64
@@ -35,14 +35,14 @@ def search_forward(
 
     while forced or waiting.any():
         candidates = np.array(forced[:1]) if forced else np.flatnonzero(unused)
-        best, gain = _best_columns(conflicts, finder, search.kept, candidates)
+        best, gain = _best_columns(conflicts, candidates)
         if classic and not gain and not forced:
             return
         column = int(best[0]) if classic else _break_tie(conflicts, best, waiting)
 
         positive = search.positive.copy()
         positive[conflicts.choose(column)] = True
-        finder.forget(positive)
+        finder.drop_rows(positive)
         waiting &= ~positive
         unused[column], forced = False, forced[1:]
         search = replace(
@@ -55,9 +55,7 @@ def search_forward(
         yield search
 
 
-def _best_columns(
-    conflicts: Conflicts, finder: Finder, chosen: tuple[int, ...], candidates: Ints
-) -> tuple[Ints, int]:
+def _best_columns(conflicts: Conflicts, candidates: Ints) -> tuple[Ints, int]:
     """Return the candidates with the largest gain, and that gain.
 
     Only candidates whose bound reaches the best sure gain are verified, the highest first, in
@@ -68,8 +66,7 @@ def _best_columns(
     while len(pending := np.flatnonzero((unknown > 0) & (sure + unknown >= sure.max()))):
         pending = pending[np.argsort(-(sure + unknown)[pending], kind="stable")]
         batch = pending[: max(1, int((np.cumsum(unknown[pending]) <= batch_rows).sum()))]
-        finder.expect([*chosen, int(candidates[batch[0]])], int(unknown[batch[0]]))
-        sure[batch] += conflicts.verify(candidates[batch])
+        sure[batch] += conflicts.verify(candidates[batch], int(unknown[batch[0]]))
         unknown[batch] = 0
         batch_rows = min(2 * batch_rows, _LARGEST_BATCH_ROWS)
     return candidates[sure == sure.max()], int(sure.max())
@@ -80,11 +77,12 @@ def _break_tie(conflicts: Conflicts, tied: Ints, waiting: Mask) -> int:
     if len(tied) == 1:
         return int(tied[0])
     rows = np.flatnonzero(waiting)
-    return int(tied[conflicts.count_foes(rows[evenly_spaced(len(rows), PROBES)], tied).argmin()])
+    sample = rows[evenly_spaced(len(rows), TIE_BREAKING_ROWS)]
+    return int(tied[conflicts.count_foes(sample, tied).argmin()])
 
 
 _FIRST_QUERIES = 96
-_GROUPS = 12
+_DELETION_GROUPS = 12
 """Few columns are screened together, since a search for one witness usually ends early."""
 
 
@@ -100,7 +98,7 @@ def delete_columns(
     remaining = kept[len(witnesses) :]
     doubted = [column for column in remaining if column not in settled]
     rows = shuffled(np.flatnonzero(search.positive)) if doubted else np.empty(0, np.int64)
-    suspects = rows_at_risk(finder, kept, doubted, rows, len(kept) // _GROUPS)
+    suspects = rows_at_risk(finder, kept, doubted, rows, len(kept) // _DELETION_GROUPS)
     for column in remaining:
         if column in settled:
             witnesses.append(settled[column])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, Mask, Matrix
+from hpcfs.core.arrays import Floats, Ints, Mask, Matrix, blocks, read_only
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.parallel.world import World
@@ -25,7 +25,8 @@ LARGEST = (1 << 30) - 1
 MISSING = -LARGEST - 1
 WIDEST_GAP = (1 << 31) - 1
 
-_POWERS = {"chebyshev": 0, "manhattan": 1, "euclidean": 2}
+CHEBYSHEV, MANHATTAN, EUCLIDEAN = range(3)
+_METRICS = {"chebyshev": CHEBYSHEV, "manhattan": MANHATTAN, "euclidean": EUCLIDEAN}
 _BLOCK_CELLS = 1 << 18
 
 
@@ -44,8 +45,8 @@ class Neighborhood(NamedTuple):
     """Two rows are neighbours while the costs of their gaps add up to no more than `limit`."""
 
     limit: int
-    power: int
-    """A gap costs gap ** power; with 0, it costs nothing while within its tolerance."""
+    metric: int
+    """A gap costs itself, or its square if `EUCLIDEAN`, or nothing if `CHEBYSHEV`."""
     tolerance: Ints
     """The largest gap between neighbours in each column; 0 marks a categorical one."""
 
@@ -62,11 +63,8 @@ class Space:
     delta: float
 
     def __post_init__(self) -> None:
-        # A table shared between ranks is read-only; if all are, each kernel compiles once.
         for name in ("cells", "y"):
-            view = np.ascontiguousarray(getattr(self, name), np.int32).view()
-            view.flags.writeable = False
-            object.__setattr__(self, name, view)
+            object.__setattr__(self, name, read_only(np.asarray(getattr(self, name), np.int32)))
         _ = self.neighborhood  # If it is to be refused, then now, on every rank.
 
     @property
@@ -76,13 +74,13 @@ class Space:
     @cached_property
     def neighborhood(self) -> Neighborhood:
         radius = round(min(self.delta, 2.0**35) * UNIT) + SLACK
-        power = _POWERS[self.metric]
-        limit = radius**2 if power == 2 else radius
+        metric = _METRICS[self.metric]
+        limit = radius**2 if metric == EUCLIDEAN else radius
         if limit >= 1 << 63:
             self._require_all_within(limit)
-            limit, power = WIDEST_GAP, 0
+            limit, metric = WIDEST_GAP, CHEBYSHEV
         tolerance = np.where(self.scale.categorical, 0, min(radius, WIDEST_GAP))
-        return Neighborhood(limit, power, tolerance.astype(np.int32))
+        return Neighborhood(limit, metric, tolerance.astype(np.int32))
 
     def spreads(self) -> Ints:
         """Return the widest gap in each column."""
@@ -130,9 +128,7 @@ def quantise(dataset: Dataset, scale: Scale) -> Ints:
 
 
 def _dense_blocks(X: Matrix, columns: Ints) -> Iterator[tuple[slice, Floats]]:
-    step = _BLOCK_CELLS // max(len(columns), 1) + 1
-    for start in range(0, X.shape[0], step):
-        rows = slice(start, start + step)
+    for rows in blocks(X.shape[0], len(columns), _BLOCK_CELLS):
         if isinstance(X, np.ndarray):
             yield rows, X[rows].take(columns, axis=1)
         else:

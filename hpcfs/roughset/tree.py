@@ -15,9 +15,9 @@ from hpcfs.parallel.world import World
 from hpcfs.roughset.gaps import gap
 from hpcfs.roughset.space import Space
 
-LANES = 64
+BLOCK_SIZE = 64
 CLASS, ROW = 0, 1
-MOST_PENDING = 8 * LANES
+MOST_PENDING = 8 * BLOCK_SIZE
 """The stack for a pass down the tree: the lanes of one block at each level."""
 
 _SPREAD_SAMPLE = 24
@@ -51,7 +51,7 @@ class Tree:
         self._laid_out: set[int] = set()
 
         high, first_child, size = _link_blocks(len(rows))
-        bounds, tags = (np.empty((k, high[-1] + 1, LANES), np.int32) for k in (width, 2))
+        bounds, tags = (np.empty((k, high[-1] + 1, BLOCK_SIZE), np.int32) for k in (width, 2))
         self.boxes = Boxes(bounds, tags, high, first_child, size, np.empty(width, np.int32))
         for tag, values in ((CLASS, space.y[rows]), (ROW, rows)):
             tags[tag].reshape(-1)[: len(rows)] = values
@@ -74,15 +74,20 @@ def arranged(space: Space, rows: Ints, columns: Sequence[int], world: World) -> 
 
 
 def _link_blocks(n_rows: int) -> Ints:
-    """Return `high`, `first_child` and `size` for the levels that hold so many rows."""
+    """Return `high`, `first_child` and `size` for the levels that hold so many rows.
+
+    130 rows give three leaves and a root, so `size` is [64, 64, 2, 3]. `first_child` is
+    [0, 64, 128, 0]: rows for a leaf, and blocks above. `high` is [0, 1, 2, 4], as the root's
+    highest values take one more block.
+    """
     first_child: list[int] = []
     size: list[int] = []
-    items, below, n_leaves = n_rows, 0, max(-(-n_rows // LANES), 1)
+    items, below, n_leaves = n_rows, 0, max(-(-n_rows // BLOCK_SIZE), 1)
     while items > 1 or not size:
-        full, rest = divmod(max(items - 1, 0), LANES)
+        full, rest = divmod(max(items - 1, 0), BLOCK_SIZE)
         start = len(size)
-        first_child += range(below, below + full * LANES + 1, LANES)
-        size += [LANES] * full + [min(rest + 1, items)]
+        first_child += range(below, below + full * BLOCK_SIZE + 1, BLOCK_SIZE)
+        size += [BLOCK_SIZE] * full + [min(rest + 1, items)]
         items, below = full + 1, start
     high = [*range(n_leaves), *range(len(size), 2 * len(size) - n_leaves)]
     return np.array([high, first_child, size])
@@ -92,13 +97,12 @@ def _link_blocks(n_rows: int) -> Ints:
 def _lay_out(boxes: Boxes, cells: Ints, rows: Ints, columns: Ints) -> None:
     """Copy some columns of the rows into the leaves, and compute their boxes and centres."""
     bounds = boxes.bounds
-    for leaf in range((len(rows) + LANES - 1) // LANES):
-        members = rows[leaf * LANES : (leaf + 1) * LANES]
+    for leaf in range((len(rows) + BLOCK_SIZE - 1) // BLOCK_SIZE):
+        members = rows[leaf * BLOCK_SIZE : (leaf + 1) * BLOCK_SIZE]
         for column in columns:
             for lane in range(len(members)):
-                bounds[np.uint32(column), leaf, lane] = cells[
-                    np.uint32(members[lane]), np.uint32(column)
-                ]
+                row, j = np.uint32(members[lane]), np.uint32(column)
+                bounds[j, leaf, lane] = cells[row, j]
     for column in columns:
         _enclose(bounds[column], boxes.high, boxes.first_child, boxes.size)
         values, total = bounds[column].reshape(-1), np.int64(0)
@@ -132,7 +136,7 @@ def _arrange(
     while depth:
         depth -= 1
         start, stop = pending[depth, 0], pending[depth, 1]
-        if stop - start <= LANES or stop <= first or start >= last:
+        if stop - start <= BLOCK_SIZE or stop <= first or start >= last:
             continue
         node = keys[start:stop]
         column = np.uint32(_widest_column(node, cells, tolerance, columns))
@@ -147,9 +151,9 @@ def _arrange(
 @kernel
 def _split(keys: Ints) -> int:
     """Partition keys on a whole block, near the change of value that is nearest their median."""
-    unit = LANES
-    while unit * LANES < len(keys):
-        unit *= LANES
+    unit = BLOCK_SIZE
+    while unit * BLOCK_SIZE < len(keys):
+        unit *= BLOCK_SIZE
     units = (len(keys) + unit - 1) // unit
     half = units // 2 * unit
     _partition(keys, half)

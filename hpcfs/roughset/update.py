@@ -33,14 +33,14 @@ MEANINGS = {
     "3.3.1": "friends and foes, under all columns too, and the same positive foes",
     "3.3.2": "friends and foes, under all columns too, but fewer positive foes",
 }
-"""A foe is an earlier neighbour of another class, and a friend one of the same class."""
+"""The paper's cases for a new row, which count only the foes and friends that came before it."""
 
 
 class Surroundings(NamedTuple):
     """What each new row finds among the rows before it, under one set of columns."""
 
-    has_foe: Mask
-    has_friend: Mask
+    earlier_foe: Mask
+    earlier_friend: Mask
     """Only needed where there is a foe."""
     positive_foes: Ints
     """How many of its foes were positive under the reduct: the paper's M, or N."""
@@ -51,14 +51,14 @@ def name_cases(reduct: Surroundings, full: Surroundings) -> Strings:
     M, N = reduct.positive_foes, full.positive_foes
     # A row meets the first case whose condition holds.
     conditions = {
-        "1": ~reduct.has_foe,
-        "2.1": ~reduct.has_friend & (M == 0),
-        "2.2.1": ~reduct.has_friend & (N == 0),
-        "2.2.2.1": ~reduct.has_friend & (M == N),
-        "2.2.2.2": ~reduct.has_friend,
-        "3.1": ~full.has_foe,
-        "3.2.1": ~full.has_friend & (M == N),
-        "3.2.2": ~full.has_friend,
+        "1": ~reduct.earlier_foe,
+        "2.1": ~reduct.earlier_friend & (M == 0),
+        "2.2.1": ~reduct.earlier_friend & (N == 0),
+        "2.2.2.1": ~reduct.earlier_friend & (M == N),
+        "2.2.2.2": ~reduct.earlier_friend,
+        "3.1": ~full.earlier_foe,
+        "3.2.1": ~full.earlier_friend & (M == N),
+        "3.2.2": ~full.earlier_friend,
         "3.3.1": M == N,
         "3.3.2": M != N,
     }
@@ -145,7 +145,7 @@ def _touched(finder: Finder, columns: Sequence[int], n_old: int) -> Ints:
     """Return rows that include every new row that has a foe, and all those foes."""
     world, n_rows = finder.world, len(finder.space.y)
     new = np.arange(n_old, n_rows)
-    finder.expect(columns, len(new))
+    finder.rebuild_if_worthwhile(columns, len(new))
     mine, most = new[dealt(world)], max(_FOES_LISTED, n_rows // max(len(new), 1))
     foes = finder.collect(columns, mine, most)
     if world.total(int((foes.size == most).sum())):
@@ -166,10 +166,11 @@ def _surroundings(
     finder: Finder, columns: Sequence[int], foe: Ints, lost: Ints, n_old: int
 ) -> Surroundings:
     new = np.arange(n_old, len(foe))
-    has_foe = (foe[n_old:] != NO_ROW) & (foe[n_old:] < new)
-    has_friend = has_foe.copy()
-    has_friend[has_foe] = finder.find(columns, new[has_foe], EARLIER_FRIEND) != NO_ROW
-    return Surroundings(has_foe, has_friend, np.bincount(foe[lost] - n_old, minlength=len(new)))
+    earlier_foe = (foe[n_old:] != NO_ROW) & (foe[n_old:] < new)
+    earlier_friend = earlier_foe.copy()
+    earlier_friend[earlier_foe] = finder.find(columns, new[earlier_foe], EARLIER_FRIEND) != NO_ROW
+    positive_foes = np.bincount(foe[lost] - n_old, minlength=len(new))
+    return Surroundings(earlier_foe, earlier_friend, positive_foes)
 
 
 def _still_good(finder: Finder, kept: Sequence[int], witnesses: Sequence[int]) -> tuple[int, ...]:

@@ -7,17 +7,14 @@ import numpy as np
 from hpcfs.core.arrays import Ints
 from hpcfs.core.jit import kernel
 from hpcfs.roughset.gaps import gap, gap_to_box
-from hpcfs.roughset.space import MISSING, Neighborhood
-from hpcfs.roughset.tree import CLASS, LANES, MOST_PENDING, ROW, Boxes
+from hpcfs.roughset.space import CHEBYSHEV, MANHATTAN, MISSING, Neighborhood
+from hpcfs.roughset.tree import BLOCK_SIZE, CLASS, MOST_PENDING, ROW, Boxes
 
 FOES, EARLIEST_FOE, EARLIER_FRIEND = range(3)
-"""What to look for. A foe is a neighbour of another class, and a friend one of the same.
-
-`EARLIEST_FOE` settles for any foe that comes before the query, or else finds the lowest.
-"""
+"""What to look for. `EARLIEST_FOE` takes any foe before the query, or else finds the lowest."""
 NO_COLUMN = -1
 
-Fixed: TypeAlias = Any
+MachineInt: TypeAlias = Any
 """An integer whose width and sign are chosen for the machine code that they give."""
 
 _BOX_COLUMNS = 24
@@ -32,26 +29,28 @@ class Neighbors(NamedTuple):
     size: Ints
 
 
+class Queries(NamedTuple):
+    """Rows whose neighbours are sought, under `columns` and each one's `extra` column."""
+
+    rows: Ints
+    columns: Ints
+    extra: Ints
+    query_order: Ints
+    goal: int
+
+
 @kernel
 def walk(
-    boxes: Boxes,
-    cells: Ints,
-    y: Ints,
-    neighborhood: Neighborhood,
-    columns: Ints,
-    queries: Ints,
-    extra: Ints,
-    turns: Ints,
-    goal: int,
-    found: Neighbors,
+    boxes: Boxes, cells: Ints, y: Ints, rule: Neighborhood, queries: Queries, found: Neighbors
 ) -> None:
-    """Fill `found`, as far as it has space, under `columns` and each query's `extra` column."""
-    bounds, tags, high, first_child, size, centre = boxes
-    spare = np.empty(LANES, found.remaining.dtype)
+    """Fill `found`, as far as it has space."""
+    _, tags, high, first_child, size, centre = boxes
+    rows, columns, extra, query_order, goal = queries
+    remaining = np.empty(BLOCK_SIZE, found.remaining.dtype)
     order = np.empty(len(columns) + 2, np.int64)
     stack = np.empty(MOST_PENDING, np.int64)
-    for query in turns:
-        row = queries[query]
+    for query in query_order:
+        row = rows[query]
         own, before = y[row], np.int32(row if goal == EARLIER_FRIEND else len(y))
         n_columns = _order_columns(cells[row], centre, columns, extra[query], order)
         count, depth = 0, 1
@@ -59,49 +58,45 @@ def walk(
         while depth:
             depth -= 1
             block = np.uint64(stack[depth])
-            top = np.uint64(high[block])
-            best = _open_lanes(
-                spare, tags, block, top, size[block], own, before, goal, neighborhood.limit
-            )
-            for place in range(n_columns if top == block else min(n_columns, _BOX_COLUMNS)):
+            is_leaf = high[block] == stack[depth]
+            best = _open_lanes(remaining, boxes, block, (own, before, goal), rule.limit)
+            for place in range(n_columns if is_leaf else min(n_columns, _BOX_COLUMNS)):
                 if best < 0:
                     break
                 column = np.uint64(order[place])
-                cell, tolerance = cells[row, column], neighborhood.tolerance[column]
-                best = _spend(
-                    spare, bounds, column, block, top, cell, tolerance, neighborhood.power
-                )
+                best = _spend(remaining, boxes, (column, block), cells[row, column], rule)
             if best < 0:
                 continue
 
-            if top != block:
+            if not is_leaf:
                 nearest = depth
                 for lane in range(size[block]):
                     stack[depth] = first_child[block] + lane
-                    nearest = depth if spare[lane] == best else nearest
-                    depth += spare[lane] >= 0
+                    nearest = depth if remaining[lane] == best else nearest
+                    depth += remaining[lane] >= 0
                 stack[nearest], stack[depth - 1] = stack[depth - 1], stack[nearest]
                 continue
             for lane in range(size[block]):
                 other = tags[ROW, block, lane]
-                if spare[lane] < 0 or other >= before:
+                if remaining[lane] < 0 or other >= before:
                     continue
                 if goal == EARLIEST_FOE:
                     count, before = 0, other
-                found.rows[query, count], found.remaining[query, count] = other, spare[lane]
+                found.rows[query, count], found.remaining[query, count] = other, remaining[lane]
                 count += 1
-                if other < row if goal == EARLIEST_FOE else count == found.rows.shape[1]:
+                done = other < row if goal == EARLIEST_FOE else count == found.rows.shape[1]
+                if done:
                     depth = 0
                     break
         found.size[query] = count
 
 
 @kernel(_nrt=False)
-def _order_columns(cells: Ints, centre: Ints, columns: Ints, extra: int, order: Ints) -> Fixed:
+def _order_columns(cells: Ints, centre: Ints, columns: Ints, extra: int, order: Ints) -> MachineInt:
     """List the columns that a row has, first those in which it is unusual; return how many."""
     order[0] = extra
     count = np.int64(extra != NO_COLUMN and cells[extra] != MISSING)
-    ceiling: Fixed = 0
+    ceiling: MachineInt = 0
     for column in columns:
         ceiling = max(ceiling, gap(cells[column], centre[column]))
     for floor in (ceiling // 2, ceiling // 6, -1):
@@ -115,57 +110,46 @@ def _order_columns(cells: Ints, centre: Ints, columns: Ints, extra: int, order: 
 
 @kernel(forceinline=True, _nrt=False)
 def _open_lanes(
-    spare: Ints,
-    tags: Ints,
-    block: Fixed,
-    top: Fixed,
-    size: int,
-    own: int,
-    before: Fixed,
-    goal: int,
-    limit: int,
-) -> Fixed:
+    remaining: Ints, boxes: Boxes, block: MachineInt, sought: tuple[MachineInt, ...], limit: int
+) -> MachineInt:
     """Give the limit to each lane that may hold what is sought, and -1 to the others."""
-    cast = spare.dtype.type
+    own, before, goal = sought
+    tags, top, size = boxes.tags, np.uint64(boxes.high[block]), boxes.size[block]
+    cast = remaining.dtype.type
     best = cast(-1)
-    for lane in range(len(spare)):
+    for lane in range(len(remaining)):
         low, high = tags[CLASS, block, lane], tags[CLASS, top, lane]
         friendly, hostile = (low <= own) & (own <= high), (low != own) | (high != own)
         wanted = friendly if goal == EARLIER_FRIEND else hostile
         wanted &= (tags[ROW, block, lane] < before) & (np.int32(lane) < np.int32(size))
-        spare[lane] = left = cast(limit) if wanted else cast(-1)
+        remaining[lane] = left = cast(limit) if wanted else cast(-1)
         best = max(best, left)
     return best
 
 
 @kernel(forceinline=True, _nrt=False)
 def _spend(
-    spare: Ints,
-    bounds: Ints,
-    column: Fixed,
-    block: Fixed,
-    top: Fixed,
-    cell: int,
-    tolerance: int,
-    power: int,
-) -> Fixed:
-    """Charge each lane for one column, leaving -1 where it is out; return the most to spare."""
-    cast = spare.dtype.type
+    remaining: Ints, boxes: Boxes, at: tuple[MachineInt, MachineInt], cell: int, rule: Neighborhood
+) -> MachineInt:
+    """Charge each lane for one column, leaving -1 where it is out; return the most that remains."""
+    column, block = at
+    bounds, top, tolerance = boxes.bounds, np.uint64(boxes.high[block]), rule.tolerance[column]
+    cast = remaining.dtype.type
     best = out = cast(-1)
-    if power == 0 or tolerance == 0:
-        for lane in range(len(spare)):
+    if rule.metric == CHEBYSHEV or tolerance == 0:
+        for lane in range(len(remaining)):
             apart = gap_to_box(cell, bounds[column, block, lane], bounds[column, top, lane])
-            left = spare[lane]
-            spare[lane] = left = out if apart > tolerance else left
+            left = remaining[lane]
+            remaining[lane] = left = out if apart > tolerance else left
             best = max(best, left)
-    elif power == 1:
-        for lane in range(len(spare)):
+    elif rule.metric == MANHATTAN:
+        for lane in range(len(remaining)):
             apart = gap_to_box(cell, bounds[column, block, lane], bounds[column, top, lane])
-            spare[lane] = left = max(cast(spare[lane] - apart), out)
+            remaining[lane] = left = max(cast(remaining[lane] - apart), out)
             best = max(best, left)
     else:
-        for lane in range(len(spare)):
+        for lane in range(len(remaining)):
             apart = gap_to_box(cell, bounds[column, block, lane], bounds[column, top, lane])
-            spare[lane] = left = max(cast(spare[lane] - apart * apart), out)
+            remaining[lane] = left = max(cast(remaining[lane] - apart * apart), out)
             best = max(best, left)
     return best

@@ -6,7 +6,7 @@ from hpcfs.parallel.world import World
 from hpcfs.roughset.finder import NO_ROW, Finder
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.reduce import build_space
-from hpcfs.roughset.tree import LANES, arranged
+from hpcfs.roughset.tree import BLOCK_SIZE, arranged
 from hpcfs.roughset.walk import EARLIER_FRIEND, EARLIEST_FOE
 from tests.support import dataset_of
 
@@ -16,7 +16,7 @@ COLUMNS = [0, 1, 2]
 def deep_space(seed=0):
     """Return more rows than two levels of the tree hold."""
     rng = np.random.default_rng(seed)
-    X = rng.integers(0, 101, (LANES * LANES + 700, 3))
+    X = rng.integers(0, 101, (BLOCK_SIZE * BLOCK_SIZE + 700, 3))
     y = X[:, 0] // 40 + (rng.random(len(X)) < 0.05)
     return build_space(dataset_of(X, y), np.arange(3), Reducing(delta=0.1), World())
 
@@ -47,7 +47,7 @@ def test_a_deep_tree_finds_what_comparing_all_pairs_does(n_queries):
 def test_arranging_puts_near_rows_in_one_leaf():
     space = deep_space()
     order = arranged(space, np.arange(len(space.y)), [1], World())
-    leaves = space.cells[order[: LANES * LANES], 1].reshape(-1, LANES)
+    leaves = space.cells[order[: BLOCK_SIZE * BLOCK_SIZE], 1].reshape(-1, BLOCK_SIZE)
     assert sorted(order) == list(range(len(space.y)))
     assert (leaves.max(axis=1)[:-1] <= leaves.min(axis=1)[1:]).all()
 
