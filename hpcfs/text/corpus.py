@@ -36,9 +36,9 @@ class CorpusCounter:
     def __init__(self, preparation: Preparation, world: World) -> None:
         assert preparation.vocabulary is not None
         self._preparation, self._world = preparation, world
-        self._weighting = preparation.vocabulary.weighting
+        weighting, stop_words = preparation.vocabulary.weighting, preparation.vocabulary.stop_words
         known = preparation.names if len(preparation.names) else None
-        self._counter = TermCounter(self._weighting, preparation.vocabulary.stop_words, known)
+        self._counter, self._min_df = TermCounter(weighting, stop_words, known), weighting.min_df
 
     def count_batch(self, documents: Documents) -> Dataset:
         """Count one block from each rank into the known terms, leaving the rows where they are."""
@@ -46,13 +46,11 @@ class CorpusCounter:
 
     def count_all(self, stream: Iterable[tuple[BlockKey, Documents]]) -> Dataset:
         """Count all blocks, and give each rank one contiguous share of the rows."""
-        blocks = {
-            place: self._count(documents) for place, documents in stream if len(documents.labels)
-        }
+        blocks = {key: self._count(documents) for key, documents in stream if len(documents.labels)}
         names = self._preparation.names
         if not len(names):
             names = self._move_to_shared_vocabulary(blocks)
-        dataset = self._dataset(_deal_in_order(blocks, self._world), names)
+        dataset = self._dataset(_redistribute_in_order(blocks, self._world), names)
         trim_heap()
         return dataset
 
@@ -67,11 +65,9 @@ class CorpusCounter:
         documents = np.zeros(terms.size, np.int64)
         for block in blocks.values():
             np.add.at(documents, block.counts.indices, 1)
-        names, columns = merge_terms(
-            terms.strings(), documents, self._weighting.min_df, self._world
-        )
-        for place, block in blocks.items():
-            blocks[place] = block._replace(counts=move_columns(block.counts, columns, len(names)))
+        names, columns = merge_terms(terms.strings(), documents, self._min_df, self._world)
+        for key, block in blocks.items():
+            blocks[key] = block._replace(counts=move_columns(block.counts, columns, len(names)))
         return names
 
     def _dataset(self, blocks: list[_Block], names: Strings) -> Dataset:
@@ -98,23 +94,23 @@ def _joined(parts: list[Strings]) -> Strings:
     return np.concatenate([strings([]), *parts])
 
 
-def _deal_in_order(blocks: dict[BlockKey, _Block], world: World) -> list[_Block]:
+def _redistribute_in_order(blocks: dict[BlockKey, _Block], world: World) -> list[_Block]:
     """Hand over `blocks`, and return this rank's contiguous share of all rows in source order."""
-    sizes = world.allgather([(place, len(block.labels)) for place, block in blocks.items()])
+    sizes = world.allgather([(key, len(block.labels)) for key, block in blocks.items()])
     first_row, n_rows = {}, 0
-    for place, size in sorted(entry for entries in sizes for entry in entries):
-        first_row[place], n_rows = n_rows, n_rows + size
+    for key, size in sorted(entry for entries in sizes for entry in entries):
+        first_row[key], n_rows = n_rows, n_rows + size
     bounds = np.arange(world.size + 1) * n_rows // world.size
 
     parcels: list[list[tuple[BlockKey, _Block]]] = [[] for _ in range(world.size)]
     while blocks:
-        place, block = blocks.popitem()
-        cuts = np.clip(bounds - first_row[place], 0, len(block.labels))
+        key, block = blocks.popitem()
+        cuts = np.clip(bounds - first_row[key], 0, len(block.labels))
         for rank in np.flatnonzero(np.diff(cuts)):
-            parcels[rank].append((place, _rows(block, cuts[rank], cuts[rank + 1])))
+            parcels[rank].append((key, _rows(block, cuts[rank], cuts[rank + 1])))
     mine, parcels[world.rank] = parcels[world.rank], []
     received = dict(mine + [entry for parcel in world.alltoall(parcels) for entry in parcel])
-    return [received[place] for place in sorted(received)]
+    return [received[key] for key in sorted(received)]
 
 
 def _rows(block: _Block, start: int, stop: int) -> _Block:
@@ -142,7 +138,4 @@ def merge_terms(
 
     columns = local.join(merged, on="term", how="left", maintain_order="left")["column"]
     names = [strings(part["term"].to_list()) for part in merged.iter_slices(_NAMES_AT_ONCE)]
-    return (
-        np.concatenate([strings([]), *names]),
-        columns.cast(pl.Int32).fill_null(UNKNOWN).to_numpy(),
-    )
+    return _joined(names), columns.cast(pl.Int32).fill_null(UNKNOWN).to_numpy()

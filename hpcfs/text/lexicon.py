@@ -48,7 +48,7 @@ class Lexicon:
         done = 0
         while True:
             table = self._slots, self._offsets, self._utf8
-            done, self.size = _number(*spans, numbers, done, *table, self.size, add)
+            done, self.size = _number(spans, numbers, done, table, self.size, add)
             if done == len(numbers):
                 return numbers
             self._grow(int(spans.stops[done] - spans.starts[done]))
@@ -71,18 +71,10 @@ class Lexicon:
 
 @kernel
 def _number(
-    utf8: Array,
-    starts: Ints,
-    stops: Ints,
-    numbers: Ints,
-    first: int,
-    slots: Ints,
-    offsets: Ints,
-    stored: Array,
-    size: int,
-    add: bool,
+    spans: Spans, numbers: Ints, first: int, table: tuple[Ints, Ints, Array], size: int, add: bool
 ) -> tuple[int, int]:
     """Fill `numbers` from `first` until the table is full; return where it got, and the size."""
+    (utf8, starts, stops), (slots, offsets, stored) = spans, table
     mask = np.uint64(len(slots) - 1)
     for span in range(first, len(starts)):
         start, length = np.uint64(starts[span]), np.uint64(stops[span] - starts[span])

@@ -34,7 +34,7 @@ def prepare_like(raw: Dataset, like: Preparation, needed: Ints | None = None) ->
     """Return the rows in the columns and the weights of `like`, with nothing fitted on them."""
     if raw.kind != like.kind:
         raise InputError(f"the data's kind is {raw.kind}, and the training data's was {like.kind}")
-    if not raw.holds_counts and not _is_weighted_alike(raw.preparation, like):
+    if not raw.holds_counts and _needs_reweighting(raw.preparation, like):
         raw = back_to_counts(raw)
     rows = in_columns_of(raw, like, needed)
     if not (raw.holds_counts and like.vocabulary):
@@ -44,16 +44,16 @@ def prepare_like(raw: Dataset, like: Preparation, needed: Ints | None = None) ->
     return replace(rows, X=apply_tfidf(rows.X, like.vocabulary), holds_counts=False)
 
 
-def _is_weighted_alike(own: Preparation, like: Preparation) -> bool:
-    """Tell whether rows have the weights of `like`, and refuse those that cannot be given them."""
-    ours, theirs = own.vocabulary, like.vocabulary
-    if ours is None and theirs is None:
-        return True
-    if ours and theirs and ours.weighting == theirs.weighting:
-        if np.array_equal(ours.idf, theirs.idf) and np.array_equal(own.names, like.names):
-            return True
-        if set(own.names[ours.idf > 0].tolist()).issuperset(like.names[theirs.idf > 0].tolist()):
+def _needs_reweighting(data: Preparation, training: Preparation) -> bool:
+    """Tell whether data has another IDF, and refuse data that cannot be given the training's."""
+    has, needs = data.vocabulary, training.vocabulary
+    if has is None and needs is None:
+        return False
+    if has and needs and has.weighting == needs.weighting:
+        if np.array_equal(has.idf, needs.idf) and np.array_equal(data.names, training.names):
             return False
+        if set(data.names[has.idf > 0].tolist()) >= set(training.names[needs.idf > 0].tolist()):
+            return True
     raise InputError(
         "the data was not weighted with the training data's vocabulary; give the raw documents, "
         "or prepare them with `like=`"

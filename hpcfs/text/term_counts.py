@@ -18,9 +18,7 @@ from hpcfs.text.lexicon import UNKNOWN, Lexicon, Spans, spans_of
 REMEMBERED_BYTES = 1 << 25
 """Fragments are forgotten beyond this: in Chinese they are whole sentences, which seldom recur."""
 
-_IN_FRAGMENT = np.array(
-    [byte > 127 or chr(byte).isalnum() or byte == ord("_") for byte in range(256)]
-)
+_IN_FRAGMENT = np.array([not c.isascii() or c.isalnum() or c == "_" for c in map(chr, range(256))])
 
 
 class TermCounter:
@@ -41,17 +39,12 @@ class TermCounter:
     def count(self, texts: pl.Series) -> csr_array:
         """Return int32 counts over the terms so far, with each row's indices unsorted."""
         if self._weighting.token_pattern is None and self._weighting.ngrams == 1:
-            fragments_indptr, fragments = self._cut(texts)
+            indptr, fragments = self._cut(texts)
         else:
             self._forget_fragments()
             self._remember(texts)
-            fragments_indptr, fragments = (
-                np.arange(len(texts) + 1),
-                np.arange(len(texts), dtype=np.int32),
-            )
-        parts = _count(
-            fragments_indptr, fragments, self._terms_indptr, self._terms, self.terms.size
-        )
+            indptr, fragments = np.arange(len(texts) + 1), np.arange(len(texts), dtype=np.int32)
+        parts = _count(indptr, fragments, self._terms_indptr, self._terms, self.terms.size)
         return csr_array(parts, shape=(len(texts), self.terms.size), copy=True)
 
     def _cut(self, texts: pl.Series) -> tuple[Ints, Ints]:

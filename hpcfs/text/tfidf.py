@@ -23,12 +23,12 @@ def fit_tfidf(counts: Dataset, world: World) -> Dataset:
     assert previous is not None
     weighting, X = previous.weighting, counts.X
     assert isinstance(X, csr_array)
-    fitting = counts.target.labelled
-    fitting = fitting if world.total(int(fitting.sum())) else ~fitting
-    documents, total, most = _tally(Csr.of(X), fitting, X.shape[1])
+    idf_rows = counts.target.labelled
+    idf_rows = idf_rows if world.total(int(idf_rows.sum())) else ~idf_rows
+    documents, total, most = _tally(Csr.of(X), idf_rows, X.shape[1])
     documents, total = world.reduce(documents), world.reduce(total)
 
-    n_rows = world.total(int(fitting.sum()))
+    n_rows = world.total(int(idf_rows.sum()))
     idf = np.log(max(n_rows, 1) / np.maximum(documents, 1))
     kept = documents >= weighting.min_df
     if weighting.min_weight:
@@ -44,19 +44,15 @@ def fit_tfidf(counts: Dataset, world: World) -> Dataset:
         )
 
     # The columns of a matrix or a dataset file keep their places, so a dropped term stays as zeros.
-    has_columns = weighting.tfidf or len(previous.idf)
-    columns = np.arange(len(kept)) if has_columns else np.flatnonzero(kept)
+    from_count_matrix, was_fitted = weighting.tfidf, len(previous.idf) > 0
+    columns = np.arange(len(kept)) if from_count_matrix or was_fitted else np.flatnonzero(kept)
     idf *= kept
-    vocabulary = Vocabulary(
-        weighting, previous.stop_words, idf[columns], documents[columns], total[columns]
-    )
+    by_term = idf[columns], documents[columns], total[columns]
+    vocabulary = Vocabulary(weighting, previous.stop_words, *by_term)
     names = counts.preparation.names[columns]
-    return replace(
-        counts,
-        X=_weighted(X, idf, columns, weighting.tf == "log"),
-        preparation=replace(counts.preparation, names=names, vocabulary=vocabulary),
-        holds_counts=False,
-    )
+    preparation = replace(counts.preparation, names=names, vocabulary=vocabulary)
+    weights = _weighted(X, idf, columns, weighting.tf == "log")
+    return replace(counts, X=weights, preparation=preparation, holds_counts=False)
 
 
 def apply_tfidf(X: csr_array, vocabulary: Vocabulary) -> csr_array:
@@ -68,7 +64,7 @@ def counts_behind(X: csr_array, vocabulary: Vocabulary) -> csr_array:
     """Return counts that `apply_tfidf` would turn into these weights.
 
     Scaling a document to unit length lost one factor, which any new weighting would cancel too.
-    So its rarest term is taken to occur once, as it nearly always does.
+    So its least count is taken to be 1, as it nearly always is.
     """
     sizes = np.diff(X.indptr)
     starts, sizes = X.indptr[:-1][sizes > 0], sizes[sizes > 0]

@@ -13,7 +13,7 @@ from hpcfs.text import term_counts
 from hpcfs.text.corpus import CorpusCounter
 from hpcfs.text.documents import Documents
 from hpcfs.text.lexicon import UNKNOWN, Lexicon, spans_of
-from hpcfs.text.preparing import fit_preparation, prepare_like
+from hpcfs.text.preparing import back_to_counts, fit_preparation, prepare_like
 from tests.reference import tfidf
 from tests.support import corpus
 
@@ -36,7 +36,7 @@ def prepared(documents, world=None, size=3, stop=(), labels=None, **options):
     nothing = np.empty(0)
     vocabulary = Vocabulary(Weighting(**options), strings(stop), nothing, nothing, nothing)
     counter = CorpusCounter(Preparation("text", strings([]), vocabulary=vocabulary), world)
-    return fit_preparation(counter.whole(blocks_of(documents, world, size, labels)), world)
+    return fit_preparation(counter.count_all(blocks_of(documents, world, size, labels)), world)
 
 
 @given(
@@ -70,7 +70,7 @@ def test_matrix_equals_the_definition(documents, pattern, keep_case, stop, ngram
 def test_new_documents_take_the_stored_terms_and_idf(documents):
     training = ["ab nan", "ab fin 42", "été nan", "fin"]
     like = prepared(training).preparation
-    raw = CorpusCounter(like, World()).whole(blocks_of(documents, World(), 3))
+    raw = CorpusCounter(like, World()).count_all(blocks_of(documents, World(), 3))
     idf = tfidf.fit([tfidf.terms_of(text) for text in training])
     expected = tfidf.matrix([tfidf.terms_of(text) for text in documents], idf)
     np.testing.assert_allclose(prepare_like(raw, like).X.toarray(), expected)
@@ -86,6 +86,17 @@ def test_unlabelled_rows_are_weighted_but_not_fitted_on():
     assert dataset.preparation.names.tolist() == ["aa"]
     assert dataset.preparation.vocabulary.idf == pytest.approx(np.log(3 / 2))
     assert dataset.X.toarray().ravel().tolist() == [1, 1, 0, 1]
+
+
+@pytest.mark.parametrize(("tf", "estimate"), [("log", [1, 2.42]), ("raw", [1, 10])])
+def test_counts_behind_weights_are_estimated_only_where_none_is_1(tf, estimate):
+    documents = ["aa " * 5 + "bb " * 50, "aa bb bb bb", "aa cc", "cc", "cc"]
+    counts = back_to_counts(prepared(documents, tf=tf))
+    assert counts.X.toarray()[0, :2] == pytest.approx(estimate, abs=0.005)
+    assert counts.X.toarray()[1:].tolist() == [[1, 3, 0], [1, 0, 1], [0, 0, 1], [0, 0, 1]]
+    # The weights under another IDF are those of the true counts.
+    refitted = fit_preparation(counts.take(np.arange(5) < 4), World())
+    np.testing.assert_allclose(refitted.X.toarray(), prepared(documents[:4], tf=tf).X.toarray())
 
 
 def test_forgetting_pieces_changes_nothing(monkeypatch):
