@@ -4,13 +4,13 @@ Numba keeps an array of running sums in memory, which is several times slower. T
 portable vectors, which it maps to whatever registers the processor has. A product and a sum are
 fused where the processor can. Nothing here checks bounds.
 
-A kernel calls an intrinsic without its first parameter, the typing context. Above each stands
-the same operation in NumPy, which takes its place under NUMBA_DISABLE_JIT=1.
+Each intrinsic is written as the LLVM code that it emits. A kernel calls it without `builder`.
 """
 
 import math
 import operator
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,24 @@ from hpcfs.core.arrays import Array
 CACHE_LINE = 64
 
 
-def _intrinsic(in_numpy: Callable[..., Any]) -> Any:
-    return (lambda _: in_numpy) if vars(config).get("DISABLE_JIT") else extending.intrinsic
+def _intrinsic(signature: Callable[..., Any], in_numpy: Callable[..., Any]) -> Any:
+    """Make an intrinsic of a function on LLVM's values, to which an array is a pointer to its data.
+
+    `signature` gives its Numba type from those of the arguments. `in_numpy` is the same operation
+    in NumPy, which takes its place under NUMBA_DISABLE_JIT=1.
+    """
+
+    def decorate(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, typed: Any, arguments: Any) -> Any:
+            values = list(arguments)
+            for place, kind in enumerate(typed.args):
+                if isinstance(kind, types.Array):
+                    values[place] = context.make_array(kind)(context, builder, values[place]).data
+            return emit(builder, *values)
+
+        return extending.intrinsic(wraps(emit)(lambda _, *kinds: (signature(*kinds), generate)))
+
+    return (lambda _: in_numpy) if vars(config).get("DISABLE_JIT") else decorate
 
 
 class _NumpyVector(np.ndarray):
@@ -53,30 +69,25 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def vector_type(dtype: type, width: int) -> tuple[Any, Any]:
-    """Return the two intrinsics that make vectors of this type and width: `load` and `spread`."""
+    """Return the two intrinsics that make vectors of this type and width: `load` and `splat`."""
     vector = _Vector(from_dtype(np.dtype(dtype)), width)
+    llvm_type = ir.VectorType(ir.DoubleType() if dtype is np.float64 else ir.FloatType(), width)
 
-    @_intrinsic(lambda array, row: _lanes(array, row, width).copy())
-    def load(typing: Any, array: Any, row: Any) -> Any:
+    @_intrinsic(
+        lambda array, row: vector(_rows_of(vector, array), types.int64),
+        lambda array, row: _lanes(array, row, width).copy(),
+    )
+    def load(builder: Any, array: Any, row: Any) -> Any:
         """Return one row of a C-ordered array that is seen as rows of `width`."""
+        return builder.load(_address(builder, array, row, llvm_type), align=4)
 
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return builder.load(_row(context, builder, array, vector, *arguments), align=4)
-
-        return vector(array, types.int64), generate
-
-    @_intrinsic(lambda number: np.full(width, number, dtype).view(_NumpyVector))
-    def spread(typing: Any, number: Any) -> Any:
+    @_intrinsic(lambda x: vector(vector.item), lambda x: _lanes(np.full(width, x, dtype), 0, width))
+    def splat(builder: Any, number: Any) -> Any:
         """Return one number in every lane."""
+        first = builder.insert_element(llvm_type(None), number, cgutils.int32_t(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, width)(None))
 
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            zeros = context.get_value_type(vector)(None)
-            first = builder.insert_element(zeros, arguments[0], cgutils.int32_t(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, width)(None))
-
-        return vector(vector.item), generate
-
-    return load, spread
+    return load, splat
 
 
 def aligned_zeros(*shape: int) -> Array:
@@ -87,10 +98,13 @@ def aligned_zeros(*shape: int) -> Array:
     return memory[skip : skip + size].reshape(shape)
 
 
-def _row(context: Any, builder: Any, kind: Any, vector: _Vector, array: Any, row: Any) -> Any:
-    assert kind.dtype == vector.item and kind.layout == "C"
-    data = context.make_array(kind)(context, builder, array).data
-    return builder.gep(builder.bitcast(data, context.get_value_type(vector).as_pointer()), [row])
+def _rows_of(vector: _Vector, array: types.Array) -> types.Array:
+    assert array.dtype == vector.item and array.layout == "C"
+    return array
+
+
+def _address(builder: Any, array: Any, row: Any, llvm_type: Any) -> Any:
+    return builder.gep(builder.bitcast(array, llvm_type.as_pointer()), [row])
 
 
 def _define(instruction: str, *symbols: Callable[[Any, Any], Any]) -> None:
@@ -111,69 +125,53 @@ _define("fmul", operator.mul)
 _define("fdiv", operator.truediv)
 
 
-@_intrinsic(lambda array, row, vector: np.copyto(_lanes(array, row, len(vector)), vector))
-def store(typing: Any, array: Any, row: Any, vector: Any) -> Any:
+def _writes(array: types.Array, row: types.Integer, vector: _Vector) -> Any:
+    return types.void(_rows_of(vector, array), types.int64, vector)
+
+
+@_intrinsic(_writes, lambda array, row, new: np.copyto(_lanes(array, row, len(new)), new))
+def store(builder: Any, array: Any, row: Any, vector: Any) -> None:
     """Overwrite the row that `load` would read."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _row(context, builder, array, vector, *arguments[:2]), align=4)
-
-    return types.void(array, types.int64, vector), generate
+    builder.store(vector, _address(builder, array, row, vector.type), align=4)
 
 
-@_intrinsic(lambda array, row, vector: store(array, row, _lanes(array, row, len(vector)) + vector))
-def add_to(typing: Any, array: Any, row: Any, vector: Any) -> Any:
+@_intrinsic(_writes, lambda array, row, x: store(array, row, _lanes(array, row, len(x)) + x))
+def add_to(builder: Any, array: Any, row: Any, vector: Any) -> None:
     """Add to the row that `load` would read."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _row(context, builder, array, vector, *arguments[:2])
-        total = builder.fadd(builder.load(address, align=4), arguments[2], flags=["contract"])
-        builder.store(total, address, align=4)
-
-    return types.void(array, types.int64, vector), generate
+    address = _address(builder, array, row, vector.type)
+    total = builder.fadd(builder.load(address, align=4), vector, flags=["contract"])
+    builder.store(total, address, align=4)
 
 
-@_intrinsic(np.sqrt)
-def square_root(typing: Any, a: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind, name = arguments[0].type, f"llvm.sqrt.v{a.width}f{a.item.bitwidth}"
-        root = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
-        return builder.call(root, arguments)
-
-    return a(a), generate
+@_intrinsic(lambda a: a(a), np.sqrt)
+def square_root(builder: Any, a: Any) -> Any:
+    kind, name = a.type, f"llvm.sqrt.v{a.type.count}{a.type.element.intrinsic_name}"
+    root = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
+    return builder.call(root, [a])
 
 
-@_intrinsic(lambda a, b: np.maximum(a, b))
-def larger(typing: Any, a: Any, b: Any) -> Any:
+@_intrinsic(lambda a, b: a(a, a), np.maximum)
+def larger(builder: Any, a: Any, b: Any) -> Any:
     """Return the larger in each lane."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
-
-    return a(a, a), generate
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-@_intrinsic(lambda test, value: (test > 0).choose(0, value))
-def where_positive(typing: Any, test: Any, value: Any) -> Any:
+@_intrinsic(lambda a, b: a(a, a), lambda test, value: (test > 0).choose(0, value))
+def where_positive(builder: Any, test: Any, value: Any) -> Any:
     """Return `value` in the lanes where `test` > 0, and zero in the others."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        zeros = arguments[0].type(None)
-        return builder.select(builder.fcmp_ordered(">", arguments[0], zeros), arguments[1], zeros)
-
-    return test(test, test), generate
+    zeros = test.type(None)
+    return builder.select(builder.fcmp_ordered(">", test, zeros), value, zeros)
 
 
 def _comparison(relation: str, holds: np.ufunc) -> Any:
-    @_intrinsic(lambda a, b: sum(1 << int(lane) for lane in np.flatnonzero(holds(a, b))))
-    def compare(typing: Any, a: Any, b: Any) -> Any:
+    def in_numpy(a: Array, b: Array) -> int:
+        return sum(1 << int(lane) for lane in np.flatnonzero(holds(a, b)))
+
+    @_intrinsic(lambda a, b: types.int64(a, a), in_numpy)
+    def compare(builder: Any, a: Any, b: Any) -> Any:
         """Return an integer whose bit i tells whether the relation holds in lane i."""
-
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            bits = builder.bitcast(builder.fcmp_ordered(relation, *arguments), ir.IntType(a.width))
-            return builder.zext(bits, ir.IntType(64))
-
-        return types.int64(a, a), generate
+        bits = builder.bitcast(builder.fcmp_ordered(relation, a, b), ir.IntType(a.type.count))
+        return builder.zext(bits, ir.IntType(64))
 
     return compare
 
@@ -181,29 +179,20 @@ def _comparison(relation: str, holds: np.ufunc) -> Any:
 above, at_least = _comparison(">", np.greater), _comparison(">=", np.greater_equal)
 
 
-@_intrinsic(lambda bits: int(bits & -bits).bit_length() - 1)
-def lowest_bit(typing: Any, bits: Any) -> Any:
+@_intrinsic(lambda bits: types.int64(types.int64), lambda bits: int(bits & -bits).bit_length() - 1)
+def lowest_bit(builder: Any, bits: Any) -> Any:
     """Return the position of the lowest set bit, of which there must be one."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
-
-    return types.int64(types.int64), generate
+    return builder.cttz(bits, cgutils.true_bit)
 
 
-@_intrinsic(lambda array, place, count: None)
-def prefetch(typing: Any, array: Any, place: Any, count: Any) -> Any:
+@_intrinsic(lambda array, *_: types.void(array, types.intp, types.intp), lambda *_: None)
+def prefetch(builder: Any, array: Any, place: Any, count: Any) -> None:
     """Start to load `count` items of a C-ordered array into the cache, from its flat `place` on."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data, first = context.make_array(array)(context, builder, arguments[0]).data, arguments[1]
-        stop = builder.add(first, arguments[2])
-        step = cgutils.intp_t(8 * CACHE_LINE // array.dtype.bitwidth)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        to_read, every_cache, as_data = map(cgutils.int32_t, (0, 3, 1))
-        with cgutils.for_range_slice(builder, first, stop, step) as (item, _):
-            address = builder.bitcast(builder.gep(data, [item]), cgutils.voidptr_t)
-            builder.call(hint, [address, to_read, every_cache, as_data])
-
-    return types.void(array, types.intp, types.intp), generate
+    ends = builder.gep(array, [place]), builder.gep(array, [builder.add(place, count)])
+    first, stop = (builder.ptrtoint(end, cgutils.intp_t) for end in ends)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    to_read, every_cache, as_data = map(cgutils.int32_t, (0, 3, 1))
+    with cgutils.for_range_slice(builder, first, stop, cgutils.intp_t(CACHE_LINE)) as (line, _):
+        address = builder.inttoptr(line, cgutils.voidptr_t)
+        builder.call(hint, [address, to_read, every_cache, as_data])

@@ -1,10 +1,12 @@
-"""The table of classifiers, with their options.
+"""The registry of classifiers, with their options.
 
 A classifier is a function `(X, target, options, world)` that returns a `Fitted`. X is this rank's
 block of the numeric view: sparse rows of unit length, or a standardised table.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from hpcfs.core.methods import Entry, option_groups
@@ -19,6 +21,11 @@ class SvmOptions(Options):
     """What an SVM pays for a row on the wrong side of its margin."""
     class_weight: Literal["balanced"] | None = None
     """Make every class count equally in an SVM, whatever its size."""
+
+    def class_costs(self, class_sizes: Sequence[int]) -> list[float]:
+        """Return C for each class; "balanced" multiplies it by the mean size over the class's."""
+        mean = sum(class_sizes) / len(class_sizes)
+        return [self.C * (mean / size if self.class_weight else 1) for size in class_sizes]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,16 +58,9 @@ class ClassifierEntry(Entry):
     """Whether it can name the training rows that decided a prediction."""
 
 
-def _knn(title: str, function: str) -> ClassifierEntry:
-    module = "hpcfs.models.knn.fit"
-    return ClassifierEntry(
-        title=title,
-        run=f"{module}:{function}",
-        memory=f"{module}:need",
-        options=KnnOptions,
-        has_neighbors=True,
-    )
-
+_knn = partial(
+    ClassifierEntry, memory="hpcfs.models.knn.fit:need", options=KnnOptions, has_neighbors=True
+)
 
 CLASSIFIERS = {
     "svm": ClassifierEntry(
@@ -72,8 +72,8 @@ CLASSIFIERS = {
     "cascade": ClassifierEntry(
         title="Cascade SVM", run="hpcfs.models.cascade.fit:fit_cascade", options=CascadeOptions
     ),
-    "knn": _knn("KNN", "fit_knn"),
-    "rsknn": _knn("RS-KNN", "fit_rough_knn"),
+    "knn": _knn(title="KNN", run="hpcfs.models.knn.fit:fit_knn"),
+    "rsknn": _knn(title="RS-KNN", run="hpcfs.models.knn.fit:fit_rough_knn"),
 }
 
 ClassifierName: Any = Literal[*CLASSIFIERS]

@@ -19,7 +19,6 @@ from hpcfs.data.targets import Target
 from hpcfs.models.classifiers import Training
 from hpcfs.models.prediction import Fitted, Prediction
 from hpcfs.parallel import memory
-from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
 
 
@@ -40,13 +39,10 @@ class Model:
 
     def with_row_records(self, dataset: Dataset, provenance: Provenance, world: World) -> Self:
         """Add what tells repeated rows and names neighbours. Collective."""
+        digests = np.sort(world.concatenate(prepared_digests(dataset.X)))
         names_rows = self.training.entry.has_neighbors
-        return replace(
-            self,
-            row_digests=np.sort(world.concatenate(prepared_digests(dataset.X))),
-            row_ids=world.concatenate(dataset.row_ids(world)) if names_rows else None,
-            provenance=provenance,
-        )
+        ids = world.concatenate(dataset.row_ids(world)) if names_rows else None
+        return replace(self, row_digests=digests, row_ids=ids, provenance=provenance)
 
     def predictor(self, world: World, keep_neighbors: bool = False) -> Callable[..., Prediction]:
         """Return a local function that classifies a dataset's matrix. Collective."""
@@ -72,25 +68,21 @@ def fit_classifier(X: Matrix, target: Target, training: Training, world: World, 
 
 def broadcast_model(model: Model | None, world: World) -> Model:
     """Give every rank enough of rank 0's model to predict with."""
-    outline: Any = model and replace(
-        model, fitted=model.fitted.without_training_rows(), row_ids=None
-    )
-    outline = world.broadcast(outline)
-    return model or outline
+    light: Any = model and replace(model, fitted=model.fitted.without_training_rows(), row_ids=None)
+    light = world.broadcast(light)
+    return model or light
 
 
 def require_memory(
     dataset: Dataset, columns: Ints | None, training: Training, world: World
 ) -> None:
     """Refuse training that cannot fit in memory, with its view of the rows."""
-    width = view_width(dataset.preparation, columns)
+    width, is_text = view_width(dataset.preparation, columns), dataset.kind == "text"
     # Counting the values in some columns of text would cost as much as taking them.
-    values = (
-        dataset.X.size * (columns is None) if dataset.kind == "text" else dataset.n_rows * width
-    )
-    need = Need(remedy="choose fewer `features=`")
+    values = (dataset.X.size if columns is None else 0) if is_text else dataset.n_rows * width
+    need = memory.Need(remedy="choose fewer `features=`")
     if estimate := training.entry.memory:
-        view_bytes = values * (ENTRY_BYTES if dataset.kind == "text" else 8)
+        view_bytes = values * (ENTRY_BYTES if is_text else 8)
         need = resolve_name(estimate)(dataset, width, view_bytes, world)
     memory.check_fits("train", need._replace(own=need.own + 8 * values), world)
 

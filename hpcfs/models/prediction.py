@@ -58,5 +58,5 @@ class Fitted:
         return self
 
     def predictor(self, world: World, keep_neighbors: bool = False) -> Callable[..., Prediction]:
-        """Return `predict`, once this classifier or its outline is on every rank. Collective."""
+        """Return `predict`, once all ranks have this classifier, with rows or not. Collective."""
         return self.predict

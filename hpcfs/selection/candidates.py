@@ -1,17 +1,17 @@
-"""The columns that a criterion scores, and which of them may be chosen."""
+"""The columns that a criterion scores, which of them may be chosen, and their order by score."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from hpcfs.core.arrays import Array, Ints, Mask
+from hpcfs.core.arrays import Array, Floats, Ints, Mask
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import NUMERIC, fit_table_view
-from hpcfs.parallel.exchange import Piece, plan_pieces
+from hpcfs.parallel.exchange import Piece, cut, deliver, plan_pieces
 from hpcfs.parallel.world import World
-from hpcfs.selection.protocol import Task
+from hpcfs.selection.protocol import TIE, Task
 
 _COLUMN_OVERHEAD = 16
 """The work that a column costs whatever it holds, in non-zeros."""
@@ -39,6 +39,30 @@ class Candidates:
     def plan(self, subsets: int, world: World) -> list[Piece]:
         """Share the work on these columns among the ranks."""
         return plan_pieces(self.nonzeros + _COLUMN_OVERHEAD * subsets, subsets, world.size)
+
+    def deliver_columns(self, rows: Csr, y: Ints, world: World) -> tuple[Piece, Csr, Ints]:
+        """Exchange blocks of rows for slices of columns, so that no sum spans two ranks."""
+        if delivered := list(deliver(rows, y, np.zeros_like(y), self.plan(1, world), world)):
+            return delivered[0]
+        return Piece(world.rank, 0, 0, 0), cut(rows, np.arange(0), 0, 0), y[:0]
+
+    def best_first(self, scores: Floats, among: Ints) -> Ints:
+        """Order the ascending columns `among` by score, and keep the best of each feature."""
+        order = among[np.argsort(-scores[among])]
+        falling = scores[order]
+        # Scores within `TIE` form a tier. One integer packs tier and column, to sort by both.
+        tier = np.cumsum(-np.diff(falling, prepend=np.inf) > TIE * np.abs(falling))
+        order = np.sort(tier * len(scores) + order) % len(scores)
+        first = np.full(self.feature[-1] + 1, len(order))
+        np.minimum.at(first, self.feature[order], np.arange(len(order)))
+        return order[first[self.feature[order]] == np.arange(len(order))]
+
+    def top(self, scores: Floats, task: Task) -> Ints:
+        """Return the included features' columns, and then the best of the others."""
+        order = self.best_first(scores, np.flatnonzero(self.eligible))
+        turn = np.full(self.feature[-1] + 1, len(task.include))
+        turn[list(task.include)] = np.arange(len(task.include))
+        return order[np.argsort(turn[self.feature[order]], kind="stable")[: task.k]]
 
 
 def numeric_columns(
@@ -84,7 +108,7 @@ def _candidates(rows: Csr, feature: Ints, category: Ints, task: Task, world: Wor
 
 
 def _first_of_each(keys: Ints, among: Ints) -> Ints:
-    """Return the first of `among` that has each key."""
+    """Return the first of `among` that has each key, several times faster than `np.unique`."""
     order = np.argsort(keys[among])
     ascending = keys[among[order]]
     is_new = np.ones(len(order), bool)

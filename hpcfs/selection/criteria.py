@@ -1,4 +1,4 @@
-"""The table of criteria, with their options.
+"""The registry of criteria, with their options.
 
 A criterion is a function `(dataset, task, world)` that yields `Round`s, equal on every rank.
 """
@@ -78,36 +78,31 @@ class CriterionEntry(Entry):
     """If subsets of the rows vote: how many, given its options and the classes' sizes."""
 
 
-def _one_pass(name: str, **more: Any) -> CriterionEntry:
-    run = f"hpcfs.selection.univariate:by_{name}"
+def _entry(module: str, name: str, **more: Any) -> CriterionEntry:
+    run = f"hpcfs.selection.{module}:by_{name}"
     return CriterionEntry(title=f"Selection by {name}", run=run, **more)
-
-
-def _counting(name: str) -> CriterionEntry:
-    run = f"hpcfs.selection.shannon:by_{name}"
-    return CriterionEntry(title=f"Selection by {name}", run=run, options=BinningOptions)
 
 
 CRITERIA = {
     "renyi": CriterionEntry(
         title="Rényi selection",
         run="hpcfs.selection.renyi.sweeps:by_renyi",
-        memory="hpcfs.selection.renyi.piece:need",
+        memory="hpcfs.selection.renyi.memory:need",
         options=RenyiOptions,
         cumulative=True,
         score="information",
         unit="nats",
         subsets=RenyiOptions.subset_count,
     ),
-    "df": _one_pass("df"),
-    "tf": _one_pass("tf"),
-    "chi2": _one_pass("chi2", takes_negatives=False),
-    "anova": _one_pass("anova"),
-    "ig": _counting("ig"),
-    "pmi": _counting("pmi"),
-    "mrmr": _counting("mrmr"),
-    "jmi": _counting("jmi"),
-    "cmim": _counting("cmim"),
+    "df": _entry("univariate", "df"),
+    "tf": _entry("univariate", "tf"),
+    "chi2": _entry("univariate", "chi2", takes_negatives=False),
+    "anova": _entry("univariate", "anova"),
+    "ig": _entry("shannon", "ig", options=BinningOptions),
+    "pmi": _entry("shannon", "pmi", options=BinningOptions),
+    "mrmr": _entry("shannon", "mrmr", options=BinningOptions),
+    "jmi": _entry("shannon", "jmi", options=BinningOptions),
+    "cmim": _entry("shannon", "cmim", options=BinningOptions),
 }
 DEFAULT_CRITERION = "renyi"
 

@@ -60,14 +60,11 @@ class Discrete:
         order = np.lexsort((given.level, y))
         is_new = np.diff(y[order], prepend=-1) | np.diff(given.level[order], prepend=-1)
         starts = np.flatnonzero(is_new)
-        groups = _Groups(
-            np.searchsorted(y[order[starts]], np.arange(len(moments.sizes) + 1)),
-            np.append(starts, len(order)),
-            given.rows[order],
-        )
-        counts, nats = np.zeros((2, moments.width), np.int64), np.zeros(moments.width)
-        cells, sizes = moments.cells, moments.sizes
-        _sum_nats(self.items, cells, sizes, groups, self._n_log_n, self.presence, counts, nats)
+        first_of_class = np.searchsorted(y[order[starts]], np.arange(len(moments.sizes) + 1))
+        first_row = np.append(starts, len(order))
+        groups = _Groups(moments.sizes, first_of_class, first_row, given.rows[order])
+        nats = np.zeros(moments.width)
+        _sum_nats(self.items, moments.cells, groups, self._n_log_n, self.presence, nats)
         return self.by_feature(np.add, nats) / len(self.y)
 
     def by_feature(self, combine: np.ufunc, values: Floats) -> Floats:
@@ -83,6 +80,7 @@ class Discrete:
 class _Groups(NamedTuple):
     """Rows that share a class and a level of the given feature."""
 
+    class_sizes: Ints
     first_of_class: Ints
     first_row: Ints
     rows: Ints
@@ -90,22 +88,14 @@ class _Groups(NamedTuple):
 
 @kernel
 def _sum_nats(
-    items: Csr,
-    cells: Cells,
-    sizes: Ints,
-    groups: _Groups,
-    n_log_n: Floats,
-    presence: bool,
-    counts: Ints,
-    nats: Floats,
+    items: Csr, cells: Cells, groups: _Groups, n_log_n: Floats, presence: bool, nats: Floats
 ) -> None:
     """Add each item's −n log(n / size) over the groups, and over the rest of each class.
 
-    Only the groups' rows are read: the rest is the class's cells less those. `counts` is
-    zeroed scratch.
+    Only the groups' rows are read: the rest is the class's cells less those.
     """
-    in_group, in_groups = counts[0], counts[1]
-    for c, rest in enumerate(sizes):
+    in_group, in_groups = np.zeros(len(nats), np.int64), np.zeros(len(nats), np.int64)
+    for c, rest in enumerate(groups.class_sizes):
         for group in range(groups.first_of_class[c], groups.first_of_class[c + 1]):
             members = groups.rows[groups.first_row[group] : groups.first_row[group + 1]]
             rest -= len(members)
@@ -118,9 +108,8 @@ def _sum_nats(
                 in_group[item] = 0
         for cell in range(cells.indptr[c], cells.indptr[c + 1]):
             item = cells.column[cell]
-            nats[item] += _nats(
-                int(cells.nonzeros[cell]) - in_groups[item], rest, n_log_n, presence
-            )
+            outside = int(cells.nonzeros[cell]) - in_groups[item]
+            nats[item] += _nats(outside, rest, n_log_n, presence)
             in_groups[item] = 0
 
 

@@ -15,11 +15,14 @@ NOBODY = -1
 
 StopReason = Literal["k", "exhausted", "unfinished"]
 
+PER_ROUND = ("features", "columns", "categories", "scores", "points_to", "votes", "nominees")
+"""The arrays of a `Selection`."""
+
 
 class Round(NamedTuple):
     """What a criterion chose in one round: a feature, or with arrays, many that it ranked at once.
 
-    The fields are those of `Selection`.
+    Each field but the last becomes an entry of the like array in `Selection`.
     """
 
     column: Ints | int
@@ -29,7 +32,7 @@ class Round(NamedTuple):
     nominees: Ints | None = None
     """Only where subsets vote."""
     gather_state: Callable[[], Floats | None] = lambda: None
-    """Collective, and good only until the next round is asked for."""
+    """Gathers the running scores for a checkpoint. Collective; call it before the next round."""
 
 
 @dataclass(frozen=True)
@@ -69,18 +72,8 @@ class Selection:
         """Return what asking for `k` features would have given, for a k up to this one's."""
         if k > len(self.columns):
             return self
-        return replace(
-            self,
-            features=self.features[:k],
-            columns=self.columns[:k],
-            categories=self.categories[:k],
-            scores=self.scores[:k],
-            points_to=self.points_to[:k],
-            votes=self.votes[:k],
-            nominees=self.nominees[:k],
-            stop_reason=stop_reason,
-            resume_state=None,
-        )
+        arrays = {name: getattr(self, name)[:k] for name in PER_ROUND}
+        return replace(self, **arrays, stop_reason=stop_reason, resume_state=None)
 
 
 TIE = 1e-10
@@ -89,7 +82,11 @@ TIE = 1e-10
 
 @dataclass(frozen=True)
 class Task:
-    """Choose `k` features: first those to `include`, and never those to `exclude`."""
+    """Choose `k` features: first those to `include`, and never those to `exclude`.
+
+    A criterion starts at `first_round`, and takes `forced_columns` as the first winners. So to
+    resume without saved state it yields every round again, and with `resume_state` only the rest.
+    """
 
     criterion: str
     k: int
@@ -99,7 +96,7 @@ class Task:
     include: Sequence[int] = ()
     exclude: Sequence[int] = ()
     start: Selection | None = None
-    """An earlier run's rounds. A criterion yields them again, unless they are `skipped`."""
+    """An earlier run's rounds, to resume from."""
 
     @property
     def resume_state(self) -> Floats | None:

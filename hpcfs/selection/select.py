@@ -14,10 +14,9 @@ from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import view_width
 from hpcfs.parallel import memory
-from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import CRITERIA, Scoring
-from hpcfs.selection.protocol import NOBODY, Round, Selection, Task
+from hpcfs.selection.protocol import NOBODY, PER_ROUND, Round, Selection, Task
 
 
 class States(Iterator[Selection]):
@@ -68,7 +67,7 @@ def selection_states(dataset: Dataset, task: Task, world: World) -> States:
 def require_memory(dataset: Dataset, task: Task, world: World) -> None:
     """Refuse a selection that cannot fit in memory."""
     estimate = CRITERIA[task.criterion].memory
-    need = resolve_name(estimate)(dataset, task, world) if estimate else Need()
+    need = resolve_name(estimate)(dataset, task, world) if estimate else memory.Need()
     # A table is first spelt out as numbers.
     view = 8.0 * dataset.n_rows * view_width(dataset.preparation) * (dataset.kind == "table")
     memory.check_fits("select", need._replace(own=max(need.own, view)), world)
@@ -78,7 +77,7 @@ def _states(
     rounds: Iterator[Round], task: Task, names: Strings, classes: Strings
 ) -> Iterator[tuple[Selection, Round | None]]:
     most = min(task.k, len(names))
-    log = Selection(
+    result = Selection(
         features=strings([""] * most),
         columns=np.zeros(most, np.int64),
         categories=np.zeros(most, np.int64),
@@ -91,9 +90,8 @@ def _states(
         stop_reason="unfinished",
     )
     earlier = 0 if task.start is None else len(task.start.columns)
-    for name, array in vars(task.start).items() if earlier else ():
-        if isinstance(array, np.ndarray) and name != "resume_state":
-            getattr(log, name)[:earlier] = array
+    for name in PER_ROUND if earlier else ():
+        getattr(result, name)[:earlier] = getattr(task.start, name)
 
     done, labels = task.first_round, np.append(classes, "")
     with progress("selecting", most) as advance:
@@ -103,13 +101,13 @@ def _states(
             advance(new.stop - done)
             if (done := new.stop) <= earlier:
                 continue
-            log.features[new], log.columns[new] = names[chosen.column], chosen.column
-            log.categories[new], log.scores[new] = chosen.category, chosen.score
-            log.points_to[new] = labels[chosen.points_to]
-            nominees = log.columns[new, np.newaxis] if chosen.nominees is None else chosen.nominees
-            log.nominees[new] = nominees
-            log.nominees[: len(task.include)] = NOBODY
-            log.votes[new] = (log.columns[new] == log.nominees[new].T).sum(axis=0)
+            result.features[new], result.columns[new] = names[chosen.column], chosen.column
+            result.categories[new], result.scores[new] = chosen.category, chosen.score
+            result.points_to[new] = labels[chosen.points_to]
+            unopposed = result.columns[new, np.newaxis]
+            result.nominees[new] = unopposed if chosen.nominees is None else chosen.nominees
+            result.nominees[: len(task.include)] = NOBODY
+            result.votes[new] = (result.columns[new] == result.nominees[new].T).sum(axis=0)
             if done < task.k:
-                yield log.first(done, "unfinished"), chosen
-    yield log.first(done, "k" if done == task.k else "exhausted"), None
+                yield result.first(done, "unfinished"), chosen
+    yield result.first(done, "k" if done == task.k else "exhausted"), None

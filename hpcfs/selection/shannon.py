@@ -1,13 +1,12 @@
 """The criteria that count: ig, pmi, mrmr, jmi and cmim, on presence or on a table's bins."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats, Ints, starts
 from hpcfs.core.csr import Csr
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import NUMERIC
@@ -16,8 +15,7 @@ from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import Candidates, own_columns
 from hpcfs.selection.entropy import Discrete, Levels
 from hpcfs.selection.protocol import TIE, Round, Task
-from hpcfs.selection.ranking import PointsTo, deliver_columns, top_columns
-from hpcfs.selection.univariate import points_to_by_column
+from hpcfs.selection.univariate import points_to, points_to_by_column
 
 Explain = Callable[[Ints], tuple[Ints, Ints]]
 """From features to their telling categories, and the classes that they point to. Collective."""
@@ -32,7 +30,7 @@ class _Delivered(NamedTuple):
     explain: Explain
 
 
-class _Search(NamedTuple):
+class _GreedyRule(NamedTuple):
     """A greedy criterion, as one running figure for each candidate j over the chosen features s."""
 
     start: float
@@ -41,8 +39,7 @@ class _Search(NamedTuple):
     score: Callable[[Floats, Floats, int], Floats] = lambda running, relevance, done: running
 
 
-@dataclass(frozen=True)
-class _Pair:
+class _Pair(NamedTuple):
     """The informations of every candidate j together with one chosen feature s."""
 
     features: Discrete
@@ -60,36 +57,6 @@ class _Pair:
         """Return I(j;Y|s)."""
         entropy = self.features.entropy
         return entropy(self.levels) - entropy(self.levels, given_class=True)
-
-
-def by_ig(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
-    return _ranked(information_gain, _deliver(dataset, task, world), task, world)
-
-
-def by_pmi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
-    return _ranked(pointwise_information, _deliver(dataset, task, world), task, world)
-
-
-def by_mrmr(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
-    """Score by I(j;Y) − mean I(j;s)."""
-    search = _Search(
-        0.0,
-        lambda running, pair: running + pair.redundancy(),
-        lambda running, relevance, done: relevance - running / done,
-    )
-    return _greedy(search, _deliver(dataset, task, world), task, world)
-
-
-def by_jmi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
-    """Score by Σ I(j,s;Y)."""
-    search = _Search(0.0, lambda running, pair: running + pair.relevance + pair.added())
-    return _greedy(search, _deliver(dataset, task, world), task, world)
-
-
-def by_cmim(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
-    """Score by min I(j;Y|s)."""
-    search = _Search(np.inf, lambda running, pair: np.minimum(running, pair.added()))
-    return _greedy(search, _deliver(dataset, task, world), task, world)
 
 
 def information_gain(features: Discrete) -> Floats:
@@ -126,14 +93,14 @@ def _deliver(dataset: Dataset, task: Task, world: World) -> _Delivered:
 def _presence(text: Dataset, task: Task, world: World) -> _Delivered:
     rows = Csr.of(text.X)
     candidates = own_columns(rows, text.n_features, task, world)
-    part = deliver_columns(rows, text.classes.y, candidates, world)
-    features = Discrete(part.rows, np.arange(part.width + 1), True, part.y, len(text.classes.names))
-    points_to = PointsTo(part.piece, features.by_class, world)
+    piece, rows, y = candidates.deliver_columns(rows, text.classes.y, world)
+    first_item = np.arange(piece.stop - piece.start + 1)
+    features = Discrete(rows, first_item, True, y, len(text.classes.names))
 
     def explain(chosen: Ints) -> tuple[Ints, Ints]:
-        return np.full(len(chosen), NUMERIC), points_to.of(chosen)
+        return np.full(len(chosen), NUMERIC), points_to(chosen, piece, features.by_class, world)
 
-    return _Delivered(features, part.piece, candidates, explain)
+    return _Delivered(features, piece, candidates, explain)
 
 
 def _binned(table: Dataset, task: Task, world: World) -> _Delivered:
@@ -141,39 +108,43 @@ def _binned(table: Dataset, task: Task, world: World) -> _Delivered:
     comparable = Csr.of(np.nan_to_num(table.X, nan=np.inf))
     candidates = own_columns(comparable, table.n_features, task, world)
     del comparable
-    category, points_to = points_to_by_column(table, task, world)
+    category, favoured = points_to_by_column(table, task, world)
     levels, counts = bin_table(table, task.options.bins, world)
-    piece, rows, y = deliver_columns(Csr.of(levels), table.classes.y, candidates, world)
-    first_item = np.concatenate([[0], np.cumsum(counts[piece.start : piece.stop])])
+    piece, rows, y = candidates.deliver_columns(Csr.of(levels), table.classes.y, world)
+    first_item = starts(counts[piece.start : piece.stop])
     items = rows._replace(indices=(first_item[rows.indices] + rows.data - 1).astype(np.int32))
     features = Discrete(items, first_item, False, y, len(table.classes.names))
-    return _Delivered(
-        features, piece, candidates, lambda chosen: (category[chosen], points_to[chosen])
-    )
+    return _Delivered(features, piece, candidates, lambda top: (category[top], favoured[top]))
 
 
 def _ranked(
-    score: Callable[[Discrete], Floats], delivered: _Delivered, task: Task, world: World
+    score: Callable[[Discrete], Floats], dataset: Dataset, task: Task, world: World
 ) -> Iterator[Round]:
-    scores = world.concatenate(score(delivered.features))
-    top = top_columns(scores, delivered.candidates, task)
-    return iter([Round(top, scores[top], *delivered.explain(top))])
+    features, _, candidates, explain = _deliver(dataset, task, world)
+    scores = world.concatenate(score(features))
+    top = candidates.top(scores, task)
+    return iter([Round(top, scores[top], *explain(top))])
 
 
-def _greedy(search: _Search, delivered: _Delivered, task: Task, world: World) -> Iterator[Round]:
+def _greedy(rule: _GreedyRule, dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
+    # Not a generator itself, which would keep hold of the dataset.
+    return _rounds(rule, _deliver(dataset, task, world), task, world)
+
+
+def _rounds(rule: _GreedyRule, delivered: _Delivered, task: Task, world: World) -> Iterator[Round]:
     """Yield the rounds, of which the first takes the best I(j;Y)."""
     features, piece, candidates, explain = delivered
-    owners, settled = candidates.plan(1, world), task.forced_columns
+    owners, forced = candidates.plan(1, world), task.forced_columns
     eligible = candidates.eligible[piece.start : piece.stop].copy()
     entropy, relevance = features.entropy(), information_gain(features)
-    running = np.full(len(entropy), search.start)
+    running = np.full(len(entropy), rule.start)
     if task.resume_state is not None:
         running = task.resume_state[piece.start : piece.stop]
-        eligible[np.isin(np.arange(piece.start, piece.stop), settled[: task.first_round])] = False
+        eligible[np.isin(np.arange(piece.start, piece.stop), forced[: task.first_round])] = False
     for done in range(task.first_round, min(task.k, candidates.count_features())):
-        scores = search.score(running, relevance, done) if done else relevance
-        if done < len(settled):
-            winner = settled[done]
+        scores = rule.score(running, relevance, done) if done else relevance
+        if done < len(forced):
+            winner = forced[done]
         else:
             winner = _best(np.where(eligible, scores, -np.inf), piece, world)
         owner = next(other.rank for other in owners if winner < other.stop)
@@ -184,11 +155,9 @@ def _greedy(search: _Search, delivered: _Delivered, task: Task, world: World) ->
             news = features.levels(place), scores[place], relevance[place]
         levels, score, its_relevance = world.broadcast(news, owner)
 
-        running = search.update(running, _Pair(features, entropy, levels, its_relevance))
-        (category,), (points_to,) = explain(np.array([winner]))
-        yield Round(
-            winner, score, category, points_to, gather_state=partial(world.concatenate, running)
-        )
+        running = rule.update(running, _Pair(features, entropy, levels, its_relevance))
+        (category,), (favoured,) = explain(np.array([winner]))
+        yield Round(winner, score, category, favoured, None, partial(world.concatenate, running))
 
 
 def _best(scores: Floats, piece: Piece, world: World) -> int:
@@ -196,3 +165,16 @@ def _best(scores: Floats, piece: Piece, world: World) -> int:
     best = world.reduce(scores.max(initial=-np.inf, keepdims=True), "max")
     tied = piece.start + np.flatnonzero(scores >= best - TIE)
     return int(world.reduce(tied.min(initial=np.iinfo(np.int64).max, keepdims=True), "min")[0])
+
+
+# mRMR scores by I(j;Y) − mean I(j;s), JMI by Σ I(j,s;Y), and CMIM by min I(j;Y|s).
+_MRMR = _GreedyRule(
+    0.0,
+    lambda running, pair: running + pair.redundancy(),
+    lambda running, relevance, done: relevance - running / done,
+)
+_JMI = _GreedyRule(0.0, lambda running, pair: running + pair.relevance + pair.added())
+_CMIM = _GreedyRule(np.inf, lambda running, pair: np.minimum(running, pair.added()))
+
+by_ig, by_pmi = partial(_ranked, information_gain), partial(_ranked, pointwise_information)
+by_mrmr, by_jmi, by_cmim = partial(_greedy, _MRMR), partial(_greedy, _JMI), partial(_greedy, _CMIM)

@@ -13,7 +13,7 @@ from tests.support import ROOT
 
 @pytest.mark.parametrize(("dtype", "width"), [(np.float32, 32), (np.float64, 8)])
 def test_operations_equal_numpys(dtype, width):
-    load, spread = simd.vector_type(dtype, width)
+    load, splat = simd.vector_type(dtype, width)
 
     @njit
     def apply(rows, out):
@@ -21,7 +21,7 @@ def test_operations_equal_numpys(dtype, width):
         a, b = load(rows, 0), load(rows, 1)
         total = a
         total += b
-        total -= spread(0.5)
+        total -= splat(0.5)
         store(out, 0, total)
         store(out, 1, a * b - a / b)
         store(out, 2, square_root(b))

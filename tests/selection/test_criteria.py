@@ -2,12 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 from sklearn.feature_selection import chi2, f_classif, mutual_info_classif
 
 from hpcfs.core.errors import InputError
 from hpcfs.data.options import Weighting
 from hpcfs.data.preparation import Vocabulary
+from hpcfs.parallel.world import World
+from hpcfs.text.preparing import fit_preparation, prepare_like
 from tests.reference.selection import counting, equal_width, usable
 from tests.selection.samples import dense, mixed, select, table, text
 from tests.support import dataset_of
@@ -57,15 +60,27 @@ def test_jmi_gives_the_picks_that_feast_publishes():
     assert select(cancer, 5, "jmi").columns.tolist() == [27, 20, 7, 26, 22]
 
 
+def weighted(counts, like=None):
+    raw = dataset_of(sparse.csr_array(np.array(counts, float)), [0, 0, 1, 1])
+    vocabulary = Vocabulary(Weighting(tfidf=True), raw.classes.names[:0], *np.empty((3, 0)))
+    preparation = replace(raw.preparation, vocabulary=vocabulary)
+    raw = replace(raw, preparation=preparation, holds_counts=True)
+    return prepare_like(raw, like.preparation) if like else fit_preparation(raw, World())
+
+
+COUNTS = [[5, 50, 0], [2, 0, 1], [0, 4, 1], [0, 0, 9]]
+
+
 def test_tf_uses_the_counts_from_before_weighting():
-    dataset = text()
-    counts = np.arange(14.0)
-    vocabulary = Vocabulary(
-        Weighting(), dataset.classes.names[:0], counts, counts.astype(int), counts
+    found = select(weighted(COUNTS), 3, "tf")
+    assert (found.columns.tolist(), found.scores.tolist()) == ([1, 2, 0], [54, 11, 7])
+
+
+def test_tf_counts_in_the_rows_of_data_prepared_like_other_data():
+    found = select(
+        weighted([[9, 1, 0], [4, 0, 1], [1, 0, 2], [1, 0, 0]], weighted(COUNTS)), 3, "tf"
     )
-    dataset = replace(dataset, preparation=replace(dataset.preparation, vocabulary=vocabulary))
-    found = select(dataset, 3, "tf")
-    assert found.columns.tolist() == found.scores.tolist() == [13, 12, 11]
+    assert (found.columns.tolist(), found.scores.tolist()) == ([0, 2, 1], [15, 3, 1])
 
 
 def test_chi2_refuses_a_negative_value_by_column():

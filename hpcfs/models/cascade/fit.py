@@ -6,6 +6,7 @@ node, and a node's rows travel only to the rank that solves it.
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,10 +17,10 @@ from hpcfs.core.arrays import Floats, Ints, Matrix
 from hpcfs.core.errors import InputError
 from hpcfs.core.progress import progress
 from hpcfs.data.folds import deal_by_class
+from hpcfs.data.matrices import join_rows
 from hpcfs.data.targets import Classes
 from hpcfs.models.cascade.fitted import CascadeModel
 from hpcfs.models.classifiers import CascadeOptions
-from hpcfs.models.linear.fitted import class_costs
 from hpcfs.parallel.sums import column_sums
 from hpcfs.parallel.world import World
 
@@ -32,9 +33,9 @@ def fit_cascade(
     X: Matrix, target: Classes, options: CascadeOptions, world: World, scale: Floats | float = 1
 ) -> CascadeModel:
     """Train on every rank's block, and give each the model. `scale` multiplies C, by class."""
-    costs = scale * class_costs(target, options, world)
+    costs = scale * np.array(options.class_costs(target.sizes(world).tolist()))
     gamma = _scale_gamma(X, world) if options.gamma == "scale" else options.gamma
-    solver = _Solver(X, target.y, options.kernel, gamma, costs, world)
+    solver = _Solver(X, target.y, partial(SVC, kernel=options.kernel, gamma=gamma), costs, world)
     leaves = stratified_leaves(solver.y, options.leaves)
     support: Ints = np.empty(0, np.int64)
     passes, stable = 0, False
@@ -71,22 +72,18 @@ def _climb(nodes: list[Ints], solver: "_Solver") -> Ints:
 class _Solver:
     """Solves nodes with scikit-learn's SVC, on whichever rank's turn it is."""
 
-    def __init__(
-        self, X: Matrix, y: Ints, kernel: str, gamma: float, costs: Floats, world: World
-    ) -> None:
+    def __init__(self, X: Matrix, y: Ints, new_svc: Any, costs: Floats, world: World) -> None:
         self.y, self._X, self._first = world.concatenate(y), X, world.offset(len(y))
-        self._kernel, self._gamma, self._costs, self._world = kernel, gamma, costs, world
+        self._new_svc, self._costs, self._world = new_svc, costs, world
 
     def map(self, work: Callable[[Matrix, Ints], T], nodes: list[Ints]) -> list[T]:
         """Deal the nodes to the ranks, and give all ranks `work(rows, node)` for each."""
         world = self._world
         hands = [nodes[rank :: world.size] for rank in range(world.size)]
         parcels = world.alltoall([[self._own_rows(node) for node in hand] for hand in hands])
+        mine = zip(hands[world.rank], *parcels, strict=True)
         with world.together():
-            results = [
-                work(_joined(parts), node)
-                for node, *parts in zip(hands[world.rank], *parcels, strict=True)
-            ]
+            results = [work(_joined(parts), node) for node, *parts in mine]
         by_rank = world.allgather(results)
         return [by_rank[at % world.size][at // world.size] for at in range(len(nodes))]
 
@@ -113,9 +110,7 @@ class _Solver:
     def _fit(self, rows: Matrix, node: Ints) -> SVC:
         y = self.y[node]
         costs = {label: self._costs[label] for label in np.unique(y).tolist()}
-        svc = SVC(
-            kernel=self._kernel, gamma=self._gamma, class_weight=costs, max_iter=MOST_SOLVER_STEPS
-        )
+        svc = self._new_svc(class_weight=costs, max_iter=MOST_SOLVER_STEPS)
         # It warns of small classes, which a node may well have, and of what `fit_status_` tells.
         with warnings.catch_warnings(action="ignore"):
             try:
@@ -125,11 +120,8 @@ class _Solver:
 
 
 def _joined(parts: list[Any]) -> Matrix:
-    if not sparse.issparse(parts[0]):
-        return np.concatenate(parts)
-    rows = sparse.vstack(parts, format="csr")
-    rows.indices, rows.indptr = sparse.safely_cast_index_arrays(rows, np.int32, "SVC")
-    return rows
+    is_sparse = sparse.issparse(parts[0])
+    return join_rows(parts, parts[0].shape[1]) if is_sparse else np.concatenate(parts)
 
 
 def _scale_gamma(X: Matrix, world: World) -> float:

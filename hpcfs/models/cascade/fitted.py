@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Floats, Ints, Matrix
+from hpcfs.core.arrays import Floats, Ints, Matrix, blocks, squared_lengths
 from hpcfs.models.prediction import Fitted, Prediction
 
 _BLOCK_CELLS = 1 << 20
@@ -39,19 +39,18 @@ class CascadeModel(Fitted):
         Two classes are scored by their signed margin alone.
         """
         scores = np.empty((X.shape[0], len(self.bias)))
-        step = max(_BLOCK_CELLS // max(len(self.coefficients), self.bias.size), 1)
         vectors: Any = self.support_vectors
         transposed = csr_array(vectors.T) if isinstance(vectors, csr_array) else vectors.T
-        lengths = _squared_lengths(vectors)
-        for start in range(0, len(scores), step):
-            rows = X[start : start + step]
+        lengths = squared_lengths(vectors)
+        for block in blocks(len(scores), max(len(lengths), self.bias.size), _BLOCK_CELLS):
+            rows = X[block]
             values: Any = rows @ transposed
             values = values.toarray() if isinstance(values, csr_array) else values
             if self.kernel == "rbf":
                 values -= lengths / 2
-                values -= _squared_lengths(rows)[:, None] / 2
+                values -= squared_lengths(rows)[:, None] / 2
                 np.exp(2 * self.gamma * np.minimum(values, 0, out=values), out=values)
-            scores[start : start + step] = self._vote(values)
+            scores[block] = self._vote(values)
         return Prediction(scores.argmax(axis=1), scores)
 
     def figures(self) -> dict[str, Any]:
@@ -59,28 +58,20 @@ class CascadeModel(Fitted):
 
     def describe(self) -> list[str]:
         kernel = f"RBF kernel, γ = {self.gamma:.4g}" if self.kernel == "rbf" else "linear kernel"
-        lines = [
-            f"The cascade ({kernel}) kept {len(self.coefficients):,} support vectors after "
-            f"{self.passes} pass{'es' * (self.passes > 1)}{', and was stable' * self.stable}."
-        ]
+        passes = "1 pass" if self.passes == 1 else f"{self.passes} passes"
+        kept = f"kept {len(self.coefficients):,} support vectors after {passes}"
+        lines = [f"The cascade ({kernel}) {kept}{', and was stable' if self.stable else ''}."]
         if not self.converged:
             lines.append("Its solver did not converge. Lower C, or scale the columns.")
         return lines
 
     def _vote(self, kernel_values: Floats) -> Floats:
         bounds = np.cumsum(self.support_sizes)[:-1]
-        by_class = zip(
-            np.split(kernel_values, bounds, axis=1),
-            np.split(self.coefficients, bounds),
-            strict=True,
-        )
-        support = np.stack([values @ weights for values, weights in by_class], axis=1)
+        values = np.split(kernel_values, bounds, axis=1)
+        by_class = map(np.matmul, values, np.split(self.coefficients, bounds))
+        support = np.stack(list(by_class), axis=1)
         margins = support - support.swapaxes(1, 2) + self.bias
         total = margins.sum(axis=2)
         if len(self.bias) == 2:
             return total
         return (margins > 0).sum(axis=2) + total / (3 * (np.abs(total) + 1))
-
-
-def _squared_lengths(X: Matrix) -> Floats:
-    return (X * X).sum(axis=1)

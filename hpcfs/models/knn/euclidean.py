@@ -7,8 +7,8 @@ threads that it works in. So its candidates are measured again here, one pair at
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from hpcfs.core.arrays import Floats, Ints
-from hpcfs.models.knn.neighbors import Nearest, Predictor, TrainingClasses, blocks
+from hpcfs.core.arrays import Floats, Ints, blocks, squared_lengths
+from hpcfs.models.knn.neighbors import BLOCK_CELLS, Nearest, Predictor, TrainingClasses
 from hpcfs.models.prediction import Prediction
 
 _SPARE_CANDIDATES = 4
@@ -24,7 +24,7 @@ class EuclideanKnn(Predictor):
         self.classes = classes
         self.positions = _first_copies(rows, classes.k)
         self.rows = rows if len(self.positions) == len(rows) else rows[self.positions]
-        self.largest_square = _squared_lengths(self.rows).max()
+        self.largest_square = squared_lengths(self.rows).max()
         self.finder = NearestNeighbors().fit(self.rows)
 
     def _predict_block(self, X: Floats) -> Prediction:
@@ -34,7 +34,7 @@ class EuclideanKnn(Predictor):
         while len(unsure):
             width = min(width, len(self.rows))
             tied = []
-            for block in blocks(len(unsure), width):
+            for block in blocks(len(unsure), width, BLOCK_CELLS):
                 some = unsure[block]
                 candidates, distances = self._candidates(X[some], width)
                 nearest[some], squares[some] = candidates[:, :k], distances[:, :k]
@@ -48,19 +48,15 @@ class EuclideanKnn(Predictor):
         """Return each row's `width` nearest rows in order, and their squared distances."""
         found = np.sort(self.finder.kneighbors(X, width, return_distance=False))
         squares = np.empty(found.shape)
-        for block in blocks(len(X), width * X.shape[1]):
-            squares[block] = _squared_lengths(self.rows[found[block]] - X[block, np.newaxis])
+        for block in blocks(len(X), width * X.shape[1], BLOCK_CELLS):
+            squares[block] = squared_lengths(self.rows[found[block]] - X[block, np.newaxis])
         order = np.argsort(squares, kind="stable")
         return np.take_along_axis(found, order, 1), np.take_along_axis(squares, order, 1)
 
     def _rounding(self, X: Floats) -> Floats:
         """Bound the error of comparing two squared distances found as |x|² − 2 x·y + |y|²."""
         steps = 8 * (X.shape[1] + 2)
-        return steps * np.finfo(float).eps * (_squared_lengths(X) + self.largest_square)
-
-
-def _squared_lengths(rows: Floats) -> Floats:
-    return np.square(rows).sum(axis=-1)
+        return steps * np.finfo(float).eps * (squared_lengths(X) + self.largest_square)
 
 
 def _first_copies(rows: Floats, k: int) -> Ints:

@@ -7,15 +7,13 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.targets import Classes
 from hpcfs.models.classifiers import KnnOptions
 from hpcfs.models.knn.fitted import EuclideanKnnModel, KnnModel
-from hpcfs.models.knn.neighbors import TrainingClasses
-from hpcfs.models.knn.rows import all_rows
+from hpcfs.models.knn.neighbors import TrainingClasses, all_rows
+from hpcfs.models.prediction import Fitted
 from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
 
 
-def fit_knn(
-    X: Matrix, target: Classes, options: KnnOptions, world: World
-) -> KnnModel | EuclideanKnnModel:
+def fit_knn(X: Matrix, target: Classes, options: KnnOptions, world: World) -> Fitted:
     """Keep all the rows: sparse ones for cosine KNN, and a table for Euclidean KNN."""
     classes = TrainingClasses.joined(target, options.neighbors, world)
     if isinstance(X, csr_array):
@@ -23,16 +21,14 @@ def fit_knn(
     return EuclideanKnnModel(world.replicate(X), *classes)
 
 
-def fit_rough_knn(
-    X: Matrix, target: Classes, options: KnnOptions, world: World
-) -> KnnModel | EuclideanKnnModel:
+def fit_rough_knn(X: Matrix, target: Classes, options: KnnOptions, world: World) -> Fitted:
     """Also learn the approximations of the classes, unless X is a table."""
     classes = TrainingClasses.joined(target, options.neighbors, world)
     if not isinstance(X, csr_array):
         return EuclideanKnnModel(world.replicate(X), *classes, instead_of_rsknn=True)
     # Only these need Numba, which is slow to import.
-    from hpcfs.models.knn.cosine import CosineKnn
     from hpcfs.models.knn.rough_fit import fit_rough_sets
+    from hpcfs.models.knn.search import CosineKnn
 
     knn = CosineKnn(X, classes, world, by_class=True)
     return KnnModel(knn.index.rows.matrix(X.shape[1]), *classes, fit_rough_sets(knn, world), knn)

@@ -29,13 +29,14 @@ class _KnnRows(Fitted):
         # Rank 0 contributes all the rows, of which each node then holds one copy.
         block = self.rows if world.is_root else self.rows[:0]
         classes = TrainingClasses(self.row_classes, self.n_classes, self.n_neighbors)
-        return partial(self._search(block, classes, world).predict, keep_neighbors=keep_neighbors)
+        predictor = self._make_predictor(block, classes, world)
+        return partial(predictor.predict, keep_neighbors=keep_neighbors)
 
     def describe(self) -> list[str]:
         count = len(self.row_classes)
         return [f"The model holds all {count:,} training rows, replicated for every rank."]
 
-    def _search(self, block: Any, classes: TrainingClasses, world: World) -> Predictor:
+    def _make_predictor(self, block: Any, classes: TrainingClasses, world: World) -> Predictor:
         raise NotImplementedError
 
 
@@ -53,9 +54,9 @@ class KnnModel(_KnnRows):
         vote = f"The {self.n_neighbors} training rows of highest cosine vote with their similarity."
         return [vote, *(self.rough_sets.describe() if self.rough_sets else []), *super().describe()]
 
-    def _search(self, block: csr_array, classes: TrainingClasses, world: World) -> Predictor:
-        from hpcfs.models.knn.cosine import CosineKnn
+    def _make_predictor(self, block: Any, classes: TrainingClasses, world: World) -> Predictor:
         from hpcfs.models.knn.rough import RoughKnn
+        from hpcfs.models.knn.search import CosineKnn
 
         knn = self.indexed or CosineKnn(block, classes, world, by_class=bool(self.rough_sets))
         return RoughKnn(knn, self.rough_sets) if self.rough_sets else knn
@@ -70,9 +71,9 @@ class EuclideanKnnModel(_KnnRows):
     def describe(self) -> list[str]:
         notice = "On a table, rsknn is Euclidean KNN: cosine misjudges rows with few columns."
         vote = f"The {self.n_neighbors} nearest training rows by Euclidean distance vote equally."
-        return [*[notice] * self.instead_of_rsknn, vote, *super().describe()]
+        return ([notice, vote] if self.instead_of_rsknn else [vote]) + super().describe()
 
-    def _search(self, block: Floats, classes: TrainingClasses, world: World) -> Predictor:
+    def _make_predictor(self, block: Floats, classes: TrainingClasses, world: World) -> Predictor:
         from hpcfs.models.knn.euclidean import EuclideanKnn
 
         return EuclideanKnn(world.replicate(block), classes)

@@ -1,7 +1,7 @@
 """The training rows, laid out for finding the most similar ones.
 
 Rows are cut into tiles, each of one group, whose running sums fit in the processor's fastest
-cache. In a tile, a common term is stored densely, in strips of `LANES` rows; a rare one has a
+cache. In a tile, a common term is stored densely, in strips of `STRIP_ROWS` rows; a rare one has a
 list of postings. Nothing is terms × tiles.
 """
 
@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hpcfs.core.arrays import Array, Ints
+from hpcfs.core.arrays import Array, Ints, read_only, starts
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
-from hpcfs.models.knn.rows import read_only, starts
 from hpcfs.parallel.world import World
 
-LANES = 32
+STRIP_ROWS = 32
 TILE_ROWS = 8192
 COMMON_SHARE = 0.125
 """A term is common in a tile when more than this share of the tile's rows hold it."""
@@ -30,7 +29,7 @@ class TileArrays(NamedTuple):
     """The training row at each place of a tile."""
     common_terms: Ints
     strips: Array
-    """Strips × common terms × `LANES` weights, for each tile."""
+    """Strips × common terms × `STRIP_ROWS` weights, for each tile."""
     common_lengths: Array
     """Each place's length over the common terms, padded to whole strips."""
     rare_terms: Ints
@@ -56,12 +55,12 @@ class Index(NamedTuple):
         """Return the arrays of one tile."""
         first, last = self.tile_starts[number : number + 2].tolist()
         parts = (array[a:b] for array, a, b in zip(self.tiles, first, last, strict=True))
-        return read_only(TileArrays(*parts))
+        return TileArrays(*map(read_only, parts))
 
 
 def build_index(rows: Csr, width: int, groups: Ints, world: World) -> Index:
     """Index the rows, which every rank holds. A search can be limited to some of their groups."""
-    rows, members = read_only(rows), _cut_into_tiles(groups)
+    rows, members = rows.read_only(), _cut_into_tiles(groups)
     rows_before = starts(np.array([len(tile) for tile in members]))[:-1]
     owners = rows_before * world.size // len(groups)
     mine = [tile for tile, owner in zip(members, owners, strict=True) if owner == world.rank]
@@ -75,24 +74,15 @@ def build_index(rows: Csr, width: int, groups: Ints, world: World) -> Index:
     tiles = TileArrays(*(world.replicate(np.concatenate(parts)) for parts in fields))
 
     signed = rows.data[world.block(len(rows.data))].min(initial=0) < 0
-    return Index(
-        rows,
-        width,
-        signed=world.total(signed) > 0,
-        tile_groups=groups[[tile[0] for tile in members]],
-        tiles=tiles,
-        tile_starts=np.cumulative_sum(sizes, axis=0, include_initial=True),
-    )
+    tile_groups = groups[[tile[0] for tile in members]]
+    tile_starts = np.cumulative_sum(sizes, axis=0, include_initial=True)
+    return Index(rows, width, world.total(signed) > 0, tile_groups, tiles, tile_starts)
 
 
 def _cut_into_tiles(groups: Ints) -> list[Ints]:
     by_group = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-    return [
-        tile
-        for members in by_group
-        if len(members)
-        for tile in np.array_split(members, -(-len(members) // TILE_ROWS))
-    ]
+    filled = (rows for rows in by_group if len(rows))
+    return [tile for rows in filled for tile in np.array_split(rows, -(-len(rows) // TILE_ROWS))]
 
 
 def _build_tile(rows: Csr, members: Ints, counts: Ints) -> TileArrays:
@@ -100,11 +90,11 @@ def _build_tile(rows: Csr, members: Ints, counts: Ints) -> TileArrays:
     entries = int((rows.indptr[members + 1] - rows.indptr[members]).sum())
     seen = np.empty(min(entries, len(counts)) + 1, np.uint32)
     terms = np.sort(seen[: _count_terms(rows, members, counts, seen)])
-    is_common = counts[terms] > COMMON_SHARE * max(len(members), LANES)
+    is_common = counts[terms] > COMMON_SHARE * max(len(members), STRIP_ROWS)
     common, rare = terms[is_common], terms[~is_common]
     posting_counts = counts[rare]
     posting_starts = starts(posting_counts)
-    places = -(-len(members) // LANES) * LANES
+    places = -(-len(members) // STRIP_ROWS) * STRIP_ROWS
     tile = TileArrays(
         members,
         common,
@@ -115,9 +105,10 @@ def _build_tile(rows: Csr, members: Ints, counts: Ints) -> TileArrays:
         np.empty(posting_starts[-1], np.uint16),
         np.empty(posting_starts[-1], np.float32),
     )
-    counts[common] = np.arange(len(common))
-    counts[rare] = len(common) + posting_starts[:-1]
-    _fill_tile(rows, tile, counts)
+    slots = counts
+    slots[common] = np.arange(len(common))
+    slots[rare] = len(common) + posting_starts[:-1]
+    _fill_tile(rows, tile, slots)
     counts[terms] = 0
     return tile
 
@@ -137,16 +128,20 @@ def _count_terms(rows: Csr, members: Ints, counts: Ints, seen: Ints) -> int:
 
 @kernel
 def _fill_tile(rows: Csr, tile: TileArrays, slots: Ints) -> None:
-    """Store the weights. A slot numbers a common term, or past those is a term's next posting."""
+    """Store the weights, given a slot for each term.
+
+    A slot below `n_common` is a common term's number. Otherwise it is `n_common` plus the place of
+    the term's next posting.
+    """
     n_common = len(tile.common_terms)
     for place, row in enumerate(tile.members):
-        lane = place // LANES * LANES * n_common + place % LANES
+        lane = place // STRIP_ROWS * STRIP_ROWS * n_common + place % STRIP_ROWS
         squares = 0.0
         for entry in range(rows.indptr[row], rows.indptr[row + 1]):
             term, weight = rows.indices[entry], rounded(rows.data[entry])
             slot = np.int64(slots[term])
             if slot < n_common:
-                tile.strips[lane + slot * LANES] = weight
+                tile.strips[lane + slot * STRIP_ROWS] = weight
                 squares += weight * weight
             else:
                 tile.posting_places[slot - n_common] = place

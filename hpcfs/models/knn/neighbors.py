@@ -1,13 +1,14 @@
-"""From neighbours to a prediction, a bounded block of rows at a time."""
+"""What the KNNs share: all ranks' training rows, their vote, and predicting block by block."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Floats, Ints, Matrix
+from hpcfs.core.arrays import Floats, Ints, Matrix, blocks, starts
+from hpcfs.core.csr import Csr
 from hpcfs.data.targets import Classes
 from hpcfs.models.prediction import Prediction
 from hpcfs.parallel.world import World
@@ -48,12 +49,8 @@ class TrainingClasses(NamedTuple):
         votes = np.bincount(cells.ravel(), weights.ravel(), count * self.n_classes)
         votes = votes.reshape(count, self.n_classes)
         votes[found.rows[:, 0] == NO_ROW] = self.class_sizes
-        return Prediction(
-            predicted=votes.argmax(axis=1),
-            scores=votes / votes.sum(axis=1, keepdims=True),
-            neighbors=found.rows,
-            similarities=found.similarities,
-        )
+        best, shares = votes.argmax(axis=1), votes / votes.sum(axis=1, keepdims=True)
+        return Prediction(best, shares, neighbors=found.rows, similarities=found.similarities)
 
 
 class Predictor(ABC):
@@ -63,10 +60,8 @@ class Predictor(ABC):
 
     def predict(self, X: Matrix, keep_neighbors: bool = False) -> Prediction:
         """Predict X block by block."""
-        dropped: dict[str, Any] = (
-            {} if keep_neighbors else {"neighbors": None, "similarities": None}
-        )
-        cuts = list(blocks(X.shape[0], self.classes.n_classes + self.classes.k))
+        dropped: Any = {} if keep_neighbors else {"neighbors": None, "similarities": None}
+        cuts = list(blocks(X.shape[0], self.classes.n_classes + self.classes.k, BLOCK_CELLS))
         pieces = (X[cut] for cut in cuts) if len(cuts) > 1 else [X]
         return Prediction.join([replace(self._predict_block(x), **dropped) for x in pieces])
 
@@ -75,7 +70,8 @@ class Predictor(ABC):
         """Predict a block of rows, and name their neighbours."""
 
 
-def blocks(count: int, cells_per_row: int) -> Iterator[slice]:
-    """Cover `count` rows with at least one block."""
-    step = max(BLOCK_CELLS // cells_per_row, 1)
-    return (slice(start, start + step) for start in range(0, max(count, 1), step))
+def all_rows(block: csr_array, world: World) -> Csr:
+    """Return all ranks' rows, in rank order and with unsigned indices."""
+    indptr, indices, data = Csr.of(block).unsigned()
+    sizes = world.replicate(np.diff(indptr))
+    return Csr(starts(sizes, np.uint64), world.replicate(indices), world.replicate(data))

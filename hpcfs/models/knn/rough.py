@@ -10,10 +10,8 @@ from hpcfs.core.arrays import Floats, Ints, Mask
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.models.knn.approximations import BINS, Approximations, RoughSets
-from hpcfs.models.knn.cosine import CosineKnn
 from hpcfs.models.knn.neighbors import NO_ROW, Predictor
-from hpcfs.models.knn.rows import read_only
-from hpcfs.models.knn.search import search
+from hpcfs.models.knn.search import CosineKnn, search
 from hpcfs.models.prediction import REGIONS, Prediction
 
 POSITIVE, BOUNDARY, NEGATIVE = map(REGIONS.index, ("positive", "boundary", "negative"))
@@ -45,11 +43,8 @@ class RoughKnn(Predictor):
     """RS-KNN on rows of unit length, given plain KNN whose groups are the classes."""
 
     def __init__(self, knn: CosineKnn, rough_sets: RoughSets) -> None:
-        self.index, self.classes = knn.index, knn.classes
-        self.centroids, self.bounds = (
-            Csr.of(rough_sets.centroids).unsigned(),
-            rough_sets.approximations,
-        )
+        self.index, self.classes, self.bounds = knn.index, knn.classes, rough_sets.approximations
+        self.centroids = Csr.of(rough_sets.centroids).unsigned()
 
     def _predict_block(self, X: csr_array) -> Prediction:
         sizes = self.classes.class_sizes
@@ -60,11 +55,9 @@ class RoughKnn(Predictor):
         negative = ~to_centroids.placed & (found.rows[:, 0] == NO_ROW)
         voted.predicted[certain] = to_centroids.best[certain]
         voted.scores[certain] = to_centroids.ratios[certain] == BINS
-        return replace(
-            voted,
-            regions=np.select([certain, negative], [POSITIVE, NEGATIVE], BOUNDARY),
-            compared=np.where(negative, 0, searched @ sizes) / sizes.sum(),
-        )
+        regions = np.select([certain, negative], [POSITIVE, NEGATIVE], BOUNDARY)
+        compared = np.where(negative, 0, searched @ sizes) / sizes.sum()
+        return replace(voted, regions=regions, compared=compared)
 
 
 def centroid_ratios(cosines: Floats) -> CentroidRatios:
@@ -83,7 +76,7 @@ def centroid_ratios(cosines: Floats) -> CentroidRatios:
 def centroid_cosines(X: csr_array, centroids: Csr, n_classes: int) -> Floats:
     """Return rows × classes similarities, given the centroids as terms × classes."""
     cosines = np.zeros((X.shape[0], n_classes))
-    _add_products(read_only(Csr.of(X).unsigned()), read_only(centroids), cosines)
+    _add_products(Csr.of(X).unsigned().read_only(), centroids.read_only(), cosines)
     return cosines
 
 

@@ -1,19 +1,17 @@
 """Learning RS-KNN's approximations, and checking them against plain KNN."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Floats, Ints, Mask, evenly_spaced
+from hpcfs.core.arrays import Floats, Ints, Mask, blocks, evenly_spaced
 from hpcfs.core.csr import Csr
 from hpcfs.models.knn.approximations import BINS, Approximations, RoughSets, SelfCheck
-from hpcfs.models.knn.cosine import CosineKnn
-from hpcfs.models.knn.neighbors import Nearest, blocks
+from hpcfs.models.knn.neighbors import BLOCK_CELLS, Nearest
 from hpcfs.models.knn.rough import CentroidRatios, centroid_cosines, centroid_ratios
-from hpcfs.models.knn.search import search
+from hpcfs.models.knn.search import CosineKnn, search
 from hpcfs.parallel.world import World
 
 BETAS = (0.05, 0.02, 0.01, 0.005, 0.002)
@@ -36,8 +34,7 @@ class _Histograms(NamedTuple):
     """Those whose best class is not their own."""
 
 
-@dataclass(frozen=True)
-class _Training:
+class _Training(NamedTuple):
     """All the training rows, any of which can be treated as if it had been left out."""
 
     knn: CosineKnn
@@ -48,7 +45,11 @@ class _Training:
     """The length of the sum of each class's rows."""
 
     def ratios(self, rows: Ints) -> CentroidRatios:
-        """Place some rows among the centroids, with each one taken out of its own."""
+        """Place some rows among the centroids, with each one taken out of its own.
+
+        With s the class's sum, x·(s − x) = x·s − |x|², and |s − x|² = |s|² − 2 x·(s − x) − |x|².
+        |x|² is 1, or 0 for an empty row.
+        """
         X, own = self.X[rows], (np.arange(len(rows)), self.y[rows])
         cosines = centroid_cosines(X, self.centroids, len(self.sum_lengths))
         length, square = self.sum_lengths[self.y[rows]], np.diff(X.indptr) > 0
@@ -107,7 +108,7 @@ def _histograms(training: _Training, world: World) -> _Histograms:
     pairs, true_pairs = np.zeros((2, BINS + 1), np.int64)
     rows, wrong_rows = np.zeros((2, n_classes, BINS), np.int64)
     mine = np.arange(len(training.y))[world.block(len(training.y))]
-    for block in blocks(len(mine), n_classes + training.knn.classes.k):
+    for block in blocks(len(mine), n_classes + training.knn.classes.k, BLOCK_CELLS):
         to_centroids = training.ratios(mine[block])
         best, ratios, runner_up, _ = (part[to_centroids.placed] for part in to_centroids)
         y = training.y[mine[block]][to_centroids.placed]

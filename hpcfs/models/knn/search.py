@@ -9,21 +9,42 @@ from hpcfs.core.arrays import Array, Ints, Mask
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import at_least, lowest_bit, store, vector_type
-from hpcfs.models.knn.index import LANES, Index, TileArrays, rounded
-from hpcfs.models.knn.neighbors import Nearest
+from hpcfs.models.knn.index import STRIP_ROWS, Index, TileArrays, build_index, rounded
+from hpcfs.models.knn.neighbors import Nearest, Predictor, TrainingClasses, all_rows
 from hpcfs.models.knn.shortlists import ABOVE_ZERO, Shortlists, finish, offer, raise_cut
+from hpcfs.models.prediction import Prediction
+from hpcfs.parallel.world import World
 
-load, spread = vector_type(np.float32, LANES)
+load, splat = vector_type(np.float32, STRIP_ROWS)
 
 _PLACES_PER_POSTING = 32
 """Scanning this many places costs as much as following one posting again."""
+
+
+class CosineKnn(Predictor):
+    """KNN on rows of unit length. Making one is collective, and joins the ranks' blocks.
+
+    With `by_class`, the index keeps the classes apart, as RS-KNN needs.
+    """
+
+    def __init__(
+        self, block: csr_array, classes: TrainingClasses, world: World, by_class: bool = False
+    ) -> None:
+        groups = classes.row_classes if by_class else np.zeros_like(classes.row_classes)
+        self.index = build_index(all_rows(block, world), block.shape[1], groups, world)
+        self.classes = classes
+
+    def _predict_block(self, X: csr_array) -> Prediction:
+        found = search(self.index, X, self.classes.k)
+        return self.classes.vote(found, found.similarities)
 
 
 class _Scratch(NamedTuple):
     """Working arrays for one tile and one query."""
 
     spans: Ints
-    """Terms × 2: a rare term's first and last + 1 postings, a common one's number + 1 and 0."""
+    """Terms × (first, last): the range of a rare term's postings. A common term has its number + 1
+    and 0, so first > last marks it."""
     sums: Array
     """Each place's similarity over the rare terms. Like `spans`, zero between uses."""
     common_numbers: Ints
@@ -40,7 +61,7 @@ def search(index: Index, X: csr_array, k: int, allowed: Mask | None = None) -> N
     largest_tile = np.diff(TileArrays(*index.tile_starts.T).members).max()
     scratch = _Scratch(
         spans=np.zeros((index.width, 2), np.uint32),
-        sums=np.zeros(largest_tile + LANES, np.float32),
+        sums=np.zeros(largest_tile + STRIP_ROWS, np.float32),
         common_numbers=np.empty(sizes.max(initial=0), np.int64),
         common_weights=np.empty(sizes.max(initial=0), np.float32),
     )
@@ -109,23 +130,23 @@ def _collect_strips(
     sums, squares = scratch.sums, 0.0
     for term in range(n_common):
         squares += scratch.common_weights[term] ** 2
-    length, cut = spread(squares**0.5), spread(lists.cuts[query])
-    for strip in range(-(-len(tile.members) // LANES)):
+    length, cut = splat(squares**0.5), splat(lists.cuts[query])
+    for strip in range(-(-len(tile.members) // STRIP_ROWS)):
         total = load(sums, strip)
         # By Cauchy and Schwarz, the common terms add at most the product of their lengths.
         if at_least(length * load(tile.common_lengths, strip) + total, cut):
-            first, top = strip * LANES, strip * len(tile.common_terms)
+            first, top = strip * STRIP_ROWS, strip * len(tile.common_terms)
             for term in range(n_common):
                 weights = load(tile.strips, top + scratch.common_numbers[term])
-                total += spread(scratch.common_weights[term]) * weights
+                total += splat(scratch.common_weights[term]) * weights
             store(sums, strip, total)
-            reached = at_least(total, cut) & ((1 << min(len(tile.members) - first, LANES)) - 1)
+            reached = at_least(total, cut) & ((1 << min(len(tile.members) - first, STRIP_ROWS)) - 1)
             while reached:
                 place = np.uint64(first + lowest_bit(reached))
                 offer(lists, query, tile.members[place], sums[place])
                 reached &= reached - 1
-            cut = spread(lists.cuts[query])
-        store(sums, strip, spread(0.0))
+            cut = splat(lists.cuts[query])
+        store(sums, strip, splat(0.0))
 
 
 @kernel(inline="always")

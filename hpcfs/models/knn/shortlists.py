@@ -13,9 +13,8 @@ from hpcfs.core.arrays import Array, Floats, Ints
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import prefetch
-from hpcfs.models.knn.index import LANES, Index
+from hpcfs.models.knn.index import STRIP_ROWS, Index
 from hpcfs.models.knn.neighbors import NO_ROW
-from hpcfs.models.knn.rows import read_only
 
 ABOVE_ZERO = float(np.finfo(np.float32).tiny)
 """The first cut when no value is negative. Otherwise a positive sum may round to zero or below."""
@@ -39,18 +38,18 @@ class Shortlists(NamedTuple):
     best_rows: Ints
     """Queries × k: the best rows that were moved off the list, as a heap with the worst on top."""
     best_similarities: Floats
-    spread_query: Floats
+    dense_query: Floats
     """Scratch, with a zero for each term."""
 
     @classmethod
     def empty(cls, queries: Csr, index: Index, k: int) -> Self:
         """Return lists with no rows, whose cuts admit every row of positive similarity."""
-        count, room = len(queries.indptr) - 1, 2 * k + 2 * LANES
+        count, room = len(queries.indptr) - 1, 2 * k + 2 * STRIP_ROWS
         margins = ((np.diff(queries.indptr) + 8) * _MARGIN_PER_TERM).astype(np.float32)
         signed = index.signed or queries.data.min(initial=0) < 0
         return cls(
-            read_only(queries),
-            read_only(index.rows),
+            queries.read_only(),
+            index.rows.read_only(),
             rows=np.empty((count, room), np.int64),
             estimates=np.empty((count, room), np.float32),
             sizes=np.zeros(count, np.int64),
@@ -58,7 +57,7 @@ class Shortlists(NamedTuple):
             margins=margins,
             best_rows=np.full((count, k), NO_ROW),
             best_similarities=np.zeros((count, k)),
-            spread_query=np.zeros(index.width),
+            dense_query=np.zeros(index.width),
         )
 
 
@@ -127,7 +126,7 @@ def _shorten(lists: Shortlists, query: int) -> None:
 @kernel(_nrt=False)
 def _settle(lists: Shortlists, query: int) -> None:
     """Empty the list into the query's k best, by similarity in float64."""
-    queries, training, values = lists.queries, lists.training, lists.spread_query
+    queries, training, values = lists.queries, lists.training, lists.dense_query
     listed = lists.rows[query, : lists.sizes[query]]
     best_rows, best = lists.best_rows[query], lists.best_similarities[query]
     for row in listed:

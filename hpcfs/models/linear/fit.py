@@ -6,14 +6,14 @@ bias. Hyperplanes are independent; they are solved side by side only to share pa
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, Mask, Matrix
+from hpcfs.core.arrays import Floats, Ints, Mask, Matrix, blocks
 from hpcfs.core.errors import InputError
 from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.targets import Classes
 from hpcfs.models.classifiers import SvmOptions
-from hpcfs.models.linear.directions import Conjugate
-from hpcfs.models.linear.fitted import TOLERANCE, LinearModel, class_costs
+from hpcfs.models.linear.directions import ConjugateGradients
+from hpcfs.models.linear.fitted import TOLERANCE, LinearModel
 from hpcfs.models.linear.loss import LANES, Loss, as_rows
 from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
@@ -33,14 +33,13 @@ def fit_svm(
     X: Matrix, target: Classes, options: SvmOptions, world: World, scale: Floats | float = 1
 ) -> LinearModel:
     """Train on every rank's block, and give each the model. `scale` multiplies C, by class."""
-    rows, costs = as_rows(X), scale * class_costs(target, options, world)
-    n_classes = len(target.names)
+    costs = scale * np.array(options.class_costs(target.sizes(world).tolist()))
+    rows, n_classes = as_rows(X), len(target.names)
     planes = np.arange(n_classes) if n_classes > 2 else np.array([1])
     weights, bias = np.empty((X.shape[1], len(planes))), np.empty(len(planes))
     iterations, gap = np.empty(len(planes), np.int64), np.empty(len(planes))
     with progress("hyperplanes", len(planes)) as advance, np.errstate(all="ignore"):
-        for start in range(0, len(planes), LANES):
-            some = slice(start, start + LANES)
+        for some in blocks(len(planes), 1, LANES):
             own = np.arange(n_classes)[:, None] == planes[some]
             # As in LinearSVC, "the rest" has no class weight unless it is one class.
             cost = np.where(own | (n_classes == 2), costs[:, None], options.C)
@@ -70,27 +69,27 @@ def _minimise(loss: Loss, world: World) -> tuple[Floats, Ints, Floats]:
         objective, gradient = terms.value + _dot(w, w) / 2, terms.gradient + w
         # The objective is 1-strongly convex, so it is within ½ |gradient|² of its minimum.
         gap = _dot(gradient, gradient) / (2 * objective)
-        hopeful = (objective < previous) & (iterations < MOST_NEWTON_STEPS) & np.isfinite(gap)
-        wanted = _agreed((gap > TOLERANCE) & hopeful, world)
-        if not wanted.any():
+        improving = (objective < previous) & (iterations < MOST_NEWTON_STEPS) & np.isfinite(gap)
+        unsolved = _agreed((gap > TOLERANCE) & improving, world)
+        if not unsolved.any():
             return w, iterations, gap
         # A residual this small would close the gap with room to spare.
         enough = TOLERANCE * objective / 2
-        direction = _newton_direction(Conjugate(loss, terms, gradient), enough, wanted, world)
+        direction = _cg_solve(ConjugateGradients(loss, terms, gradient), enough, unsolved, world)
         step = _line_search(loss, w, direction, world)
         loss.advance(step)
         w += step[:, None] * direction
         previous = objective
-        iterations += wanted
+        iterations += unsolved
 
 
-def _newton_direction(solver: Conjugate, enough: Floats, wanted: Mask, world: World) -> Floats:
+def _cg_solve(solver: ConjugateGradients, enough: Floats, unsolved: Mask, world: World) -> Floats:
     """Solve Hessian · direction = −gradient roughly."""
-    goal = CG_TOLERANCE**2 * solver.size
+    goal = CG_TOLERANCE**2 * solver.r_dot_z
     for _ in range(MOST_CG_STEPS):
-        solver.step(wanted)
-        wanted = _agreed(wanted & (solver.size > goal) & (solver.square > enough), world)
-        if not wanted.any():
+        solver.step(unsolved)
+        unsolved = _agreed(unsolved & (solver.r_dot_z > goal) & (solver.r_dot_r > enough), world)
+        if not unsolved.any():
             break
     return solver.direction
 
@@ -100,7 +99,7 @@ def _line_search(loss: Loss, w: Floats, direction: Floats, world: World) -> Floa
     loss.aim(direction)
     offset, length = _dot(w, direction), _dot(direction, direction)
     step, low, high = np.ones(len(w)), np.zeros(len(w)), np.full(len(w), np.inf)
-    wanted = length > 0
+    unsolved = length > 0
     for _ in range(MOST_LINE_STEPS):
         slope, curvature = loss.along(step)
         slope = slope + offset + step * length
@@ -108,13 +107,13 @@ def _line_search(loss: Loss, w: Floats, direction: Floats, world: World) -> Floa
         guess = step - slope / (curvature + length)
         near = np.abs(guess - step) <= LINE_TOLERANCE * step
         inside = (low < guess) & (guess < high)
-        step = np.where(wanted, np.where(inside | near, guess, (low + high) / 2), step)
-        wanted = _agreed(wanted & ~near, world)
-        if not wanted.any():
+        step = np.where(unsolved, np.where(inside | near, guess, (low + high) / 2), step)
+        unsolved = _agreed(unsolved & ~near, world)
+        if not unsolved.any():
             break
     return step
 
 
 def _agreed(decision: Mask, world: World) -> Mask:
-    """Return rank 0's decision: unlike processors round differently, and must not part ways."""
+    """Return rank 0's decision: different CPUs round differently, and must not part ways."""
     return world.broadcast_array(decision)

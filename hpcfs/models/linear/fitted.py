@@ -6,21 +6,10 @@ from typing import Any
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints, Matrix
-from hpcfs.data.targets import Classes
-from hpcfs.models.classifiers import SvmOptions
 from hpcfs.models.prediction import Fitted, Prediction
-from hpcfs.parallel.world import World
 
 TOLERANCE = 1e-4
 """The linear SVM stops when its objective is proven to be within this share of the minimum."""
-
-
-def class_costs(target: Classes, options: SvmOptions, world: World) -> Floats:
-    """Return C for each class; "balanced" multiplies it by rows / (classes × the class's rows)."""
-    if options.class_weight is None:
-        return np.full(len(target.names), options.C)
-    sizes = target.sizes(world)
-    return options.C * (sizes.sum() / len(sizes) / sizes)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from hpcfs.core.simd import above, add_to, aligned_zeros, store, vector_type, wh
 from hpcfs.parallel.world import World
 
 LANES = 8
-load, spread = vector_type(np.float64, LANES)
+load, splat = vector_type(np.float64, LANES)
 
 
 @kernel(inline="always")
@@ -26,7 +26,7 @@ def _row_times(X: Csr, row: int, vector: Floats) -> Any:
     """Return x · vector for one row, with the bias."""
     dot = load(vector, len(vector) - 1)
     for at in range(X.indptr[row], X.indptr[row + 1]):
-        dot += spread(X.data[at]) * load(vector, X.indices[at])
+        dot += splat(X.data[at]) * load(vector, X.indices[at])
     return dot
 
 
@@ -41,12 +41,12 @@ def add_loss_terms(
     bias = len(terms) - 3
     for row in range(len(y)):
         weight = where_positive(load(slack, row), load(cost, y[row]))
-        if not above(weight, spread(0.0)):
+        if not above(weight, splat(0.0)):
             continue
         push = weight * load(slack, row)
-        pull = spread(-1.0) * push * load(sign, y[row])
+        pull = splat(-1.0) * push * load(sign, y[row])
         for at in range(X.indptr[row], X.indptr[row + 1]):
-            first, value = 3 * X.indices[at], spread(X.data[at])
+            first, value = 3 * X.indices[at], splat(X.data[at])
             add_to(terms, first, pull * value)
             add_to(terms, first + 1, weight * value)
             add_to(terms, first + 2, weight * value * value)
@@ -63,11 +63,11 @@ def add_hessian_product(
     bias = len(vector) - 1
     for row in range(len(y)):
         weight = where_positive(load(slack, row), load(cost, y[row]))
-        if not above(weight, spread(0.0)):
+        if not above(weight, splat(0.0)):
             continue
         dot = weight * _row_times(X, row, vector)
         for at in range(X.indptr[row], X.indptr[row + 1]):
-            add_to(product, X.indices[at], spread(X.data[at]) * dot)
+            add_to(product, X.indices[at], splat(X.data[at]) * dot)
         add_to(product, bias, dot)
 
 
@@ -81,7 +81,7 @@ def find_gains(X: Csr, y: Ints, sign: Floats, direction: Floats, gain: Floats) -
 @kernel
 def find_line_terms(y: Ints, cost: Floats, slack: Floats, gain: Floats, line: Floats) -> None:
     """Set `line[1]` and `line[2]` to the loss's two derivatives, at a step of `line[0]`."""
-    step, slope, curvature = load(line, 0), spread(0.0), spread(0.0)
+    step, slope, curvature = load(line, 0), splat(0.0), splat(0.0)
     for row in range(len(y)):
         left = load(slack, row) - step * load(gain, row)
         rate = where_positive(left, load(cost, y[row]) * load(gain, row))
@@ -131,12 +131,12 @@ class Loss:
         gradient, first, second = self._total(terms.reshape(-1, 3, LANES)).swapaxes(0, 1)
         return Terms(second[:, -1] / 2, gradient, (first[:, -1:], first[:, :-1], second[:, :-1]))
 
-    def hessian_times(self, vector: Floats, wanted: Mask, product: Floats) -> None:
-        """Fill the zeros of `product` for the wanted hyperplanes. Both vectors are in lanes."""
+    def hessian_times(self, vector: Floats, unsolved: Mask, product: Floats) -> None:
+        """Fill the zeros of `product` for the unsolved hyperplanes. Both vectors are in lanes."""
         cost = self._cost.copy()
-        cost[:, : len(wanted)] *= wanted
+        cost[:, : len(unsolved)] *= unsolved
         add_hessian_product(*self._rows, cost, self._slack, vector, product)
-        used = product[:, : len(wanted)]
+        used = product[:, : len(unsolved)]
         used[:] = self._world.reduce(used)
 
     def aim(self, direction: Floats) -> None:

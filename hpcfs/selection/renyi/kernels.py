@@ -1,5 +1,7 @@
 """The inner loops of Rényi selection. Arrays with lanes are items × models × lanes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
@@ -10,7 +12,7 @@ from hpcfs.selection.renyi.storage import ColumnTiles, GrowingRows
 
 LANES = 16
 """One for each round of a sweep."""
-load, spread = vector_type(np.float64, LANES)
+load, splat = vector_type(np.float64, LANES)
 
 BAND_ROWS = 512
 """The shortlist's columns are walked together, this many rows at a time."""
@@ -38,13 +40,9 @@ def _next_band(columns: Csr, bottom: int, begin: Ints, end: Ints) -> None:
 
 
 @kernel
-def cross_products(
-    columns: Csr, rows: GrowingRows, y: Ints, weight: Floats, begin: Ints, end: Ints, out: Floats
-) -> None:
-    """Add Σ_i weight[y_i] · columns[u, i] · rows[i, s] to out[u, s].
-
-    `end` starts as each column's first entry, and `begin` is scratch.
-    """
+def cross_products(columns: Csr, rows: GrowingRows, y: Ints, weight: Floats, out: Floats) -> None:
+    """Add Σ_i weight[y_i] · columns[u, i] · rows[i, s] to out[u, s]."""
+    begin, end = columns.indptr[:-1].copy(), columns.indptr[:-1].copy()
     for top in range(0, len(y), BAND_ROWS):
         _next_band(columns, top + BAND_ROWS, begin, end)
         for u in range(len(end)):
@@ -56,14 +54,13 @@ def cross_products(
 
 
 @kernel
-def own_products(
-    columns: Csr, band: Floats, y: Ints, weight: Floats, begin: Ints, end: Ints, out: Floats
-) -> None:
+def own_products(columns: Csr, band: Floats, y: Ints, weight: Floats, out: Floats) -> None:
     """Do as `cross_products` for the columns with each other, on and below the diagonal.
 
     The zeroed `band` holds some rows densely. It and `out` have the columns in groups of lanes.
     """
     groups = band.shape[1]
+    begin, end = columns.indptr[:-1].copy(), columns.indptr[:-1].copy()
     for top in range(0, len(y), BAND_ROWS):
         _next_band(columns, top + BAND_ROWS, begin, end)
         for u in range(len(end)):
@@ -74,7 +71,7 @@ def own_products(
                 total = load(out, u * groups + group)
                 for p in range(begin[u], end[u]):
                     row = load(band, (columns.indices[p] - top) * groups + group)
-                    total += spread(columns.data[p]) * row
+                    total += splat(columns.data[p]) * row
                 store(out, u * groups + group, total)
         for u in range(len(end)):
             for i in columns.indices[begin[u] : end[u]]:
@@ -86,38 +83,40 @@ def restart(variance: Floats, lane: int, before: Floats) -> None:
     """Move one lane to `before`, and clear all lanes."""
     for row in range(len(before)):
         before[row] = variance[row, lane]
-        store(variance, row, spread(0.0))
+        store(variance, row, splat(0.0))
+
+
+class Trial(NamedTuple):
+    """The residuals of the columns on trial: weight[y] · (chosen @ coefficients) + offset[y]."""
+
+    chosen: GrowingRows
+    y: Ints
+    coefficients: Floats
+    weight: Floats
+    offset: Floats
 
 
 @kernel
-def project(
-    tiles: ColumnTiles,
-    chosen: GrowingRows,
-    y: Ints,
-    coefficients: Floats,
-    weight: Floats,
-    offset: Floats,
-    residual: Floats,
-    covariance: Floats,
-) -> None:
-    """Add Xᵀ (weight[y] · (chosen @ coefficients) + offset[y]) to `covariance`, tile by tile.
+def project(tiles: ColumnTiles, trial: Trial, residual: Floats, covariance: Floats) -> None:
+    """Add Xᵀ times the trial's residuals to `covariance`, tile by tile. `residual` is scratch.
 
     Models go in pairs, a and b, which halves the passes; an odd last one is paired with itself.
     """
+    chosen, y, coefficients, weight, offset = trial
     models, last_run = covariance.shape[1], tiles.first_run[-1] - 1
     for a in range(0, models, 2):
         b = min(a + 1, models - 1)
         for tile in range(len(tiles.first_run) - 1):
             top = tile * tiles.height
             for i in range(top, min(top + tiles.height, len(y))):
-                sum_a = sum_b = spread(0.0)
+                sum_a = sum_b = splat(0.0)
                 for p in range(chosen.begin[i], chosen.end[i]):
-                    x, s = spread(chosen.value[p]), chosen.column[p] * models
+                    x, s = splat(chosen.value[p]), chosen.column[p] * models
                     sum_a += x * load(coefficients, s + a)
                     sum_b += x * load(coefficients, s + b)
                 c, row = y[i], 2 * (i - top)
-                sum_a = spread(weight[a, c]) * sum_a + load(offset, c * models + a)
-                sum_b = spread(weight[b, c]) * sum_b + load(offset, c * models + b)
+                sum_a = splat(weight[a, c]) * sum_a + load(offset, c * models + a)
+                sum_b = splat(weight[b, c]) * sum_b + load(offset, c * models + b)
                 store(residual, row, sum_a)
                 store(residual, row + 1, sum_b)
             for run in range(tiles.first_run[tile], tiles.first_run[tile + 1]):
@@ -126,7 +125,7 @@ def project(
                 j = tiles.column[run] * models
                 sum_a, sum_b = load(covariance, j + a), load(covariance, j + b)
                 for p in range(tiles.first_entry[run], tiles.first_entry[run + 1]):
-                    x, row = spread(tiles.value[p]), 2 * tiles.row[p]
+                    x, row = splat(tiles.value[p]), 2 * tiles.row[p]
                     sum_a += x * load(residual, row)
                     sum_b += x * load(residual, row + 1)
                 store(covariance, j + a, sum_a)
@@ -153,7 +152,7 @@ def peak_ratios(
     """
     models, size = variance.shape[1], len(columns) // max(len(peaks), 1)
     for group in range(len(peaks)):
-        peak = spread(0.0)
+        peak = splat(0.0)
         for j in columns[group * size : (group + 1) * size]:
             # Measured against the first class model, so that a pooled one needs no square root.
             first, mixture = load(variance, j * models + 1), load(shares, 0)

@@ -1,19 +1,12 @@
 """The candidates of one piece, with their variances conditional on the chosen columns."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Floats, Ints, Mask
-from hpcfs.core.csr import ENTRY_BYTES, Csr
+from hpcfs.core.csr import Csr
 from hpcfs.core.simd import aligned_zeros
-from hpcfs.data.dataset import Dataset
-from hpcfs.data.numeric import view_width
 from hpcfs.parallel.exchange import Piece
-from hpcfs.parallel.memory import Need
-from hpcfs.parallel.world import World
-from hpcfs.selection.candidates import Candidates
-from hpcfs.selection.moments import Moments
-from hpcfs.selection.protocol import Task
+from hpcfs.selection.moments import class_moments
 from hpcfs.selection.renyi.gaussians import information
 from hpcfs.selection.renyi.kernels import LANES, downdate, peak_ratios, project, restart
 from hpcfs.selection.renyi.regression import Regression, Shortlist
@@ -27,7 +20,7 @@ _MASKS = np.tri(LANES + 1, LANES, -1)
 """Row n keeps the first n lanes."""
 
 
-def best_first(columns: Ints, ratios: Floats) -> Ints:
+def by_ratio(columns: Ints, ratios: Floats) -> Ints:
     """Return the order of falling ratio, and among equals of rising column."""
     return np.lexsort((columns, -ratios))
 
@@ -40,21 +33,16 @@ class PieceScores:
     """
 
     def __init__(
-        self,
-        piece: Piece,
-        rows: Csr,
-        moments: Moments,
-        regression: Regression,
-        candidates: Candidates,
-        spare: int,
+        self, piece: Piece, rows: Csr, regression: Regression, eligible: Mask, n_empty: int
     ) -> None:
-        self.piece, self.regression = piece, regression
-        eligible = candidates.eligible[piece.start : piece.stop]
+        """`eligible` covers all pieces' columns. Of those that are empty, `n_empty` are held."""
+        self.piece, self.regression, gaussians = piece, regression, regression.gaussians
+        eligible = eligible[piece.start : piece.stop]
+        moments = class_moments(rows, len(eligible), regression.y, len(gaussians.sizes))
         nonzeros = moments.by_column(moments.cells.nonzeros)
         # Columns that are empty here all tie, so only the first few can ever be nominated.
-        held = np.concatenate(
-            [np.flatnonzero(nonzeros), np.flatnonzero(eligible & (nonzeros == 0))[:spare]]
-        )
+        empty = np.flatnonzero(eligible & (nonzeros == 0))[:n_empty]
+        held = np.concatenate([np.flatnonzero(nonzeros), empty])
         # With the fullest first, neighbouring runs have like lengths, and a sweep is quicker.
         held = held[np.argsort(-nonzeros[held])]
         self._columns, count = piece.start + held, len(held)
@@ -63,7 +51,7 @@ class PieceScores:
         self._tiles = ColumnTiles.of(rows, self._place, count)
 
         # One or more empty columns pad the last group, and stand for those not held.
-        gaussians, width = regression.gaussians, (count // _GROUP + 1) * _GROUP
+        width = (count // _GROUP + 1) * _GROUP
         self._variance = aligned_zeros(width, gaussians.count, LANES)
         self._variance[:count] = gaussians.variances(moments)[held, :, np.newaxis]
         self._variance[count:] = gaussians.ridge
@@ -71,53 +59,42 @@ class PieceScores:
         self._open_lanes[:count] = eligible[held] * LANES
         self._find_peaks()
 
-    def describe(self, columns: Ints) -> Shortlist:
+    def shortlist_products(self, columns: Ints) -> Shortlist:
         """Return those of the ascending `columns` that lie in this piece."""
         mine = columns[self._owns(columns)]
-        return self.regression.describe(self._tiles.columns(self._places(mine)))
+        return self.regression.shortlist_products(self._tiles.columns(self._places(mine)))
 
-    def sweep(self, picks: Ints, factor: Floats, closing: Ints) -> None:
+    def sweep(self, picks: Ints, factor: Floats, excluded: Ints) -> None:
         """Condition every candidate on the shortlist's `picks`, in one pass for two models.
 
-        Pick r rules out the columns from `closing[r, 0]` to `closing[r, 1]`.
+        Pick r rules out the columns from `excluded[r, 0]` to `excluded[r, 1]`.
         """
-        regression, gaussians = self.regression, self.regression.gaussians
-        variance = self._variance.reshape(-1, LANES)
+        regression, variance = self.regression, self._variance.reshape(-1, LANES)
         before = np.empty(len(variance))
         restart(variance, regression.lane, before)
-        coefficients, offset = regression.try_columns(picks, factor)
-        project(
-            self._tiles,
-            regression.chosen,
-            regression.y,
-            coefficients,
-            gaussians.row_weight,
-            offset,
-            aligned_zeros(min(self._tiles.height, len(regression.y)), 2, LANES),
-            self._variance,
-        )
-        downdate(before, gaussians.ridge, variance)
-        self._close(closing)
+        residual = aligned_zeros(min(self._tiles.height, len(regression.y)), 2, LANES)
+        project(self._tiles, regression.try_columns(picks, factor), residual, self._variance)
+        downdate(before, regression.gaussians.ridge, variance)
+        self._close(excluded)
         self._find_peaks()
 
-    def skip(self, picks: Ints, factor: Floats, closing: Ints) -> None:
-        """Do as `sweep` and `accept`, but leave the variances for `restore` to set."""
+    def skip(self, picks: Ints, factor: Floats, excluded: Ints) -> None:
+        """Do as `sweep` and `accept`, but leave the variances for `restore_variances` to set."""
         self.regression.try_columns(picks, factor)
-        self._close(closing)
+        self._close(excluded)
         self.accept(len(picks))
 
-    def store(self, lane: int, variances: Floats) -> None:
+    def save_variances(self, lane: int, variances: Floats) -> None:
         """Copy one lane into this piece's part of the subset's columns × models."""
         variances[self._columns] = self._variance[: len(self._columns), :, lane]
 
-    def restore(self, variances: Floats) -> None:
-        """Let every lane describe the next round, with the variances that `store` gave."""
+    def restore_variances(self, variances: Floats) -> None:
+        """Let every lane shortlist_products the next round, with what `save_variances` gave."""
         regression = self.regression
         regression.log_determinants[:] = regression.log_determinants[regression.lane]
         # An empty column that was not held on the ranks of that run reads as zero.
-        self._variance[: len(self._columns)] = np.maximum(
-            variances[self._columns, :, np.newaxis], regression.gaussians.ridge
-        )
+        saved = np.maximum(variances[self._columns], regression.gaussians.ridge)
+        self._variance[: len(self._columns)] = saved[..., np.newaxis]
         self._find_peaks()
 
     def accept(self, count: int) -> None:
@@ -142,7 +119,7 @@ class PieceScores:
         places = self._members(np.flatnonzero(peaks >= least))
         ratios = self._ratios(places)[:, self.regression.lane]
         columns, ratios = self._columns[places[ratios >= least]], ratios[ratios >= least]
-        best = best_first(columns, ratios)[:count]
+        best = by_ratio(columns, ratios)[:count]
         return columns[best], ratios[best]
 
     def information(self, columns: Ints, lanes: Ints) -> Floats:
@@ -152,8 +129,8 @@ class PieceScores:
         scores = information(log_determinants, self.regression.gaussians.log_prior)
         return np.where(self._owns(columns), scores, 0)
 
-    def _close(self, closing: Ints) -> None:
-        for pick, (start, stop) in enumerate(np.maximum(closing - self.piece.start, 0).tolist()):
+    def _close(self, excluded: Ints) -> None:
+        for pick, (start, stop) in enumerate(np.maximum(excluded - self.piece.start, 0).tolist()):
             closed = self._place[start:stop]
             self._open_lanes[closed] = np.minimum(self._open_lanes[closed], pick)
 
@@ -178,37 +155,3 @@ class PieceScores:
         peaks = np.empty((len(places) // group, LANES))
         peak_ratios(self._variance, self._shares, _MASKS, self._open_lanes, places, peaks)
         return peaks
-
-
-_TILED_ENTRY_BYTES = 10
-_LANES_BYTES = 8 * LANES
-
-
-def need(dataset: Dataset, task: Task, world: World) -> Need:
-    """Count a rank's pieces of the data, its candidates' variances, and the factors."""
-    values, width = world.total(dataset.X.size), _columns_with_values(dataset, world)
-    models = 2 if task.options.pooling_in_force == 1 else 1 + len(dataset.classes.names)
-    pieces, arriving = _LANES_BYTES * models * width / world.size, 0.0
-    if dataset.kind == "text":
-        pieces += _TILED_ENTRY_BYTES * values / world.size
-        if task.subsets * world.size > 1:
-            # A piece that has arrived is still held while it is laid out again.
-            arriving = ENTRY_BYTES * values / max(task.subsets, world.size)
-    # Only a triangle of each factor is touched, and by then the block of rows is gone.
-    k = min(task.k, width)
-    factors = 4.0 * k * k * models * max(task.subsets / world.size, 1) - dataset.n_bytes
-    remedy = Need().remedy
-    if factors > pieces:
-        remedy = "lower `k=`" + ", or start fewer ranks on each node" * (world.size > 1)
-    if models > 3:
-        remedy = f"use `pooling=1`, or {remedy}"
-    return Need(pieces + max(factors, arriving), remedy=remedy)
-
-
-def _columns_with_values(dataset: Dataset, world: World) -> int:
-    """Count the view's columns, less the empty ones that a wide matrix may be full of."""
-    if not isinstance(dataset.X, csr_array) or dataset.preparation.vocabulary:
-        return view_width(dataset.preparation)
-    used = np.zeros(dataset.n_features, np.uint8)
-    used[dataset.X.indices] = 1
-    return int(np.count_nonzero(world.reduce(used, "max")))

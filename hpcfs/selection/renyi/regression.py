@@ -4,12 +4,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats, Ints, blocks
 from hpcfs.core.csr import Csr
 from hpcfs.core.simd import aligned_zeros
 from hpcfs.parallel.exchange import cut
 from hpcfs.selection.renyi.gaussians import Gaussians
-from hpcfs.selection.renyi.kernels import BAND_ROWS, LANES, cross_products, own_products
+from hpcfs.selection.renyi.kernels import BAND_ROWS, LANES, Trial, cross_products, own_products
 from hpcfs.selection.renyi.storage import GrowingRows
 
 _PANEL = 64
@@ -31,6 +31,16 @@ class Shortlist(NamedTuple):
         return cls(Csr.joined(list(columns)), np.concatenate(class_sums), np.concatenate(products))
 
 
+class ShortlistStatistics(NamedTuple):
+    """What one subset knows of the shortlist, or with a first axis, what all subsets do."""
+
+    covariance: Floats
+    """Models × columns × columns, given the chosen columns."""
+    log_determinants: Floats
+    log_prior: Floats
+    class_sums: Floats
+
+
 class Regression:
     """Keeps, for each model, the inverse of the Cholesky factor of S's covariance.
 
@@ -48,82 +58,74 @@ class Regression:
         """The lane that stands for S as it is."""
         self._inverse = np.zeros((gaussians.count, k, k))
         self._means = np.zeros((k, len(gaussians.sizes) + 1))
-        self._weightings, self._weighting_of = np.unique(
-            gaussians.row_weight, axis=0, return_inverse=True
-        )
+        weights = gaussians.row_weight
+        self._weightings, self._weighting_of = np.unique(weights, axis=0, return_inverse=True)
 
-    def describe(self, columns: Csr) -> Shortlist:
+    def shortlist_products(self, columns: Csr) -> Shortlist:
         """Relate some of this piece's columns to the classes and to S."""
         n_classes = len(self.gaussians.sizes)
         cell = np.repeat(np.arange(columns.n_rows) * n_classes, np.diff(columns.indptr))
         sums = np.bincount(cell + self.y[columns.indices], columns.data, columns.n_rows * n_classes)
         products = np.zeros((len(self._weightings), columns.n_rows, self.size))
         for weight, out in zip(self._weightings, products, strict=True):
-            cross_products(columns, self.chosen, self.y, weight, *_cursors(columns), out)
+            cross_products(columns, self.chosen, self.y, weight, out)
         class_sums = sums.astype(float).reshape(-1, n_classes)
         return Shortlist(columns, class_sums, products.swapaxes(0, 1))
 
-    def consider(self, shortlist: Shortlist) -> None:
+    def regress_shortlist(self, shortlist: Shortlist) -> None:
         """Regress the whole shortlist on S."""
         self._shortlist = shortlist
         self._shortlist_means = self.gaussians.means(shortlist.class_sums)
         covariance = self._covariance(shortlist.products.swapaxes(0, 1), self._means[: self.size])
         self._loadings = np.empty_like(covariance)
-        for rows, left in _panels(self.size):
+        for rows in blocks(self.size, 1, _PANEL):
+            left = slice(rows.stop)
             self._loadings[..., rows] = covariance[..., left] @ self._inverse[:, rows, left].mT
 
-    def conditional_covariance(self) -> Floats:
-        """Return the shortlist's covariance given S, as models × columns × columns."""
-        columns = self._shortlist.columns
+    def shortlist_statistics(self) -> ShortlistStatistics:
+        """Return the shortlist's covariance given S, with all else that guessing takes."""
+        columns, sums, _ = self._shortlist
         count, groups = columns.n_rows, -(-columns.n_rows // LANES)
         band = aligned_zeros(BAND_ROWS, groups, LANES)
         products = aligned_zeros(len(self._weightings), count, groups, LANES)
         for weight, out in zip(self._weightings, products, strict=True):
-            own_products(columns, band, self.y, weight, *_cursors(columns), out)
+            own_products(columns, band, self.y, weight, out)
         lower = np.tril(products.reshape(-1, count, groups * LANES)[..., :count])
         covariance = self._covariance(lower + np.tril(lower, -1).mT, self._shortlist_means)
         ridge = self.gaussians.ridge * np.eye(count)
-        return covariance + ridge - self._loadings @ self._loadings.mT
+        covariance = covariance + ridge - self._loadings @ self._loadings.mT
+        log_determinants = self.log_determinants[self.lane]
+        return ShortlistStatistics(covariance, log_determinants, self.gaussians.log_prior, sums)
 
-    def try_columns(self, picks: Ints, factor: Floats) -> tuple[Floats, Floats]:
+    def try_columns(self, picks: Ints, factor: Floats) -> Trial:
         """Put some of the shortlist on trial after S, one to a lane.
 
-        `factor` is the Cholesky factor of their covariance given S. Returns the coefficients, and
-        the offsets by class, that make their residuals out of the chosen columns.
+        `factor` is the Cholesky factor of their covariance given S.
         """
         old, new = self.size, self.size + len(picks)
-        self._trial = cut(self._shortlist.columns, picks, 0, len(self.y))
-        self.chosen = self.chosen.extended(self._trial, old, len(self._means))
+        self._on_trial = cut(self._shortlist.columns, picks, 0, len(self.y))
+        self.chosen = self.chosen.extended(self._on_trial, old, len(self._means))
         self._means[old:new] = self._shortlist_means[picks]
         corner = np.tril(np.linalg.inv(factor))
         mixed, added = -corner @ self._loadings[:, picks], self._inverse[:, old:new, :new]
         added[..., :old], added[..., old:] = 0, corner
-        for rows, left in _panels(old):
-            added[..., left] += mixed[..., rows] @ self._inverse[:, rows, left]
+        for rows in blocks(old, 1, _PANEL):
+            added[..., : rows.stop] += mixed[..., rows] @ self._inverse[:, rows, : rows.stop]
         steps = np.zeros_like(self.log_determinants)
         steps[: len(picks)] = 2 * np.log(factor.diagonal(axis1=1, axis2=2)).T
         self.log_determinants = self.log_determinants[self.lane] + steps.cumsum(axis=0)
-        return _in_lanes(added), _in_lanes(self.gaussians.offsets(added @ self._means[:new]))
+        offset = _in_lanes(self.gaussians.offsets(added @ self._means[:new]))
+        return Trial(self.chosen, self.y, _in_lanes(added), self.gaussians.row_weight, offset)
 
     def accept(self, count: int) -> None:
         """Let the first `count` columns on trial join S, and forget the others."""
-        self.chosen.drop(self._trial.indices[self._trial.indptr[count] :])
+        self.chosen.drop(self._on_trial.indices[self._on_trial.indptr[count] :])
         self.size, self.lane = self.size + count, count - 1
 
     def _covariance(self, products: Floats, means: Floats) -> Floats:
         """Centre the shortlist's products with columns that have these means."""
         weighted = self._shortlist_means * self.gaussians.mean_weight[:, np.newaxis]
         return products[self._weighting_of] - weighted @ means.T
-
-
-def _cursors(columns: Csr) -> tuple[Ints, Ints]:
-    return columns.indptr[:-1].copy(), columns.indptr[:-1].copy()
-
-
-def _panels(size: int) -> list[tuple[slice, slice]]:
-    """Return the rows, and the columns that are not all zero, of each panel of a triangle."""
-    stops = [min(top + _PANEL, size) for top in range(0, size, _PANEL)]
-    return [(slice(_PANEL * n, stop), slice(stop)) for n, stop in enumerate(stops)]
 
 
 def _in_lanes(values: Floats) -> Floats:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats, Ints, starts
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.parallel.exchange import first_from
@@ -65,7 +65,7 @@ class GrowingRows(NamedTuple):
 
     @classmethod
     def with_room(cls, room: Ints) -> Self:
-        begin = np.concatenate([[0], np.cumsum(room)]).view(np.uint64)
+        begin = starts(room, np.uint64)
         return cls(begin, begin[:-1].copy(), np.empty(begin[-1], np.uint32), np.empty(begin[-1]))
 
     def extended(self, columns: Csr, first: int, final: int) -> Self:

@@ -25,19 +25,12 @@ from hpcfs.parallel.exchange import Piece, deliver
 from hpcfs.parallel.sums import column_sums
 from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import Candidates, numeric_columns
-from hpcfs.selection.moments import class_moments
 from hpcfs.selection.protocol import TIE, Round, Task
+from hpcfs.selection.renyi import voting
 from hpcfs.selection.renyi.gaussians import Gaussians
 from hpcfs.selection.renyi.kernels import LANES, sum_squares
-from hpcfs.selection.renyi.piece import NO_COLUMN, PieceScores, best_first
-from hpcfs.selection.renyi.regression import Regression, Shortlist
-from hpcfs.selection.renyi.voting import (
-    ShortlistStatistics,
-    deal_rows,
-    look_ahead,
-    lowest_best,
-    winning_subset,
-)
+from hpcfs.selection.renyi.piece import NO_COLUMN, PieceScores, by_ratio
+from hpcfs.selection.renyi.regression import Regression, Shortlist, ShortlistStatistics
 
 MOST_ROUNDS = 20_000
 """Each subset keeps at least two k × k factors, 6 GiB at this k."""
@@ -69,20 +62,22 @@ def by_renyi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
         return iter(())
     sizes = dataset.classes.sizes(world)
     unit = _mean_square(rows, world) if dataset.kind == "text" else 1.0
+    # ridge = smoothing · √subsets / rows, in units of a typical value's square.
     strength = task.options.smoothing_in_force * (np.sqrt(task.subsets) / sizes.sum())
     ridge = float(np.clip(max(strength, _LEAST_RIDGE) * unit, 1e-300, 1e300))
-    spare = k + len(candidates.feature) - dataset.n_features
+    # Empty columns to keep: k winners, and the category indicators that winners may rule out.
+    n_empty = k + len(candidates.feature) - dataset.n_features
 
     def scored(piece: Piece, part: Csr, y: Ints) -> PieceScores:
-        moments = class_moments(part, piece.stop - piece.start, y, len(sizes))
-        gaussians = Gaussians.of(moments.sizes, task.options.pooling_in_force, ridge)
-        return PieceScores(piece, part, moments, Regression(gaussians, y, k), candidates, spare)
+        own_sizes = np.bincount(y, minlength=len(sizes))
+        regression = Regression(Gaussians.of(own_sizes, task.options.pooling_in_force, ridge), y, k)
+        return PieceScores(piece, part, regression, candidates.eligible, n_empty)
 
     plan = candidates.plan(task.subsets, world)
-    subset_of = deal_rows(dataset.classes.y, task.subsets, world)
+    subset_of = voting.deal_rows(dataset.classes.y, task.subsets, world)
     # Unlike a loop, this lets go of each piece before the next arrives.
     pieces = list(starmap(scored, deliver(rows, dataset.classes.y, subset_of, plan, world)))
-    return _Search(task, k, candidates, sizes, ridge, plan, pieces, world).rounds()
+    return _RenyiRounds(task, k, candidates, sizes, ridge, plan, pieces, world).rounds()
 
 
 def _mean_square(rows: Csr, world: World) -> float:
@@ -93,7 +88,7 @@ def _mean_square(rows: Csr, world: World) -> float:
 
 
 @dataclass(frozen=True)
-class _Search:
+class _RenyiRounds:
     """One rank's part in the rounds. Every method is collective."""
 
     task: Task
@@ -107,39 +102,36 @@ class _Search:
 
     def rounds(self) -> Iterator[Round]:
         feature, category = self.candidates.feature, self.candidates.category
-        settled = self._settled_columns()
+        forced = self._forced_columns()
         done, length = self.task.first_round, SHORTLIST[0]
         if self.task.resume_state is not None:
-            self._restore(settled[:done], self.task.resume_state)
-        coming = self._vote(settled[done : done + 1])[0]
+            self._restore(forced[:done], self.task.resume_state)
+        next_vote = self._vote(forced[done : done + 1])[0]
         while done < self.k:
-            given = settled[done : done + LANES] or [coming.winner]
+            given = forced[done : done + LANES] or [next_vote.winner]
             shortlist = self._shortlist(given, length)
             picks, factors, points_to = self._guess(shortlist, given, min(LANES, self.k - done))
             guesses = shortlist[picks]
             for scores in self.pieces:
-                scores.sweep(picks, factors[scores.piece.subset], self._closing(guesses))
+                scores.sweep(picks, factors[scores.piece.subset], self._excluded_ranges(guesses))
 
-            votes = [coming, *self._vote(settled[done + 1 : done + 1 + LANES])]
+            votes = [next_vote, *self._vote(forced[done + 1 : done + 1 + LANES])]
             kept = 0
             while kept < len(guesses) and guesses[kept] == votes[kept].winner:
                 winner, score, nominees = votes[kept]
-                named = feature[nominees]
-                resume_state = partial(self._variances, kept)
-                yield Round(
-                    feature[winner], score, category[winner], points_to[kept], named, resume_state
-                )
+                chosen = feature[winner], score, category[winner], points_to[kept]
+                yield Round(*chosen, feature[nominees], partial(self._variances, kept))
                 kept += 1
             for scores in self.pieces:
                 scores.accept(kept)
-            coming, done = votes[kept], done + kept
+            next_vote, done = votes[kept], done + kept
             length += -2 if kept == len(guesses) else LANES
             length = min(max(length, SHORTLIST[0]), SHORTLIST[-1])
 
-    def _closing(self, columns: Ints) -> Ints:
+    def _excluded_ranges(self, columns: Ints | list[int]) -> Ints:
         """Return the start and stop of the columns that each of these rules out."""
         feature = self.candidates.feature
-        return np.searchsorted(feature, feature[columns, np.newaxis] + [0, 1])
+        return np.searchsorted(feature, feature[columns][:, np.newaxis] + [0, 1])
 
     def _variances(self, lane: int) -> Floats | None:
         """Return subsets × columns × models of conditional variances, unless they are too many."""
@@ -149,7 +141,7 @@ class _Search:
             return None
         variances = np.zeros(shape)
         for scores in self.pieces:
-            scores.store(lane, variances[scores.piece.subset])
+            scores.save_variances(lane, variances[scores.piece.subset])
         return self.world.reduce(variances, "max")
 
     def _restore(self, chosen: list[int], variances: Floats) -> None:
@@ -158,12 +150,12 @@ class _Search:
             given = chosen[first : first + LANES]
             picks, factors, _ = self._guess(np.sort(given), given, len(given))
             for scores in self.pieces:
-                scores.skip(picks, factors[scores.piece.subset], self._closing(np.array(given)))
+                scores.skip(picks, factors[scores.piece.subset], self._excluded_ranges(given))
         for scores in self.pieces:
-            scores.restore(variances[scores.piece.subset])
+            scores.restore_variances(variances[scores.piece.subset])
 
-    def _settled_columns(self) -> list[int]:
-        """Return the scored column of each settled round; an included feature takes its best."""
+    def _forced_columns(self) -> list[int]:
+        """Return the scored column of each forced round; an included feature takes its best."""
         start, columns = self.task.start, []
         for place, feature in enumerate(self.task.forced_columns):
             span = self.candidates.of_feature(feature)
@@ -172,7 +164,7 @@ class _Search:
             else:
                 values = np.arange(span.start, span.stop)
                 scores = self._information(values, np.zeros_like(values))
-                columns.append(values[lowest_best(scores.sum(axis=0))])
+                columns.append(values[voting.lowest_best(scores.sum(axis=0))])
         return columns
 
     def _shortlist(self, given: list[int], length: int) -> Ints:
@@ -189,40 +181,30 @@ class _Search:
         shortlist = [np.array(given)]
         for subset in range(min(self.task.subsets, 2 * length)):
             columns, ratios = map(np.concatenate, zip(*found[subset], strict=True))
-            shortlist.append(columns[best_first(columns, ratios)[:each]])
+            shortlist.append(columns[by_ratio(columns, ratios)[:each]])
         return np.unique(np.concatenate(shortlist))
 
     def _guess(self, shortlist: Ints, given: list[int], count: int) -> tuple[Ints, Floats, Ints]:
         """Have rank 0 guess winners; return their places, factors and the classes they point to."""
         mine = []
-        for scores, described in zip(self.pieces, self._share(shortlist), strict=True):
-            regression = scores.regression
-            regression.consider(described)
+        for scores, products in zip(self.pieces, self._share(shortlist), strict=True):
+            scores.regression.regress_shortlist(products)
             if scores.piece.start == 0:
-                covariance = regression.conditional_covariance()
-                log_determinants = regression.log_determinants[regression.lane]
-                log_prior = regression.gaussians.log_prior
-                mine.append(
-                    ShortlistStatistics(
-                        covariance, log_determinants, log_prior, described.class_sums
-                    )
-                )
+                mine.append(scores.regression.shortlist_statistics())
         gathered = [statistics for theirs in self.world.gather(mine) for statistics in theirs]
-
-        def guess() -> tuple[Ints, Floats, Ints]:
-            statistics = ShortlistStatistics(*map(np.array, zip(*gathered, strict=True)))
+        guessed: Any = None
+        if self.world.is_root:
+            joined = ShortlistStatistics(*map(np.array, zip(*gathered, strict=True)))
             feature, first = self.candidates.feature[shortlist], np.searchsorted(shortlist, given)
-            own_voters = self.task.options.classic
-            picks, factors = look_ahead(statistics, feature, first, count, self.ridge, own_voters)
-            class_means = statistics.class_sums[:, picks].sum(axis=0) / self.sizes
-            return picks, factors, class_means.argmax(axis=1)
-
-        guessed: Any = guess() if self.world.is_root else None
+            classic = self.task.options.classic
+            picks, factors = voting.look_ahead(joined, feature, first, count, self.ridge, classic)
+            class_means = joined.class_sums[:, picks].sum(axis=0) / self.sizes
+            guessed = picks, factors, class_means.argmax(axis=1)
         return self.world.broadcast(guessed)
 
     def _share(self, shortlist: Ints) -> list[Shortlist]:
         """Give each piece the whole shortlist on its subset's rows, from the subset's pieces."""
-        mine = {scores.piece.subset: scores.describe(shortlist) for scores in self.pieces}
+        mine = {scores.piece.subset: scores.shortlist_products(shortlist) for scores in self.pieces}
         if len(self.plan) == self.task.subsets:
             return list(mine.values())
         parcels: list[dict[int, Shortlist]] = [{} for _ in range(self.world.size)]
@@ -232,8 +214,8 @@ class _Search:
         arrived = self.world.alltoall(parcels)
         return [Shortlist.joined([got[s] for got in arrived if s in got]) for s in mine]
 
-    def _vote(self, settled: list[int]) -> list[Vote]:
-        """Hold the vote of every lane. The first lanes' winners may be settled already."""
+    def _vote(self, forced: list[int]) -> list[Vote]:
+        """Hold the vote of every lane. The first lanes' winners may be forced."""
         best = np.zeros((self.task.subsets, LANES))
         for scores in self.pieces:
             best[scores.piece.subset] = scores.best_ratios()
@@ -245,13 +227,13 @@ class _Search:
         for theirs in self.world.allgather(mine):
             for subset, columns in theirs:
                 np.minimum(nominees[:, subset], columns, out=nominees[:, subset])
-        nominees[: len(settled)] = np.array(settled)[:, np.newaxis]
+        nominees[: len(forced)] = np.array(forced)[:, np.newaxis]
 
         information = self._information(nominees, np.arange(LANES)[:, np.newaxis])
         means = information.mean(axis=0)
-        votes = []
+        votes, classic = [], self.task.options.classic
         for lane, named in enumerate(nominees):
-            subset = winning_subset(named, information[:, lane], self.task.options.classic)
+            subset = voting.winning_subset(named, information[:, lane], classic)
             votes.append(Vote(named[subset], means[lane, subset], named))
         return votes
 

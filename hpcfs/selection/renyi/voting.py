@@ -1,7 +1,5 @@
 """The subsets' vote, and guessing its next winners by playing the rounds on a shortlist alone."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
@@ -9,18 +7,14 @@ from hpcfs.data.folds import deal_by_class
 from hpcfs.parallel.world import World
 from hpcfs.selection.protocol import TIE
 from hpcfs.selection.renyi.gaussians import information
+from hpcfs.selection.renyi.regression import ShortlistStatistics
 
 
 def deal_rows(y: Ints, subsets: int, world: World) -> Ints:
-    """Return the subset of each row here: rank 0 sorts all rows by class, and deals them out."""
+    """Return the subset of each row here: all ranks' rows are sorted by class, and dealt out."""
     if subsets == 1:
         return np.zeros(len(y), np.int32)
-    blocks = world.gather(y)
-    hands: list[Ints] = [y[:0]] * world.size
-    if world.is_root:
-        subset_of = deal_by_class(np.concatenate(blocks), subsets)
-        hands = np.split(subset_of, np.cumsum([len(block) for block in blocks])[:-1])
-    return world.alltoall(hands)[0]
+    return deal_by_class(world.concatenate(y), subsets)[world.own_rows(len(y))].copy()
 
 
 def lowest_best(scores: Floats) -> Ints:
@@ -42,16 +36,6 @@ def winning_subset(nominees: Ints, information: Floats, own_voters: bool) -> int
     totals[votes < votes.max()] = -np.inf
     by_index = nominees.argsort()
     return int(by_index[lowest_best(totals[by_index])])
-
-
-class ShortlistStatistics(NamedTuple):
-    """What one subset knows of the shortlist, or with a first axis, what all subsets do."""
-
-    covariance: Floats
-    """Models × columns × columns, given the chosen columns."""
-    log_determinants: Floats
-    log_prior: Floats
-    class_sums: Floats
 
 
 def look_ahead(
