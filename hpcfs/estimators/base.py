@@ -2,7 +2,8 @@
 
 import copy
 import re
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any, ClassVar, Self
@@ -10,17 +11,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import Tags
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.validation import (
-    check_consistent_length,
-    check_is_fitted,
-    column_or_1d,
-    validate_data,
-)
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from hpcfs.core.arrays import Array, Matrix, strings
+from hpcfs.core.arrays import Array, Ints, Mask, Matrix, strings
 from hpcfs.core.errors import InputError, rewrite_option_names, suggestion
+from hpcfs.core.methods import Entry, unused_options
+from hpcfs.core.options import plain
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import canonical
 from hpcfs.data.options import Kind
@@ -38,10 +37,11 @@ class Estimator(BaseEstimator):
     comm: Any
     _parameter_names: ClassVar[dict[str, str]] = {}
     """The options that go by another name here."""
+    _allows_nan: ClassVar[bool] = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self._allows_nan
         tags.target_tags.required = True
         return tags
 
@@ -81,7 +81,7 @@ class Estimator(BaseEstimator):
             raise InputError("a pickle cannot hold comm: use n_jobs=1, or set_params(comm=...)")
         world = world_of(self.comm)
         mine = {"the call": f"{type(self).__name__}.{method}"}
-        mine |= {name: _spelled(v) for name, v in self.get_params().items() if name != "comm"}
+        mine |= {name: repr(plain(v)) for name, v in self.get_params().items() if name != "comm"}
         first, *others = world.allgather(mine)
         for rank, other in enumerate(others, 1):
             for name, value in first.items():
@@ -109,25 +109,8 @@ class Estimator(BaseEstimator):
         self, X: Any, y: Any, kind: Kind | None, world: World
     ) -> tuple[Dataset, Array]:
         """Check this rank's rows; return them, and the labels of all ranks in order."""
-        X, y = self._checked_block(X, y, world)
-        if len(set(world.allgather(kind))) > 1:
-            raise InputError("some ranks' blocks are sparse and others dense; store them alike")
-        labels = np.unique(np.concatenate([u for u in world.allgather(np.unique(y)) if len(u)]))
-        if len(labels) < 2:
-            raise InputError("y holds only one class; at least two are needed")
-        X, kind = self._canonical(X, kind, world)
-        given = getattr(self, "feature_names_in_", None)
-        names = strings(np.arange(X.shape[1]) if given is None else given)
-        target = Classes(np.searchsorted(labels, y).astype(np.int32), strings(map(str, labels)))
-        dataset = Dataset(X, target, None, Preparation(kind, names, named=given is not None))
-        dataset.refuse_measurement(world)
-        return dataset, labels
-
-    def _checked_block(self, X: Any, y: Any, world: World) -> tuple[Any, Array]:
-        """Apply scikit-learn's checks, and refuse blocks whose columns differ between ranks."""
         with checking(world):
-            check_indices(X)
-            X, y = validate_data(self, X, y, **self._array_rules(world.size > 1))
+            X, y = self._validated(X, may_be_empty=world.size > 1, y=y)
             if len(y):
                 check_classification_targets(y)
         layouts = world.allgather((X.shape[1], tuple(getattr(self, "feature_names_in_", ()))))
@@ -135,25 +118,49 @@ class Estimator(BaseEstimator):
             raise InputError("the ranks' blocks differ in their number of columns or their names")
         if not world.total(len(y)):
             raise InputError("no rank has any rows")
-        return X, y
+        if len(set(world.allgather(kind))) > 1:
+            raise InputError("some ranks' blocks are sparse and others dense; store them alike")
+        labels = np.unique(np.concatenate([u for u in world.allgather(np.unique(y)) if len(u)]))
+        if len(labels) < 2:
+            raise InputError("y holds only one class; at least two are needed")
+        X, kind = canonical(X, kind, world, allow_nan=self._allows_nan)
+
+        given = getattr(self, "feature_names_in_", None)
+        names = strings(np.arange(X.shape[1]) if given is None else given)
+        target = Classes(np.searchsorted(labels, y).astype(np.int32), strings(map(str, labels)))
+        dataset = Dataset(X, target, None, Preparation(kind, names, named=given is not None))
+        dataset.refuse_measurement(world)
+        return dataset, labels
 
     def _test_block(self, X: Any, kind: Kind) -> Matrix:
         """Check rows to predict, and store them as the training rows were."""
         check_is_fitted(self)
-        check_indices(X)
-        X = validate_data(self, X, reset=False, **self._array_rules(self.comm is not None))
-        return self._canonical(X, kind, World())[0]
+        X = self._validated(X, may_be_empty=self.comm is not None, reset=False)
+        return canonical(X, kind, World(), allow_nan=self._allows_nan)[0]
 
-    def _canonical(self, X: Any, kind: Kind | None, world: World) -> tuple[Matrix, Kind]:
-        return canonical(X, kind, world, allow_nan=self.__sklearn_tags__().input_tags.allow_nan)
+    def _validated(self, X: Any, may_be_empty: bool, **more: Any) -> Any:
+        """Return what `validate_data` does. `canonical` is left to say where a value is bad."""
+        if sparse.issparse(X) and X.format in ("csr", "csc"):
+            # scikit-learn lets through a matrix that points outside itself.
+            copy.copy(X).check_format(full_check=True)  # on a copy, as it may replace the arrays
+        more |= {"ensure_min_samples": 0 if may_be_empty else 1, "ensure_all_finite": False}
+        return validate_data(self, X, accept_sparse="csr", dtype=np.float64, **more)
 
-    def _array_rules(self, may_be_empty: bool) -> dict[str, Any]:
-        return {
-            "accept_sparse": "csr",
-            "dtype": np.float64,
-            "ensure_min_samples": 0 if may_be_empty else 1,
-            "ensure_all_finite": False,  # `canonical` also says where the value is
-        }
+
+class BaseSelector(SelectorMixin, Estimator):
+    """An estimator that keeps some columns."""
+
+    _allows_nan = True
+    _columns: Ints
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self._columns)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
 
 
 class BaseClassifier(ClassifierMixin, Estimator):
@@ -207,6 +214,12 @@ def with_options(group: Any, given: dict[str, Any], more: dict[str, Any] | None)
     return group(**{name: given[name] for name in known if name in given} | (more or {}))
 
 
+def warn_of_unused(options: dict | None, registry: Mapping[str, Entry], name: str) -> None:
+    """Warn the caller of `fit` of any options that mean nothing to the method of this name."""
+    if unused := sorted(unused_options(registry, [name]).intersection(options or ())):
+        warnings.warn(f"options with no effect on {name}: {', '.join(unused)}", stacklevel=3)
+
+
 @contextmanager
 def checking(world: World) -> Iterator[None]:
     """Run scikit-learn's checks on this rank's rows, and raise any rank's refusal on all."""
@@ -218,20 +231,3 @@ def checking(world: World) -> Iterator[None]:
             if isinstance(error, TypeError) and world.size == 1:
                 raise
             raise InputError(str(error)) from None
-
-
-def _spelled(value: Any) -> str:
-    """Spell a parameter in one way, whatever NumPy type or order of keys it came in."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, dict):
-        pairs = sorted(f"{_spelled(key)}: {_spelled(item)}" for key, item in value.items())
-        return "{" + ", ".join(pairs) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_spelled, value)) + "]"
-    return repr(value)
-
-
-def check_indices(X: Any) -> None:
-    """Refuse a compressed matrix that points outside itself, which scikit-learn lets through."""
-    if sparse.issparse(X) and X.format in ("csr", "csc"):
-        copy.copy(X).check_format(full_check=True)  # on a copy, as it may replace the arrays

@@ -1,13 +1,11 @@
-"""`Classifier`: any classifier of the table, as `hpcfs train` fits it."""
+"""`Classifier`: any classifier of the registry, as `hpcfs train` fits it."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-from sklearn.utils import Tags
-
 from hpcfs.data.options import Kind, Reading
-from hpcfs.estimators.base import BaseClassifier, with_options
-from hpcfs.models.classifiers import Training
+from hpcfs.estimators.base import BaseClassifier, warn_of_unused, with_options
+from hpcfs.models.classifiers import CLASSIFIERS, Training
 from hpcfs.models.model import fit_model
 
 
@@ -39,6 +37,8 @@ class Classifier(BaseClassifier):
     ['b']
     """
 
+    _allows_nan = True
+
     classifier: str = "svm"
     _: KW_ONLY
     options: dict[str, Any] | None = None
@@ -52,9 +52,5 @@ class Classifier(BaseClassifier):
             dataset, self.classes_ = self._training_block(X, y, Reading.of(self).kind, world)
             self.model_ = fit_model(dataset, None, training, world)
             self._kind, self._predict = dataset.kind, self.model_.predictor(world)
+        warn_of_unused(self.options, CLASSIFIERS, training.classifier)
         return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags

@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags
 from sklearn.utils.multiclass import unique_labels
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hpcfs.core.arrays import Array, Ints, Mask, Matrix, strings
+from hpcfs.core.arrays import Array, Ints, Matrix, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.columns import as_categories, in_columns_of
 from hpcfs.data.dataset import Dataset
@@ -20,7 +17,7 @@ from hpcfs.data.matrices import canonical
 from hpcfs.data.options import Kind
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes
-from hpcfs.estimators.base import Estimator, check_indices, checking
+from hpcfs.estimators.base import BaseSelector, checking
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Metric, Reducing
 from hpcfs.roughset.reduce import find_reduct
@@ -30,7 +27,7 @@ from hpcfs.roughset.update import add_rows, repair
 
 
 @dataclass(repr=False, eq=False)
-class NeighborhoodReducer(SelectorMixin, Estimator):
+class NeighborhoodReducer(BaseSelector):
     """Keep a minimal set of columns that tells the classes apart as well as all of them do.
 
     Two rows are neighbours when they agree on the categorical columns and lie within `delta`
@@ -70,6 +67,8 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
     [0, 1]
     """
 
+    _parameter_names: ClassVar = {"features": "X"}
+
     delta: float | Literal["auto"] = "auto"
     _: KW_ONLY
     metric: Metric = "manhattan"
@@ -79,8 +78,8 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find the reduct of a dense or sparse matrix, and freeze δ and the columns' ranges."""
-        kind: Kind = "text" if sparse.issparse(X) and not len(self.categorical) else "table"
         with self._collective("fit") as world:
+            kind: Kind = "text" if sparse.issparse(X) and not len(self.categorical) else "table"
             reducing = Reducing.of(self)
             dataset, labels = self._training_block(X, y, kind, world)
             dataset = as_categories(dataset, self._categorical_columns(dataset.preparation), world)
@@ -99,10 +98,8 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
             X, y = self._more_rows(X, y, world)
             every_y = np.concatenate([block for block in world.allgather(y) if len(block)] or [y])
             labels, codes = _extended(self._labels, every_y)
-            if len(labels) > len(self._labels):
-                unique_labels(
-                    np.array(self._labels.tolist()), every_y
-                )  # Refuses NaN and mixed types.
+            if len(labels) > len(self._labels):  # Refuse NaN and mixed types.
+                unique_labels(np.array(self._labels.tolist()), every_y)
             block = Dataset(X, Classes(y, strings([])), None, replace(known, categories={}))
             if known.categories:
                 block = in_columns_of(as_categories(block, list(known.categories), world), known)
@@ -111,22 +108,10 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
             reduct, cases = add_rows(self._reduct, world.concatenate(cells), codes, world)
             return self._keep(repair(reduct, world), block.preparation, labels, cases)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-    def _get_support_mask(self) -> Mask:
-        check_is_fitted(self)
-        return np.isin(np.arange(self.n_features_in_), self.reduct_)
-
     def _more_rows(self, X: Any, y: Any, world: World) -> tuple[Matrix, Array]:
         """Check a later block, without the checks of `y` that would cost more than adding a row."""
         with checking(world):
-            check_indices(X)
-            X = validate_data(self, X, reset=False, **self._array_rules(world.size > 1))
-            y = np.ravel(y)
+            X, y = self._validated(X, may_be_empty=world.size > 1, reset=False), np.ravel(y)
             if len(y) != X.shape[0]:
                 raise InputError(f"X has {X.shape[0]:,} rows and y has {len(y):,} labels")
         return canonical(X, self._preparation.kind, world)[0], y
@@ -145,8 +130,9 @@ class NeighborhoodReducer(SelectorMixin, Estimator):
         self._reduct: Reduct = reduct
         self._preparation: Preparation = preparation
         self._labels: Array = labels
-        self.reduct_, self.delta_ = reduct.columns, reduct.delta
-        self.positive_, self.cases_ = reduct.search.positive.copy(), cases
+        self.reduct_ = self._columns = reduct.columns
+        self.delta_, self.cases_ = reduct.delta, cases
+        self.positive_ = reduct.search.positive.copy()
         return self
 
 

@@ -5,14 +5,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from hpcfs.core.arrays import Mask
 from hpcfs.core.options import Count
 from hpcfs.data.options import Kind, Reading
-from hpcfs.estimators.base import Estimator, with_options
+from hpcfs.estimators.base import BaseSelector, warn_of_unused, with_options
 from hpcfs.selection.criteria import CRITERIA, CriterionName, Scoring
 from hpcfs.selection.select import select_features, task_of
 
@@ -24,7 +21,7 @@ class _Selecting(Scoring):
 
 
 @dataclass(repr=False, eq=False)
-class FeatureSelector(SelectorMixin, Estimator):
+class FeatureSelector(BaseSelector):
     """Choose the features that carry the most information about the label.
 
     Parameters
@@ -101,22 +98,18 @@ class FeatureSelector(SelectorMixin, Estimator):
             dataset, self.classes_ = self._training_block(X, y, Reading.of(self).kind, world)
             task = task_of(dataset, options.criterion, options.k, options, world)
             selection = select_features(dataset, task, world)
+        warn_of_unused(self.options, CRITERIA, options.criterion)
         if selection.stop_reason == "exhausted":
             found = len(selection.columns)
             warnings.warn(f"k is {self.k}, but only {found} columns are usable", stacklevel=2)
         label_of = dict(zip(dataset.classes.names.tolist(), self.classes_, strict=True))
-        self.selection_, self.order_, self.scores_ = selection, selection.columns, selection.scores
+        self.selection_, self.scores_ = selection, selection.scores
+        self.order_ = self._columns = selection.columns
         self.points_to_ = np.array([label_of.get(name) for name in selection.points_to.tolist()])
         return self
 
-    def _get_support_mask(self) -> Mask:
-        check_is_fitted(self)
-        return np.isin(np.arange(self.n_features_in_), self.order_)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
         entry = CRITERIA.get(str(self.criterion))
         tags.input_tags.positive_only = bool(entry and not entry.takes_negatives)
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

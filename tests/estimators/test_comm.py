@@ -72,6 +72,23 @@ def test_sparse_blocks_beside_dense_ones_are_refused(comm, block):
         LinearSVM(comm=comm).fit(sparse.csr_array(block[0]) if comm.rank else block[0], block[1])
 
 
+def test_a_parameter_of_a_wrong_type_on_one_rank_is_refused_on_all(comm, block):
+    reducer = NeighborhoodReducer(categorical=3 if comm.rank else (), comm=comm)
+    with pytest.raises(ValueError, match=r"categorical is \[\] on rank 0 and 3 on rank 1"):
+        reducer.fit(sparse.csr_array(block[0]), block[1])
+
+
+class Unreadable:
+    def __array__(self, *args, **kwargs):
+        raise OSError("the disk has gone")
+
+
+@pytest.mark.parametrize("Estimator", PARAMETER)
+def test_any_error_in_reading_one_ranks_block_is_raised_on_all(Estimator, comm, block):
+    with pytest.raises(OSError, match="the disk has gone"):
+        Estimator(comm=comm).fit(Unreadable() if comm.rank == 1 else block[0], block[1])
+
+
 def test_partial_fit_is_refused_on_all_ranks(comm, block):
     reducer = NeighborhoodReducer(comm=comm).fit(*block)
     with pytest.raises(ValueError, match="dict"):

@@ -85,3 +85,8 @@ def test_blocks_on_ranks_equal_one_fit(comm, world):
         serial.partial_fit(task.X[rows], task.y[rows])
         for name in ("reduct_", "delta_", "positive_", "cases_"):
             assert np.array_equal(getattr(ours, name), getattr(serial, name))
+
+
+def test_too_many_terms_are_refused_without_naming_a_flag():
+    with pytest.raises(InputError, match=r"select about 500 first, and give them as X=$"):
+        NeighborhoodReducer().fit(sparse.eye_array(4, 6000, format="csr"), [0, 0, 1, 1])
