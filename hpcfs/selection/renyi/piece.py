@@ -89,7 +89,7 @@ class PieceScores:
         variances[self._columns] = self._variance[: len(self._columns), :, lane]
 
     def restore_variances(self, variances: Floats) -> None:
-        """Let every lane shortlist_products the next round, with what `save_variances` gave."""
+        """Let every lane describe the next round, with what `save_variances` gave."""
         regression = self.regression
         regression.log_determinants[:] = regression.log_determinants[regression.lane]
         # An empty column that was not held on the ranks of that run reads as zero.
