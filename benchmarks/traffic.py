@@ -24,7 +24,7 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.options import Reading
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes
-from hpcfs.io.readers.matrices import read_matrix
+from hpcfs.io.readers import open_source
 from hpcfs.parallel.mpi import MpiWorld
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Reducing
@@ -131,7 +131,7 @@ def _size(value: Any) -> int:
 def _text(paths: list[Path], world: World) -> Dataset:
     """Read the dataset, or make up 20,000 documents in 20 classes over 50,000 terms."""
     if paths:
-        return read_matrix(paths, Reading(), world)
+        return open_source(paths, Reading(), world)
     rng, rows, width, length = np.random.default_rng(0), 20_000, 50_000, 60
     y = rng.integers(20, size=rows)
     terms = (width ** rng.random((rows, length))).astype(np.int32) - 1

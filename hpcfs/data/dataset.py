@@ -88,12 +88,14 @@ class Dataset:
             raise InputError("no row has a label; name the column that holds it with `label=`")
         if left_out := world.total(self.n_rows) - kept:
             rows = rows.with_notes(f"Rows left out for having no label: {left_out:,}.")
-        target, notes = rows.target.for_learning(world)
-        return replace(rows, target=target).with_notes(*notes)
+        target = rows.target.for_learning(world)
+        label = self.preparation.reading.label
+        note = f"Label{f' {label!r}' if label else ''}: {target.describe()}."
+        return replace(rows, target=target).with_notes(note)
 
-    def take(self, rows: Mask) -> Self:
+    def take(self, rows: Mask | slice) -> Self:
         """Return some rows of this block."""
-        if rows.all():
+        if rows == slice(0, self.n_rows) if isinstance(rows, slice) else rows.all():
             return self
         return replace(
             self,

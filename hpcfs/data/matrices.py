@@ -1,5 +1,7 @@
 """From a bare matrix, however it is stored, to the one storage that its kind has."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -42,11 +44,29 @@ def canonical(
         _refuse_bad_values(X, first, allow_nan and kind == "table" and not sparse.issparse(X))
     if kind == "text":
         return (X if sparse.issparse(X) else sparse.csr_array(X)), kind
-    _refuse_hollow_table(X, world)
+    _refuse_huge_dense_copy(X, world)
     return (X.toarray() if sparse.issparse(X) else X), kind
 
 
-def _refuse_hollow_table(X: Matrix, world: World) -> None:
+def missing_numbers(codes: Sequence[str]) -> list[float]:
+    """Return the numbers that `missing=` names. Infinity stands for both its signs."""
+    numbers = []
+    for code in codes:
+        with suppress(ValueError):
+            number = float(code.replace("−", "-").replace(",", "."))
+            numbers += [np.inf, -np.inf] if np.isinf(number) else [number]
+    return numbers
+
+
+def with_missing(block: Any, codes: Sequence[str]) -> Any:
+    """Return a matrix with NaN for the values that `missing=` names, which makes it dense."""
+    if not (numbers := missing_numbers(codes)):
+        return block
+    dense = block.toarray() if sparse.issparse(block) else block
+    return np.where(np.isin(dense, numbers), np.nan, dense)
+
+
+def _refuse_huge_dense_copy(X: Matrix, world: World) -> None:
     """Refuse to spell out a sparse matrix that would take far more memory than it does."""
     rows, stored = world.total(X.shape[0]), world.total(X.size)
     if rows * X.shape[1] > max(FREE_CELLS, MOST_CELLS_PER_VALUE * stored):

@@ -1,6 +1,7 @@
-"""Finding a column by its name, as people type it."""
+"""Names as people type them, and as messages show them."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 
@@ -24,3 +25,27 @@ def each_name(entries: Iterable[str], names: Sequence[str]) -> Iterator[str]:
     for entry in entries:
         is_whole = "," not in entry or lookup(entry, names) is not None
         yield from [entry] if is_whole else map(str.strip, entry.split(","))
+
+
+def numbered_repeats(names: list[str]) -> list[str]:
+    """Make names distinct, as pandas does: the second `x` becomes `x.1`."""
+    taken, distinct = set(names), []
+    if len(taken) == len(names):
+        return names
+    repeats = Counter[str]()
+    for name in names:
+        while repeats[name] and f"{name}.{repeats[name]}" in taken:
+            repeats[name] += 1
+        distinct.append(f"{name}.{repeats[name]}" if repeats[name] else name)
+        repeats[name] += 1
+    return distinct
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    """Return a few names for a message, and how many more there are."""
+    shown = ", ".join(map(shorten, names[:most]))
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def shorten(value: str) -> str:
+    return repr(value if len(value) <= 40 else f"{value[:37]}...")

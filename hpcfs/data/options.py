@@ -17,8 +17,8 @@ class Reading(Options):
     """Treat the data as text (columns share a unit) or as a table (each has its own)."""
     label: str | None = None
     """The column or field that holds the class, by name or position from 0."""
-    text: str | None = None
-    """The column or field that holds the document."""
+    text: tuple[str, ...] = ()
+    """The column or field that holds the document. Repeat to join a title and a body."""
     id: str | None = None
     """The column or field that names each row."""
     group: str | None = None
@@ -27,22 +27,39 @@ class Reading(Options):
     """A column that is not a feature. Repeat for more."""
     categorical: tuple[str, ...] = ()
     """A column whose values are categories even if they are numbers. Repeat for more."""
+    missing: tuple[str, ...] = ()
+    """A value that stands for a missing cell, such as -200 or inf. Repeat for more."""
+    similar_labels: Literal["merge", "keep"] | None = None
+    """Whether labels such as ham, Ham and "ham." are one class, or are kept apart."""
+    normalize: Literal["counts"] | None = None
+    """Scale each row of raw counts to a common total, and take log(1 + x)."""
+    transpose: bool | None = None
+    """Whether each column of the source is an example, where the labels do not tell."""
     encoding: str | None = None
     """The source's text encoding, where it is not recognised."""
     header: bool | None = None
     """Whether a table's first row names its columns, where that is not recognised."""
     separator: str | None = None
-    """The character between a table's cells, or "tab" or "space", where it is not recognised."""
+    """The character between a table's cells, or "tab", "space" or "first-space"."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark, where numbers such as 1,234 could mean two things."""
     sheet: str | None = None
     """The sheet of a workbook, by name or position from 0. The default is its first table."""
     labels: Path | None = None
-    """A file with one label to a line, for a matrix that holds none."""
+    """A file of labels for a table or matrix: one to a line, or beside the rows' ids."""
     matrix_path: str | None = None
     """Where the matrix is inside an HDF5 or MATLAB file."""
     label_path: str | None = None
     """Where the labels are inside an HDF5 or MATLAB file."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", self.columns("text"))  # Format 1 has one name, or none.
+        super().__post_init__()
+
+    def columns(self, option: str) -> tuple[str, ...]:
+        """Return the names that an option gives, whether it takes one or several."""
+        given = getattr(self, option) or ()
+        return (given,) if isinstance(given, str) else tuple(given)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,4 +108,4 @@ class IncludeExclude(Options):
     include: tuple[str, ...] = ()
     """Features that are chosen first, whatever they score."""
     exclude: tuple[str, ...] = ()
-    """Features that are never chosen."""
+    """Features that are never chosen: names, a pattern such as 'RP*', or a file of names."""

@@ -2,8 +2,8 @@
 
 import math
 import re
+import unicodedata
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -13,6 +13,7 @@ import numpy as np
 from hpcfs.core.arrays import Array, Ints, Mask, Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.metrics import Metrics
+from hpcfs.data.names import listing
 from hpcfs.parallel.world import World
 
 UNLABELLED = -1
@@ -20,7 +21,6 @@ UNLABELLED = -1
 _WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,99}))(?:\.0*)?")
 _TRUTHS = ("true", "false")
 _FEW_ROWS = 50
-_MOST_CLASSES_NOTED = 8
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,18 @@ class Target(ABC):
         """Return each row's stratum, which every split shares out evenly, or `UNLABELLED`."""
 
     @abstractmethod
-    def for_learning(self, world: World) -> tuple[Self, list[str]]:
-        """Check that labelled rows can be learnt from. Return them, and notes for the summary."""
+    def for_learning(self, world: World) -> Self:
+        """Check that labelled rows can be learnt from, and return their target."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """Say what there is to predict, for the summary."""
 
     @abstractmethod
     def score(self, predicted: Array, world: World) -> Any:
         """Measure predictions of `y` on the labelled rows."""
 
-    def take(self, rows: Mask) -> Self:
+    def take(self, rows: Mask | slice) -> Self:
         return replace(self, y=self.y[rows])
 
 
@@ -60,6 +64,8 @@ class Classes(Target):
     form = "classes"
     names: Strings
     """The labels of all ranks, in order."""
+    similar: str | None = "keep"
+    """What becomes of labels such as `ham` and `Ham.`: "merge", "keep", or None to ask."""
 
     @classmethod
     def of(cls, labels: Strings, world: World) -> Self:
@@ -87,18 +93,26 @@ class Classes(Target):
         """Count each class's rows on all ranks."""
         return world.reduce(np.bincount(self.y[self.labelled], minlength=len(self.names)))
 
-    def for_learning(self, world: World) -> tuple[Self, list[str]]:
+    def for_learning(self, world: World) -> Self:
         """Drop the classes that have no row, and refuse fewer than two."""
         has_rows = self.sizes(world) > 0
-        names = self.names[has_rows].tolist()
-        if len(names) < 2:
+        if len(names := self.names[has_rows]) < 2:
             raise InputError(f"there is only one class, {names[0]!r}; at least two are needed")
-        spellings, notes = Counter(map(str.casefold, names)), []
-        if alike := [name for name in names if spellings[name.casefold()] > 1]:
-            shown = ", ".join(map(repr, sorted(alike, key=str.casefold)[:_MOST_CLASSES_NOTED]))
-            notes.append(f"Letter case alone tells {len(alike):,} classes apart: {shown}.")
-        y = (np.cumsum(has_rows, dtype=np.int32) - 1)[self.y]
-        return type(self)(y, self.names[has_rows]), notes
+        return replace(self, y=(np.cumsum(has_rows, dtype=np.int32) - 1)[self.y], names=names)
+
+    def describe(self) -> str:
+        return f"{len(self.names):,} classes, {listing(self.names.tolist())}"
+
+    def with_similar(self, choice: str | None, world: World) -> Self:
+        """Merge similar labels under their commonest spelling, or keep them, or ask which."""
+        classes, names = replace(self, similar=choice), self.names.tolist()
+        if choice == "keep" or len(set(map(_folded, names))) == len(names):
+            return classes
+        commonest_last = self.names[np.argsort(-self.sizes(world), kind="stable")[::-1]].tolist()
+        kept = ordered({_folded(name): name for name in commonest_last}.values())
+        if choice is None:
+            refuse_similar(sorted(set(names) - set(kept)), kept)
+        return classes.renumbered_as(strings(kept))
 
     def score(self, predicted: Ints, world: World) -> Metrics:
         y, predicted = self.y[self.labelled], predicted[self.labelled]
@@ -112,15 +126,19 @@ class Classes(Target):
         Files differ in how they spell whole numbers and truth, so those match in any spelling.
         """
         names: list[str] = known.tolist()
-        number = {_plain(name): place for place, name in enumerate(names)}
+        plain = _folded if self.similar == "merge" else _plain
+        number = {plain(name): place for place, name in enumerate(names)}
         number |= {name: place for place, name in enumerate(names)}
         numbers = []
         for name in self.names.tolist():
-            place = number[name] if name in number else number.setdefault(_plain(name), len(names))
+            place = number[name] if name in number else number.setdefault(plain(name), len(names))
             if place == len(names):
                 names.append(name)
             numbers.append(place)
-        return type(self)(np.array([*numbers, UNLABELLED], np.int32)[self.y], strings(names))
+        if self.similar is None:
+            refuse_similar(names[len(known) :], names[: len(known)])
+        y = np.array([*numbers, UNLABELLED], np.int32)[self.y]
+        return replace(self, y=y, names=strings(names))
 
     def refuse_measurement(self, column: str | None, world: World) -> None:
         """Refuse the label in a `column` if it takes too many values to be a class."""
@@ -133,6 +151,17 @@ class Classes(Target):
             )
 
 
+def refuse_similar(labels: Iterable[str], known: Iterable[str]) -> None:
+    """Ask about a label that differs from a known one only in case, width or a final full stop."""
+    by_folded = {_folded(name): name for name in known}
+    for label in labels:
+        if other := by_folded.get(_folded(label)):
+            raise InputError(
+                f"the labels {other!r} and {label!r} are nearly the same; give "
+                "`similar_labels=merge` to make them one class, or `similar_labels=keep`"
+            )
+
+
 def ordered(labels: Iterable[str]) -> list[str]:
     """Sort labels as numbers when all are numbers, and otherwise as text."""
     as_text = sorted(labels)
@@ -141,6 +170,10 @@ def ordered(labels: Iterable[str]) -> list[str]:
     except ValueError:
         numeric = False
     return sorted(as_text, key=float) if numeric else as_text
+
+
+def _folded(label: str) -> str:
+    return _plain(unicodedata.normalize("NFKC", label).casefold().rstrip(".。 ") or label)
 
 
 def _plain(label: str) -> str:

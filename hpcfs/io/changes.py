@@ -18,13 +18,13 @@ from hpcfs.core.options import Options
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import prepared_digests
+from hpcfs.data.names import listing
 from hpcfs.data.options import Reading
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import ProvenanceStep, merged
 from hpcfs.io.loading import load_like
 from hpcfs.io.paths import expand
 from hpcfs.io.readers import open_source
-from hpcfs.io.readers.request import listing
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Changing
 from hpcfs.roughset.record import NewColumns, ReductRecord

@@ -1,5 +1,13 @@
 """The one path from a source to rows in memory. Every function is collective.
 
+| Function        | Rows                        | Terms                        |
+|-----------------|-----------------------------|------------------------------|
+| `load_all`      | all                         | as the source has them       |
+| `load_held_in`  | those not held out          | counts, if any are held out  |
+| `load_training` | of those, the labelled ones | weighted by their own TF-IDF |
+| `load_like`     | all                         | weighted as in training      |
+| `batches_for`   | all, or the held-out ones   | weighted as in training      |
+
 `options` is anything that holds options for reading, weighting and splitting.
 """
 
@@ -11,20 +19,21 @@ from typing import Any
 
 import numpy as np
 
-from hpcfs.core.arrays import Ints, strings
+from hpcfs.core.arrays import Ints, Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.core.options import Options
 from hpcfs.core.progress import progress
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.normalizing import looks_like_counts, normalized
 from hpcfs.data.options import Loading, Reading, Splitting, Weighting
 from hpcfs.data.preparation import Preparation, Vocabulary
 from hpcfs.data.provenance import Provenance
 from hpcfs.evaluation.splits import held_in, rows_held_out
 from hpcfs.io.paths import expand
-from hpcfs.io.readers import open_source
-from hpcfs.io.readers.matrices import is_matrix, matrix_batches
-from hpcfs.io.readers.stop_words import read_stop_words
+from hpcfs.io.readers import open_lazily, open_source
+from hpcfs.io.readers.matrices import MatrixFiles
+from hpcfs.io.readers.request import Request
 from hpcfs.io.store.header import read_header
 from hpcfs.models.model import Model
 from hpcfs.parallel import memory
@@ -46,11 +55,23 @@ def load_all(paths: Sequence[Path], options: Options, world: World) -> Dataset:
     if isinstance(source, DocumentStream):
         vocabulary = _empty_vocabulary(replace(weighting, tfidf=False), world)
         all_terms = Preparation("text", strings([]), vocabulary=vocabulary, reading=source.reading)
-        return _count_whole(source, all_terms, world)
-    if weighting.tfidf:
-        return _as_counts(source, _empty_vocabulary(weighting, world), world)
-    weighting.refuse_any("applies to raw documents, or to a matrix of counts with `tfidf=`")
-    return source
+        source = _count_whole(source, all_terms, world)
+    elif weighting.tfidf:
+        source = _as_counts(source, _empty_vocabulary(weighting, world), world)
+    else:
+        weighting.refuse_any("applies to raw documents, or to a matrix of counts with `tfidf=`")
+    own = source.preparation.reading
+    if reading.normalize and not own.normalize:
+        source = normalized(source, world)
+    elif looks_like_counts(source, world):
+        source = source.with_notes("The values look like raw counts; see `normalize=counts`.")
+    # The classes of a dataset file were settled when it was prepared.
+    is_settled = not reading.similar_labels and are_dataset_files(paths, world)
+    similar = reading.similar_labels or own.similar_labels
+    classes = source.classes.with_similar("keep" if is_settled else similar, world)
+    own = replace(source.preparation.reading, similar_labels=similar)
+    preparation = replace(source.preparation, reading=own)
+    return replace(source, target=replace(classes, similar=similar), preparation=preparation)
 
 
 def load_held_in(
@@ -89,7 +110,7 @@ def load_like(
     source = open_source(paths, Reading.of(options), world, like)
     if isinstance(source, DocumentStream):
         source = _count_whole(source, _for_documents(like), world)
-    return _conform(source, like, needed, world)
+    return _like_training(source, like, Reading.of(options), needed, world)
 
 
 def batches_for(
@@ -104,18 +125,18 @@ def batches_for(
     if splitting.holdout:
         whole = load_like(paths, like, reading, world, needed).numbered(world)
         yield (world.rank,), whole.take(rows_held_out(whole, splitting, model.provenance, world))
-    elif world.on_root(lambda: all(map(is_matrix, expand(paths)))):
-        for place, batch in matrix_batches(expand(paths), reading, world, like):
-            yield place, _conform(batch, like, needed, world)
-    elif isinstance(source := open_source(paths, reading, world, like), DocumentStream):
+        return
+    source = open_lazily(paths, reading, world, like)
+    batches: Iterable[tuple[BlockKey, Dataset]]
+    if isinstance(source, DocumentStream):
         from hpcfs.text.corpus import CorpusCounter
 
-        corpus = CorpusCounter(_for_documents(like), world)
-        for place, documents in source.blocks:
-            batch = corpus.count_batch(documents).with_notes(*source.notes)
-            yield place, _conform(batch, like, needed, world)
+        count = CorpusCounter(_for_documents(like), world).count_batch
+        batches = ((key, count(block).with_notes(*source.notes)) for key, block in source.blocks)
     else:
-        yield (world.rank,), _conform(source, like, needed, world)
+        batches = source.batches() if isinstance(source, MatrixFiles) else [((world.rank,), source)]
+    for key, batch in batches:
+        yield key, _like_training(batch, like, reading, needed, world)
 
 
 def are_dataset_files(paths: Sequence[Path], world: World) -> bool:
@@ -130,15 +151,35 @@ def are_dataset_files(paths: Sequence[Path], world: World) -> bool:
 
 
 def _empty_vocabulary(weighting: Weighting, world: World) -> Vocabulary:
-    stop_words = world.on_root(lambda: read_stop_words(weighting.stop_words))
+    stop_words = world.on_root(lambda: _stop_words(weighting.stop_words))
     return Vocabulary(weighting, stop_words, np.empty(0), np.empty(0, np.int64), np.empty(0))
+
+
+def _stop_words(choice: str | None) -> Strings:
+    """Return no words, scikit-learn's English list, or the words in a file."""
+    if choice is None:
+        return strings([])
+    if choice.lower() == "english":
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        return strings(sorted(ENGLISH_STOP_WORDS))
+    if not Path(choice).is_file():
+        raise InputError(f'`stop_words=` takes "english" or a file, and {choice} is neither')
+    return strings(sorted(set(read_text(Path(choice)).split())))
+
+
+def read_text(path: Path) -> str:
+    """Return a small file of words, in whatever encoding it has. Local."""
+    from hpcfs.io.readers.decoding import read_utf8
+
+    return str(read_utf8(path, Request(Reading()))[0], "utf-8")
 
 
 def _count_whole(source: DocumentStream, preparation: Preparation, world: World) -> Dataset:
     from hpcfs.text.corpus import CorpusCounter
 
     def blocks() -> Iterator[tuple[BlockKey, Documents]]:
-        stream = while_they_fit(source.blocks, world)
+        stream = _checking_memory(source.blocks, world)
         with progress("documents read") as advance:
             while True:
                 with timed("read"):
@@ -151,7 +192,7 @@ def _count_whole(source: DocumentStream, preparation: Preparation, world: World)
         return CorpusCounter(preparation, world).count_all(blocks()).with_notes(*source.notes)
 
 
-def while_they_fit(rounds: Iterable[Any], world: World) -> Iterator[Any]:
+def _checking_memory(rounds: Iterable[Any], world: World) -> Iterator[Any]:
     """Pass on rounds of documents, until their counts could no longer be joined in one matrix."""
     buffers = 0
     for number, documents in enumerate(rounds, 1):
@@ -179,8 +220,17 @@ def _for_documents(like: Preparation) -> Preparation:
     return like
 
 
-def _conform(raw: Dataset, like: Preparation, needed: Ints | None, world: World) -> Dataset:
+def _like_training(
+    raw: Dataset, like: Preparation, reading: Reading, needed: Ints | None, world: World
+) -> Dataset:
+    if (reading.normalize or raw.preparation.reading.normalize) and not like.reading.normalize:
+        raise InputError("the training data was not normalized; give data without `normalize=`")
+    if like.reading.normalize and not raw.preparation.reading.normalize:
+        raw, needed = normalized(raw, world), None  # A row's total needs all its columns.
     if like.vocabulary and like.vocabulary.weighting.tfidf and not raw.preparation.vocabulary:
         raw = _as_counts(raw, like.vocabulary, world)
+    similar = Request(reading, like).option("similar_labels")
     with timed("compute"):
-        return prepare_like(raw, like, needed)
+        return prepare_like(
+            replace(raw, target=replace(raw.classes, similar=similar)), like, needed
+        )

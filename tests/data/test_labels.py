@@ -23,27 +23,27 @@ from tests.support import dataset_of, relabelled
     ],
 )
 def test_spellings_of_labels(labels, classes, y):
-    numbers, found = astuple(Classes.of(strings(labels), World()))
+    numbers, found, _ = astuple(Classes.of(strings(labels), World()))
     assert (found.tolist(), numbers.tolist()) == (classes, y)
 
 
 @pytest.mark.mpi
 def test_classes_come_from_all_ranks(world):
     labels = strings(["1.0", "1.0", "2", "", "0.5"])
-    y, classes = astuple(Classes.of(labels[world.block(5)], world))
+    y, classes, _ = astuple(Classes.of(labels[world.block(5)], world))
     assert classes.tolist() == ["0.5", "1.0", "2"]
     assert y.tolist() == [1, 1, 2, -1, 0][world.block(5)]
 
 
 def test_unseen_classes_are_appended_to_the_known():
-    y, merged = astuple(
+    y, merged, _ = astuple(
         Classes(np.array([0, 1, -1]), strings(["1", "7"])).renumbered_as(strings(["0.5", "1.0"]))
     )
     assert (merged.tolist(), y.tolist()) == (["0.5", "1.0", "7"], [1, 2, -1])
 
 
 def test_numbers_and_truth_match_in_any_spelling_whether_seen_or_not():
-    y, merged = astuple(
+    y, merged, _ = astuple(
         Classes(np.arange(4), strings(["TRUE", "3", "3.0", "A"])).renumbered_as(
             strings(["True", "a"])
         )
@@ -51,17 +51,11 @@ def test_numbers_and_truth_match_in_any_spelling_whether_seen_or_not():
     assert (merged.tolist(), y.tolist()) == (["True", "a", "3", "A"], [0, 2, 2, 3])
 
 
-def test_classes_that_differ_only_in_letter_case_are_kept_and_noted():
-    kept = dataset_of(np.eye(3), ["spam", "ham", "Spam"]).for_learning(World())
-    assert kept.notes == ("Letter case alone tells 2 classes apart: 'Spam', 'spam'.",)
-    assert len(kept.classes.names) == 3
-
-
 def test_learning_drops_unlabelled_rows_and_empty_classes():
     dataset = relabelled(dataset_of(np.eye(3), list("abc")), np.array([0, -1, 2], np.int32))
     kept = dataset.for_learning(World())
     assert (kept.classes.names.tolist(), kept.classes.y.tolist()) == (["a", "c"], [0, 1])
-    assert kept.notes == ("Rows left out for having no label: 1.",)
+    assert kept.notes == ("Rows left out for having no label: 1.", "Label: 2 classes, 'a', 'c'.")
 
 
 def test_one_class_is_refused():

@@ -15,7 +15,7 @@ from hpcfs.core.errors import InputError, JobError
 from hpcfs.data.options import Reading, Weighting
 from hpcfs.data.preparation import Preparation, Vocabulary
 from hpcfs.data.targets import UNLABELLED
-from hpcfs.io.readers.matrices import read_matrix
+from hpcfs.io.readers import open_source
 from hpcfs.io.store import datasets
 from hpcfs.io.store.datasets import read_preparation, write_dataset
 from hpcfs.io.store.fingerprints import fingerprint
@@ -76,14 +76,14 @@ def disk_of(size):
 @pytest.mark.parametrize("make", [documents, table])
 def test_round_trip(make, path):
     write_dataset(path, HEADER, make(), World())
-    assert_same(read_matrix([path], Reading(), World()), make())
+    assert_same(open_source([path], Reading(), World()), make())
     assert fingerprint(read_preparation(path)) == fingerprint(make().preparation)
 
 
 def test_a_dataset_with_no_labels_is_read(path):
     unlabelled = relabelled(table(), np.full(4, UNLABELLED), [])
     write_dataset(path, HEADER, unlabelled, World())
-    assert_same(read_matrix([path], Reading(), World()), unlabelled)
+    assert_same(open_source([path], Reading(), World()), unlabelled)
 
 
 @pytest.mark.mpi
@@ -92,8 +92,8 @@ def test_ranks_write_one_file_in_small_pieces(make, path, world, monkeypatch):
     monkeypatch.setattr(datasets, "PART_ITEMS", 2)
     path, whole = world.broadcast(path), make()
     write_dataset(path, HEADER, block_of(whole, world), world)
-    assert_same(read_matrix([path], Reading(), World()), whole)
-    assert_same(read_matrix([path], Reading(), world), block_of(whole, world))
+    assert_same(open_source([path], Reading(), World()), whole)
+    assert_same(open_source([path], Reading(), world), block_of(whole, world))
 
 
 @pytest.mark.parametrize("make", [documents, table])
@@ -114,14 +114,14 @@ def test_anndata_opens_it_without_a_warning(make, path):
 
 def test_options_that_were_followed_in_preparing_may_be_repeated(path):
     write_dataset(path, HEADER, documents(), World())
-    assert_same(read_matrix([path], Reading(label="topic", group="author"), World()), documents())
+    assert_same(open_source([path], Reading(label="topic", group="author"), World()), documents())
     with pytest.raises(InputError, match="`exclude=`"):
-        read_matrix([path], Reading(ignore_column=("nan",)), World())
+        open_source([path], Reading(ignore_column=("nan",)), World())
 
 
 def test_leaving_out_a_column_moves_the_categories(path):
     write_dataset(path, HEADER, table(), World())
-    read = read_matrix([path], Reading(ignore_column=("0",)), World())
+    read = open_source([path], Reading(ignore_column=("0",)), World())
     np.testing.assert_array_equal(read.X, table().X[:, 1:])
     assert list(read.preparation.categories) == [0]
 
@@ -130,11 +130,11 @@ def test_an_edited_dataset_is_read_but_not_trusted(path):
     write_dataset(path, HEADER, table(), World())
     with h5py.File(path, "r+") as file:
         file["X"][0, 0] = 7
-    assert read_matrix([path], Reading(), World()).X[0, 0] == 7
+    assert open_source([path], Reading(), World()).X[0, 0] == 7
     with h5py.File(path, "r+") as file:
         file["X"][0, 1] = 2
     with pytest.raises(InputError, match="column 1 holds a code that has no category"):
-        read_matrix([path], Reading(), World())
+        open_source([path], Reading(), World())
 
 
 @pytest.mark.parametrize(
@@ -146,13 +146,13 @@ def test_an_edit_that_a_kernel_could_not_bear_is_refused(entry, value, cause, pa
     with h5py.File(path, "r+") as file:
         file[entry][0] = value
     with pytest.raises(InputError, match=cause):
-        read_matrix([path], Reading(), World())
+        open_source([path], Reading(), World())
 
 
 def test_a_class_with_no_rows_is_kept(path):
     written = relabelled(table(), [0, 2, 0, 2], "abc")
     write_dataset(path, HEADER, written, World())
-    assert_same(read_matrix([path], Reading(), World()), written)
+    assert_same(open_source([path], Reading(), World()), written)
 
 
 def test_datasets_are_joined_only_if_prepared_alike(tmp_path):
@@ -161,10 +161,10 @@ def test_datasets_are_joined_only_if_prepared_alike(tmp_path):
     other.preparation.vocabulary.idf[3] += 1
     for path, dataset in zip(paths, (documents(), documents(8), other), strict=True):
         write_dataset(path, HEADER, dataset, World())
-    joined = read_matrix(paths[:2], Reading(), World())
+    joined = open_source(paths[:2], Reading(), World())
     assert joined.ids.tolist() == [*documents().ids, *documents(8).ids]
     with pytest.raises(InputError, match="not prepared alike"):
-        read_matrix(paths, Reading(), World())
+        open_source(paths, Reading(), World())
 
 
 def test_a_model_gives_its_preparation_but_is_not_data(path):
@@ -176,7 +176,7 @@ def test_a_model_gives_its_preparation_but_is_not_data(path):
     write_result(path, replace(HEADER, kind="model"), Model(table().preparation, 1.0))
     assert fingerprint(read_preparation(path)) == fingerprint(table().preparation)
     with pytest.raises(InputError, match="is a model file"):
-        read_matrix([path], Reading(), World())
+        open_source([path], Reading(), World())
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_a_full_disk_leaves_the_old_file(rows, room, path):
     with pytest.raises(JobError, match="cannot write"), disk_of(room):
         write_dataset(path, HEADER, large, World())
     assert list(path.parent.iterdir()) == [path]
-    assert_same(read_matrix([path], Reading(), World()), table())
+    assert_same(open_source([path], Reading(), World()), table())
 
 
 @pytest.mark.mpi
@@ -209,8 +209,8 @@ def test_a_nul_character_is_refused(path):
 def test_reading_imports_nothing_heavy(path):
     write_dataset(path, HEADER, documents(), World())
     script = (
-        "import sys, pathlib; from hpcfs.io.readers.matrices import *\n"
-        f"read_matrix([pathlib.Path({str(path)!r})], Reading(), World())\n"
+        "import sys, pathlib; from hpcfs.io.readers import *\n"
+        f"open_source([pathlib.Path({str(path)!r})], Reading(), World())\n"
         "print(*{'polars', 'sklearn', 'numba', 'scipy.io'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"

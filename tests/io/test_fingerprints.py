@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 from hpcfs.data.options import Reading
-from hpcfs.io.readers.matrices import read_matrix
+from hpcfs.io.readers import open_source
 from hpcfs.io.store.datasets import write_dataset
 from hpcfs.io.store.fingerprints import fingerprint_files, noting_reads
 from hpcfs.parallel.world import World
@@ -72,7 +72,7 @@ def test_the_fingerprint_is_the_same_whoever_read_the_pages(tmp_path, world):
     files = [world.broadcast(tmp_path / "data.h5")]
     world.on_root(lambda: write_bits(files[0]))
     with noting_reads(files, world):
-        read_matrix(files, Reading(), world)
+        open_source(files, Reading(), world)
         noted = fingerprint_files(files, world)
     assert noted == fingerprint_files(files, world) == fingerprint_files(files, World())
 

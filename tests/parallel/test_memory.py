@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from hpcfs.core.errors import InputError
-from hpcfs.io.loading import while_they_fit
+from hpcfs.io.loading import _checking_memory
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
 from tests.support import ROOT, corpus, write_jsonl
@@ -94,13 +94,13 @@ def test_dataset_is_refused_before_it_is_read(cli, machine, monkeypatch):
 def test_text_is_refused_while_there_is_still_room(machine, monkeypatch):
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "1000")
     with pytest.raises(InputError, match="the text read so far"):
-        for size in while_they_fit(range(100, 1000, 10), World()):
+        for size in _checking_memory(range(100, 1000, 10), World()):
             (machine / "status").write_text(f"RssAnon: {size << 10} kB")
     assert 700 < size < 800
 
 
 def test_stated_limits_are_those_of_the_code():
-    from hpcfs.io.readers import tables, text
+    from hpcfs.io.readers import decoding, tables
     from hpcfs.io.readers.matrices import contents
     from hpcfs.roughset import reduce
     from hpcfs.selection import criteria
@@ -118,5 +118,5 @@ def test_stated_limits_are_those_of_the_code():
         "Voting subsets": criteria.MOST_SUBSETS,
         "Terms given to `reduce`": reduce.MOST_TERMS,
         "Categories in one column": tables.MOST_CATEGORIES,
-        "One document, cell or line": text.LARGEST_DOCUMENT // MIB,
+        "One document, cell or line": decoding.LARGEST_DOCUMENT // MIB,
     }

@@ -4,19 +4,20 @@ Dataset files come through here too, so each reader is imported only when a sour
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.options import Reading
 from hpcfs.data.preparation import Preparation
 from hpcfs.io.paths import expand, files_under, is_example
-from hpcfs.io.readers.matrices import is_matrix, read_matrix
+from hpcfs.io.readers.formats import MATRIX_FORMATS, format_of
+from hpcfs.io.readers.matrices import MatrixFiles
+from hpcfs.io.readers.request import Request
 from hpcfs.parallel.world import World
 from hpcfs.text.documents import DocumentStream
-
-Family = Literal["example", "folder", "matrix", "file"]
 
 _PART_SUFFIXES = {".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", ".arff", ".h5", ".h5ad"}
 
@@ -28,17 +29,24 @@ def open_source(
 
     `like` is how the training data was read, when this source is to be prepared the same way.
     """
+    source = open_lazily(paths, reading, world, like)
+    return source.whole() if isinstance(source, MatrixFiles) else source
+
+
+def open_lazily(
+    paths: Sequence[Path], reading: Reading, world: World, like: Preparation | None
+) -> Dataset | DocumentStream | MatrixFiles:
+    """Do as `open_source`, but leave a matrix in its files, to be read in batches."""
     family, found = world.on_root(lambda: _survey(paths))
-    if family == "matrix":
-        return read_matrix(found, reading, world, like)
-
+    request = Request(replace(reading, normalize=None), like)  # which is stored once it is done
+    if family in MATRIX_FORMATS:
+        return MatrixFiles(family, found, request, world)
     from hpcfs.io.readers.raw import open_raw
-    from hpcfs.io.readers.request import Request
 
-    return open_raw(family, found, Request(reading, like), world)
+    return open_raw(family, found, request, world)
 
 
-def _survey(paths: Sequence[Path]) -> tuple[Family, list[Path]]:
+def _survey(paths: Sequence[Path]) -> tuple[str, list[Path]]:
     """Expand the paths, and find the one family that they all belong to."""
     found = [part for path in expand(paths) for part in _parts(path)]
     if not found:
@@ -46,25 +54,30 @@ def _survey(paths: Sequence[Path]) -> tuple[Family, list[Path]]:
     family = _family(found[0])
     for path in found[1:]:
         if family == "example" or _family(path) != family:
-            raise InputError(f"{found[0]} and {path} cannot be read as one source; give one kind")
+            raise InputError(f"{found[0]} and {path} cannot be read as one source; give one format")
     return family, found
 
 
 def _parts(path: Path) -> list[Path]:
     """Return the files of a folder that holds one source in parts, and any other path as it is."""
-    if not path.is_dir():
+    # Subfolders named `key=value` are partitions. Others are classes, of millions of files perhaps.
+    if not path.is_dir() or any("=" not in sub.name for sub in path.glob("[!._]*/")):
         return [path]
-    # Only a flat folder is listed here: a folder per class may hold millions of files.
-    if any(not entry.name.startswith(".") for entry in path.glob("*/")):
-        return [path]
-    files = files_under(path)
+    files = [file for file in files_under(path) if not file.name.startswith("_")]
     parts = [file for file in files if _PART_SUFFIXES.intersection(file.suffixes)]
-    return parts if parts and 2 * len(parts) >= len(files) else [path]
+    is_split = parts and 2 * len(parts) >= len(files) and _family(path) == "folder"
+    return parts if is_split else [path]
 
 
-def _family(path: Path) -> Family:
+def _family(path: Path) -> str:
+    """Return the format of a matrix, or else "example", "folder" or "file"."""
     if is_example(path):
         return "example"
+    if (path / ".zgroup").exists() or (path / "zarr.json").exists():
+        raise InputError(f"{path} is a Zarr store; save it as .h5ad, with anndata's write_h5ad")
     if path.is_dir():
-        return "folder"
-    return "matrix" if is_matrix(path) else "file"
+        is_10x = any(path.glob("*matrix.mtx*")) and any(path.glob("*barcodes.tsv*"))
+        return "Cell Ranger" if is_10x else "folder"
+    with suppress(InputError):  # A file in no format may still be one document.
+        return form if (form := format_of(path)) in MATRIX_FORMATS else "file"
+    return "file"

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from hpcfs.core.arrays import Strings, strings
+from hpcfs.core.arrays import strings
 from hpcfs.data.options import Reading
-from hpcfs.io.readers.sheets import tidy
+from hpcfs.io.readers.cells import tidy
 from hpcfs.parallel.world import World
 from hpcfs.text.documents import BlockKey, Documents, DocumentStream
 
@@ -29,6 +29,8 @@ GUNZIP_COST = 0.13
 """The time to decompress text, as a share of the time to parse it and count its terms."""
 
 _FEWEST_ROUNDS = 4
+_TYPICAL_BYTES = 2000
+_NAMING = ("label", "id", "group")
 
 
 class Chunk(NamedTuple):
@@ -43,13 +45,12 @@ class Plan:
     """How to read a source of documents. All of it but `opened` is sent to the other ranks."""
 
     files: Sequence[Any]
-    sizes: Sequence[int]
     cut: Callable[[Any], Iterable[Chunk]]
     """Reads one of `files`."""
     parse: Callable[[list[Any]], Documents]
     """Turns the contents of any number of chunks into documents."""
     reading: Reading
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
     reading_cost: float = 0.0
     """The time that `cut` takes, as a share of all that follows it."""
     opened: list[Chunk] = field(default_factory=list)
@@ -62,13 +63,13 @@ def stream(plan: Plan | None, world: World) -> DocumentStream:
     block_bytes = BLOCK_BYTES
     if plan:
         opened = sum(chunk.size for chunk in plan.opened)
-        sizes = np.array(plan.sizes, np.float64)
+        sizes = np.array([_size(file) for file in plan.files], np.float64)
         total = opened + sizes.sum() + 1
         owners = (opened + np.cumsum(sizes) - sizes / 2) * world.size // total
         edges = np.searchsorted(owners, np.arange(world.size + 1))
         for rank in range(world.size):
             files = plan.files[edges[rank] : edges[rank + 1]]
-            shares[rank] = replace(plan, files=files, sizes=(), opened=[])
+            shares[rank] = replace(plan, files=files, opened=[])
         if world.size > 1:
             block_bytes = min(block_bytes, int(total / world.size / _FEWEST_ROUNDS) + 1)
     mine = world.alltoall(shares)[0]
@@ -78,24 +79,17 @@ def stream(plan: Plan | None, world: World) -> DocumentStream:
     return DocumentStream(blocks, mine.reading, mine.notes)
 
 
-def documents_of(
-    texts: Texts, labels: Texts, ids: Texts | None = None, groups: Texts | None = None
-) -> Documents:
-    """Wrap columns of text that have no nulls."""
-    return Documents(
-        pl.Series("text", texts, pl.String),
-        _names(labels),
-        None if ids is None else _names(ids),
-        None if groups is None else _names(groups),
-    )
+def documents_of(text: Texts, **others: Texts) -> Documents:
+    """Wrap the column of each role. None of them has nulls."""
+    names = {role: tidy(pl.Series("", cells, pl.String)) for role, cells in others.items()}
+    label, id_, group = (strings(names[r].to_list()) if r in names else None for r in _NAMING)
+    labels = strings([""] * len(text)) if label is None else label
+    return Documents(pl.Series("text", text, pl.String), labels, id_, group)
 
 
-def stored_sizes(paths: Iterable[Path]) -> list[int]:
-    return [path.stat().st_size for path in paths]
-
-
-def _names(cells: Texts) -> Strings:
-    return strings(tidy(pl.Series("", cells, pl.String)).to_list())
+def _size(file: Any) -> int:
+    """Weigh a file. Those that are one document each count alike, to spare a call for each."""
+    return file.stat().st_size if isinstance(file, Path) else _TYPICAL_BYTES
 
 
 def _rounds(

@@ -1,85 +1,126 @@
-"""CSV, TSV and columns aligned with spaces."""
+"""CSV, TSV, columns aligned with spaces, and lines that start with their label."""
 
 import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from hpcfs.core.errors import InputError
 from hpcfs.data.names import key
-from hpcfs.io.readers import numbers, text
-from hpcfs.io.readers.dialects import Delimited, character, with_dialect
+from hpcfs.io.readers import cells, decoding, dialects
 from hpcfs.io.readers.layout import SAMPLE_ROWS, Layout, Row, find_layout, sheet_of
-from hpcfs.io.readers.request import (
-    LIKELY_TEXT_NAMES,
-    TEXT_NAMES,
-    USUAL_NAMES,
-    Decimal,
-    Request,
-    bare,
-    is_named_like_an_id,
-    usual,
-)
-from hpcfs.io.readers.sheets import Sheet, positions
+from hpcfs.io.readers.request import USUAL_NAMES, Request, bare, is_named_like_an_id
+from hpcfs.io.readers.sheets import Sheet, frame_of, positions
 
 _SAMPLE_CELLS = 20_000
 _FEWEST_SAMPLE_ROWS = 12
 
 
+@dataclass(frozen=True)
+class _File:
+    """A file's text in UTF-8, and its dialect."""
+
+    path: Path
+    data: decoding.Content
+    separator: str
+    quote: str | None
+
+    def lines(self) -> Iterator[str]:
+        return (line[0].decode() for line in re.finditer(rb".*\n|.+", self.data))
+
+    def rows(self, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
+        """Yield the rows after `skip` lines, stripped, each with the number of its first line."""
+        csv.field_size_limit(decoding.LARGEST_DOCUMENT)
+        lines: Iterator[str] = islice(self.lines(), skip, None)
+        if self.separator == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        elif self.quote == '"':
+            after_quote = re.compile(rf'" +(?={re.escape(self.separator)}|\r?$)')
+            lines = (after_quote.sub('"', line) if '" ' in line else line for line in lines)
+        dialect: Any = {"delimiter": self.separator, "quotechar": self.quote}
+        reader, line = csv.reader(lines, skipinitialspace=True, strict=True, **dialect), skip + 1
+        try:
+            for row in reader:
+                yield line, [cell.strip() for cell in row]
+                line = skip + reader.line_num + 1
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise decoding.too_large(f"{self.path}, line {line}") from None
+            raise InputError(
+                f"{self.path}, line {line}: a quote or a line break is out of place ({error}); "
+                'put such a cell in quotes, and write a quote inside it as ""'
+            ) from None
+
+
 def read_delimited(path: Path, request: Request) -> Sheet:
-    """Read a whole file."""
-    data, encoding = text.map_utf8(path, request)
-    file = with_dialect(path, data, request)
+    """Read a whole file, with the first of the likely quotes under which it is a table."""
+    data, encoding = decoding.read_utf8(path, request)
+    data, separator = dialects.with_separator(data, request)
+    if separator == dialects.FIRST_SPACE:
+        return _labelled_lines(path, data).in_encoding(encoding, request)
+    refusals = []
+    for quote in dialects.likely_quotes(data, separator):
+        try:
+            return _table(_File(path, data, separator, quote), request).in_encoding(
+                encoding, request
+            )
+        except InputError as error:
+            refusals.append(error)
+    raise refusals[0]
+
+
+def _labelled_lines(path: Path, data: decoding.Content) -> Sheet:
+    """Read lines of a label, a space and a text. As fastText writes them, a label may be absent."""
+    lines = pl.Series(str(data, "utf-8").split("\n")).str.strip_chars()
+    label = r"^(?:__label__(\S+)\s*)?" if data.find(b"__label__") >= 0 else r"^(\S*)\s*"
+    frame = frame_of([lines.str.extract(label), lines.str.replace(label, "")])
+    for row in frame["1"].str.contains("__label__", literal=True).arg_true()[:1]:
+        raise InputError(f"{path}, line {row + 1}: give each line one label, at its start")
+    learnt = {"separator": dialects.FIRST_SPACE}
+    sheet = Sheet(path, ["label", "text"], frame, lambda r: f"{path}, line {r + 1}", learnt=learnt)
+    return sheet.noting("Each line is a label and then a text.").without_rows(lines == "")
+
+
+def _table(file: _File, request: Request) -> Sheet:
     lines, rows = _sample(file)
-    layout = find_layout(rows, path, request)
-    if layout.start == len(rows):
-        raise InputError(f"{path} holds a header and no rows; give `header=False` if it is a row")
+    layout = find_layout(rows, file.path, request)
     skip, body = lines[layout.start] - 1, rows[layout.start :]
     layout, width = _with_width(layout, body)
-    decimal = _decimal_mark(body, request)
-    if data.find(b".", 0) < 0:
-        decimal = decimal or "point"  # under which the parser takes only whole numbers
-    elif decimal == "comma":
-        decimal = None  # Polars would take the point of 1.234 for a decimal mark too
-    numeric = _plain_numbers(layout, body, width, decimal, request)
+    decimal = _parsers_mark(file, body, request)
+    numeric = _plain_numbers(layout, body, width, decimal, request) if decimal else {}
     frame = _parse(file, skip, width, numeric, decimal)
     if frame is None or not _is_regular(frame, file, skip):
-        file = file.with_quoting_checked(None)
-        regular = Delimited(path, _regular(file, skip, width), ",", quoted=True)
+        regular = _File(file.path, _regular(file, skip, width), ",", '"')
         frame = _parse(regular, 0, width, numeric, decimal)
         if frame is None:  # a cell below the sample is not a plain number
             frame = _parse(regular, 0, width, {}, decimal)
     if frame is None:
-        raise InputError(f"{path} cannot be read as a table; save it again as CSV")
+        raise InputError(f"{file.path} cannot be read as a table; save it again as CSV")
 
     def where(row: int) -> str:
-        line, _ = next(islice(file.rows(skip), row, None))
-        return f"{path}, line {line}"
+        return f"{file.path}, line {next(islice(file.rows(skip), row, None))[0]}"
 
-    parsed = (column for column in frame if column.dtype == pl.Float64)
-    marks = [decimal] if decimal and any((c != c.floor()).any() for c in parsed) else []
-    separator = file.separator if width > 1 else character(request.inherited.separator)
-    sheet = sheet_of(layout, frame, path, where, request)
-    sheet = replace(sheet, learnt={"separator": separator}, marks=frozenset(marks))
-    return sheet.with_encoding(encoding, request)
+    has_fractions = any((c != c.floor()).any() for c in frame if c.dtype == pl.Float64)
+    marks = frozenset([decimal] if decimal and has_fractions else [])
+    learnt = {"separator": file.separator if width > 1 else request.inherited.separator}
+    return replace(sheet_of(layout, frame, file.path, where, request), learnt=learnt, marks=marks)
 
 
-def _sample(file: Delimited) -> tuple[list[int], list[Row]]:
-    lines: list[int] = []
-    rows: list[Row] = []
-    cells = filled = 0
+def _sample(file: _File) -> tuple[list[int], Sequence[Row]]:
+    """Return the first rows, and the line of each."""
+    lines, rows, n_cells, filled = [], [], 0, 0
     for line, row in file.rows():
         lines.append(line)
-        rows.append([cell.strip() for cell in row])
-        cells, filled = cells + len(row), filled + any(rows[-1])
-        if filled >= SAMPLE_ROWS or (cells > _SAMPLE_CELLS and filled >= _FEWEST_SAMPLE_ROWS):
+        rows.append(row)
+        n_cells, filled = n_cells + len(row), filled + any(row)
+        if filled >= SAMPLE_ROWS or (n_cells > _SAMPLE_CELLS and filled >= _FEWEST_SAMPLE_ROWS):
             break
     return lines, rows
 
@@ -100,118 +141,89 @@ def _with_width(layout: Layout, body: Sequence[Row]) -> tuple[Layout, int]:
     return replace(layout, header=header), width if is_padded else len(header)
 
 
-def _decimal_mark(body: Sequence[Row], request: Request) -> Decimal | None:
-    """Return the mark of the sample's numbers, or None if only the whole table can tell."""
-    if request.given.decimal:
-        return request.given.decimal
-    cells = pl.Series([cell for row in body for cell in row], dtype=pl.String)
-    marks = numbers.evidence(cells)
-    if not marks and cells.str.contains(r"\d[.,]\d").any():
-        return None
-    return numbers.sole((marks or {"point"}) | request.trained_marks)
+def _parsers_mark(file: _File, body: Sequence[Row], request: Request) -> str | None:
+    """Return the decimal mark to parse numbers by, or None if only the whole table can tell."""
+    sample = pl.Series([cell for row in body for cell in row], dtype=pl.String)
+    marks = cells.marks_needed(sample)
+    if marks or not sample.str.contains(r"\d[.,]\d").any():
+        marks = (marks or {"point"}) | request.trained_marks
+    decimal = request.given.decimal or cells.sole(marks)
+    if file.data.find(b".", 0) < 0:
+        return decimal or "point"  # under which the parser takes only whole numbers
+    return None if decimal == "comma" else decimal  # Polars would take 1.234 for a fraction too
 
 
 def _plain_numbers(
-    layout: Layout,
-    body: Sequence[Row],
-    width: int,
-    decimal: Decimal | None,
-    request: Request,
+    layout: Layout, body: Sequence[Row], width: int, decimal: str, request: Request
 ) -> dict[int, str]:
     """Find the features that the parser may read as numbers, and each one's sign for missing.
 
     Labels, ids and categories must keep their spelling, so any column that may be one is text.
     """
-    if decimal is None or (request.like and not (layout.header and request.like.named)):
+    like, names = request.like, [*(layout.header or positions(width)), *[""] * width]
+    if request.wants_documents or (like and not (layout.header and like.named)):
         return {}
-    names = [*(layout.header or positions(width)), *[""] * width][:width]
-    rows = [row for row in body if len(row) == width]
-    spelt = request.mentioned
-    if like := request.like:
-        spelt = spelt | {key(like.names[j]) for j in like.categories}
-    found: dict[int, str] = {}
-    is_last = True
-    for place, cells in reversed(list(enumerate(map(set, zip(*rows, strict=True))))):
+    kept = request.mentioned | ({key(like.names[j]) for j in like.categories} if like else set())
+    found, pattern = {}, cells.plain_number(decimal)
+    columns = zip(*(row for row in body if len(row) == width), strict=True)
+    filled = [(place, values) for place, values in enumerate(map(set, columns)) if any(values)]
+    for place, values in filled[:-1] if len(filled) > 3 else ():
         name = names[place]
-        is_spelt = not spelt.isdisjoint((key(name), str(place), str(place - width)))
-        if is_spelt or not name or is_named_like_an_id(name, place) or not any(cells):
-            continue
-        others = {cell for cell in cells if cell and not numbers.is_plain(cell, decimal)}
-        is_plain = len(others) < 2 and all(map(numbers.is_missing, others))
-        if is_plain and not is_last and bare(name) not in USUAL_NAMES:
-            found[place] = others.pop() if others else "?"
-        is_last = False
-    if (
-        len(found) < 3
-        or request.given.text
-        or usual(TEXT_NAMES + LIKELY_TEXT_NAMES, names, range(width))
-    ):
-        return {}  # beside documents, any column may turn out to be the label
-    # Positions are counted without the empty columns, so these may not be the ones that are meant.
-    has_margin = not all(names) or not all(map(any, zip(*rows, strict=True)))
-    return {} if has_margin and any(name.lstrip("-").isdigit() for name in spelt) else found
+        is_kept = not kept.isdisjoint((key(name), str(place), str(place - width)))
+        if name and not (is_kept or is_named_like_an_id(name, place) or bare(name) in USUAL_NAMES):
+            others = {cell for cell in values if cell and not pattern.fullmatch(cell)}
+            if len(others) < 2 and all(map(cells.is_missing, others)):
+                found[place] = others.pop() if others else "?"
+    return found
 
 
 def _parse(
-    file: Delimited,
-    skip: int,
-    width: int,
-    numeric: dict[int, str],
-    decimal: Decimal | None,
+    file: _File, skip: int, width: int, numeric: dict[int, str], decimal: str | None
 ) -> pl.DataFrame | None:
     """Parse the rows with Polars. Return None if it refuses them."""
-    if file.separator == " ":
-        return None
     schema: Any = {str(at): pl.Float64 if at in numeric else pl.String for at in range(width)}
+    signs = {str(at): sign for at, sign in numeric.items()} or None
+    source = file.data if isinstance(file.data, bytes) else file.path
+    dialect: Any = {"separator": file.separator, "quote_char": file.quote, "skip_lines": skip}
+    dialect |= {"schema": schema, "null_values": signs, "decimal_comma": decimal == "comma"}
+    if file.separator == " " or file.quote == "'":
+        return None
     try:
-        return pl.read_csv(
-            file.source,
-            glob=False,
-            has_header=False,
-            separator=file.separator,
-            quote_char='"' if file.quoted else None,
-            skip_lines=skip,
-            schema=schema,
-            null_values={str(at): sign for at, sign in numeric.items()} or None,
-            decimal_comma=decimal == "comma",
-        )
+        return pl.read_csv(source, glob=False, has_header=False, **dialect)
     except pl.exceptions.PolarsError:
         return None
 
 
-def _is_regular(frame: pl.DataFrame, file: Delimited, skip: int) -> bool:
+def _is_regular(frame: pl.DataFrame, file: _File, skip: int) -> bool:
     """Look for what Polars passes over: a quote that follows a space, and a short row."""
-    words = [column for column in frame if column.dtype == pl.String] if file.quoted else []
+    words = [column for column in frame if column.dtype == pl.String] if file.quote else []
     if any(column.str.contains(r'^ +"').any() for column in words):
         return False
     if not frame.to_series(-1).null_count():
         return True
-    between = np.count_nonzero(np.frombuffer(file.data, np.uint8) == ord(file.separator))
+    between = decoding.count(file.data, file.separator)
     between -= "".join(islice(file.lines(), skip)).count(file.separator)
     between -= sum(int(c.str.count_matches(file.separator, literal=True).sum()) for c in words)
     end = file.data[-100:]
     blank_at_end = max(end.count(b"\n", len(end.rstrip(b"\r\n"))) - 1, 0)
-    return int(between) == (frame.height - blank_at_end) * (frame.width - 1)
+    return between == (frame.height - blank_at_end) * (frame.width - 1)
 
 
-def _regular(file: Delimited, skip: int, width: int) -> bytes:
+def _regular(file: _File, skip: int, width: int) -> bytes:
     """Write the rows again as plain CSV, and refuse the first that has the wrong length."""
-    out = io.StringIO()
-    writer = csv.writer(out)
-    remark = None
+    writer, remark = csv.writer(out := io.StringIO()), None
     for line, row in file.rows(skip):
-        cells = [cell.strip() for cell in row]
-        is_remark = len(cells) == 1 < width - 1 and " " in cells[0]
-        if cells and len(cells) != width and cells[0].startswith("#"):
-            cells = []
-        if any(cells):
-            is_ragged = (len(cells) < width or any(cells[width:])) and not is_remark
-            if is_ragged or (remark and not is_remark):
-                line, count = remark or (line, len(cells))
+        is_comment = len(row) != width and re.match(r"#(\s|#|$)", row[0] if row else "")
+        if any(row) and not is_comment:
+            # A remark may end the table, but is a short row if anything else follows it.
+            is_remark = len(row) == 1 < width - 1 and " " in row[0]
+            if not is_remark and (remark or len(row) < width or any(row[width:])):
+                at, count = remark or (line, len(row))
+                other = f"`separator={dialects.FIRST_SPACE if file.separator == ' ' else ''}`"
                 raise InputError(
-                    f"{file.path}, line {line}: expected {width} cells and found {count}; "
-                    "repair the line, or give `separator=` if the cells are split wrongly"
+                    f"{file.path}, line {at}: expected {width} cells and found {count}; "
+                    f"repair the line, or give {other} if the cells are split wrongly"
                 )
             remark = remark or ((line, 1) if is_remark else None)
-        writer.writerow(cells[:width] + [""] * (width - len(cells)))
+        writer.writerow([""] * width if is_comment else (row + [""] * width)[:width])
     return out.getvalue().encode()

@@ -1,129 +1,78 @@
-"""How a file of text is cut into cells."""
+"""How a file of text is cut into cells: its separator and its quotes."""
 
-import csv
 import re
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
-from pathlib import Path
-from typing import Self
+
+import numpy as np
 
 from hpcfs.core.errors import InputError
 from hpcfs.data.names import key
-from hpcfs.io.readers import text
-from hpcfs.io.readers.layout import SAMPLE_ROWS
+from hpcfs.io.readers.decoding import SAMPLE_BYTES, Content
 from hpcfs.io.readers.request import USUAL_NAMES, Request
 
-_SEPARATORS = ",\t;|"
+FIRST_SPACE = "first-space"
+"""The separator of lines that hold a label and then a text."""
+
 _SPELT = {"tab": "\t", "\\t": "\t", "space": " "}
 _EXCEL_HINT = re.compile(rb'"?sep=([,;|\t])"?[,;\t]*\r?\n')
 _SNIFFED_LINES = 40
 _SNIFFED_BYTES = 1 << 15
 
 
-@dataclass(frozen=True)
-class Delimited:
-    """A file's text in UTF-8, and its dialect."""
-
-    path: Path
-    data: text.Content
-    separator: str
-    quoted: bool
-
-    @property
-    def source(self) -> Path | bytes:
-        """The file itself if its text needed no change, and otherwise that text."""
-        return self.data if isinstance(self.data, bytes) else self.path
-
-    def lines(self) -> Iterator[str]:
-        start = 0
-        while start < len(self.data):
-            end = self.data.find(b"\n", start) + 1 or len(self.data)
-            yield self.data[start:end].decode()
-            start = end
-
-    def rows(self, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
-        """Yield the rows after `skip` lines, each with the number of its first line."""
-        csv.field_size_limit(text.LARGEST_DOCUMENT)
-        lines: Iterator[str] = islice(self.lines(), skip, None)
-        if self.separator == " ":
-            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-        elif self.quoted:
-            after_quote = re.compile(rf'" +(?={re.escape(self.separator)}|\r?$)')
-            lines = (after_quote.sub('"', line) if '" ' in line else line for line in lines)
-        reader = csv.reader(
-            lines,
-            delimiter=self.separator,
-            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
-            skipinitialspace=True,
-            strict=True,
-        )
-        line = skip + 1
-        try:
-            for row in reader:
-                yield line, row
-                line = skip + reader.line_num + 1
-        except csv.Error as error:
-            if "field limit" in str(error):
-                raise text.too_large(f"{self.path}, line {line}") from None
-            raise InputError(
-                f"{self.path}, line {line}: a quote or a line break is out of place ({error}); "
-                'put such a cell in quotes, and write a quote inside it as ""'
-            ) from None
-
-    def with_quoting_checked(self, rows: int | None) -> Self:
-        """Give up quoting if the first rows, or all, show tab-separated text that has none.
-
-        Many programs write it so, and a message may well begin with a quote.
-        """
-        try:
-            if self.separator == "\t" and self.quoted:
-                deque(islice(self.rows(), rows), maxlen=0)
-        except InputError:
-            return replace(self, quoted=False)
-        return self
-
-
-def with_dialect(path: Path, data: text.Content, request: Request) -> Delimited:
-    """Follow `separator=` or Excel's `sep=` line, or else sniff the separator."""
-    if b"\n" not in data[: text.SAMPLE_BYTES].rstrip():
+def with_separator(data: Content, request: Request) -> tuple[Content, str]:
+    """Follow `separator=` or Excel's `sep=` line, or else sniff. Old line ends are replaced."""
+    if b"\n" not in data[:SAMPLE_BYTES].rstrip():
         data = bytes(data).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if data[-1:] == b"\x1a":
         data = data[:-1]
     separator = request.given.separator
     if hint := _EXCEL_HINT.match(data):
         separator, data = separator or hint[1].decode(), b"\n" + data[hint.end() :]
-    separator = character(separator) or _sniff(data, request)
-    if len(separator.encode()) != 1 or separator in '"\r\n':
+    separator = _SPELT.get(separator, separator) if separator else _sniff(data, request)
+    if separator != FIRST_SPACE and (len(separator.encode()) != 1 or separator in '"\r\n'):
         raise InputError(f"`separator=` must be one character, tab or space, not {separator!r}")
-    return Delimited(path, data, separator, data.find(b'"', 0) >= 0).with_quoting_checked(
-        SAMPLE_ROWS + 1
+    return data, separator
+
+
+def likely_quotes(data: Content, separator: str) -> list[str | None]:
+    """Return the characters that may quote cells, in order of trial. None stands for no quoting."""
+    cut = separator.encode()
+    single = ["'"] if data.find(cut + b"'", 0) >= 0 else []
+    if data.find(b'"', 0) < 0:
+        is_closed = re.search(rb"(?m)'(%b|\r?$)" % re.escape(cut), data[:_SNIFFED_BYTES])
+        return [*single, None] if is_closed and separator != " " else [None, *single]
+    if separator != "\t":
+        return ['"', *single]
+    # Many programs quote nothing between tabs, and a message may well start with a quote. If each
+    # line is a whole row, a quote that is left open must not join it to the next.
+    text = np.frombuffer(data, np.uint8)
+    ends = np.append(np.flatnonzero(text == ord("\n")), len(text))
+    tabs, quotes = (
+        np.diff(np.searchsorted(np.flatnonzero(text == c), ends), prepend=0) for c in b'\t"'
     )
+    tabs = tabs[np.diff(ends, prepend=-1) > 2]
+    return [None] if (quotes % 2).any() and tabs.min() == tabs.max() else ['"', None]
 
 
-def character(separator: str | None) -> str:
-    """Return the character that `separator=` stands for, or "" for none."""
-    return _SPELT.get(separator or "", separator or "")
-
-
-def _sniff(data: text.Content, request: Request) -> str:
+def _sniff(data: Content, request: Request) -> str:
     """Return the separator under which the first lines make the most regular table."""
     head = data[: data.find(b"\n", _SNIFFED_BYTES) + 1 or len(data)].decode()
     lines = [line for line in head.splitlines() if line.strip() and not line.startswith("#")]
-    lines = lines[:_SNIFFED_LINES] or head.splitlines()
+    trained = _SPELT.get(trained := request.inherited.separator or "", trained)
+    if _start_with_labels(lines, trained == FIRST_SPACE):
+        return FIRST_SPACE
+    lines, trained = lines[:_SNIFFED_LINES] or head.splitlines(), trained.replace(FIRST_SPACE, "")
     sample = "\n".join(line[:_SNIFFED_BYTES] for line in lines)
-    trained = character(request.inherited.separator)
-    known = dict.fromkeys(_SEPARATORS + trained.strip())
-    candidates = [separator for separator in known if separator in sample]
-    if lines and _is_one_name(lines[0], request) and (request.wants_documents or request.like):
-        return "\x1f"
+    name = lines[0].strip(' "') if lines and (request.wants_documents or request.like) else ""
+    if name and (key(name) in request.expected or name.lower() in USUAL_NAMES):
+        return "\x1f"  # a lone column, so a character that no text holds
     # The training data's stands if every line has it, but a comma or a space may be in the cells.
-    everywhere = {mark for mark in (*known, trained) if all(mark in line for line in lines)}
+    everywhere = {mark for mark in ",\t;|" + trained if all(mark in line for line in lines)}
     if trained and trained in everywhere and (trained not in ", " or len(everywhere) == 1):
         return trained
+    candidates = [mark for mark in dict.fromkeys(",\t;|" + trained.strip()) if mark in sample]
     spaced = sum(" " in line.strip() and not re.search(r"[;|]|,\D|\D,", line) for line in lines)
-    if 2 * spaced > len(lines) and not all("\t" in line for line in lines[len(lines) // 2 :]):
+    is_cut = everywhere - {",", trained} or all("\t" in line for line in lines[len(lines) // 2 :])
+    if 2 * spaced > len(lines) and not is_cut:
         candidates.append(" ")
     if len(candidates) < 2:
         return candidates[0] if candidates else ","
@@ -131,15 +80,26 @@ def _sniff(data: text.Content, request: Request) -> str:
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
-    dialects = [SimpleDialect(separator, '"', "") for separator in candidates]
-    if "\t" in candidates:
-        dialects.append(SimpleDialect("\t", "", ""))
+    dialects = [SimpleDialect(mark, '"', "") for mark in candidates]
+    dialects += [SimpleDialect("\t", "", "")] if "\t" in candidates else []
     scores = ConsistencyDetector().compute_consistency_scores(re.sub(" +", " ", sample), dialects)
     best = {str(dialect.delimiter) for dialect in ConsistencyDetector.get_best_dialects(scores)}
-    # A comma is the likeliest of them to be inside the cells.
-    return min(best, key="\t;| ,".find)
+    return min(best, key="\t;| ,".find)  # A comma is the likeliest of them to be inside the cells.
 
 
-def _is_one_name(line: str, request: Request) -> bool:
-    name = line.strip(' "')
-    return key(name) in request.expected or name.lower() in USUAL_NAMES
+def _start_with_labels(lines: list[str], as_in_training: bool) -> bool:
+    """Tell whether lines hold a label, a space, and a text of any length."""
+    if any(line.startswith("__label__") for line in lines[:2]):
+        return True
+    rows = [line.split() for line in lines[:200]]
+    labels, words = {row[0] for row in rows}, {word.lower() for row in rows for word in row[1:]}
+    if not rows or any(re.match(r'\S*[,;|\t"]', line) for line in lines[:200]):
+        return False
+    # The first words of sentences repeat too, but they have a capital or are among the other words.
+    is_word = any(
+        label.lower() in words or re.fullmatch("[A-Z][a-z]+", label)
+        for label in labels
+        if not label.isdigit()
+    )
+    is_ragged = len({len(row) for row in rows}) > 3 and any(map(str.isalpha, words))
+    return as_in_training or (is_ragged and 2 * len(labels) <= len(rows) and not is_word)

@@ -1,22 +1,24 @@
 """One file to a document, in a folder for each class."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from hpcfs.core.arrays import evenly_spaced
 from hpcfs.core.errors import InputError
+from hpcfs.data.names import listing
 from hpcfs.io.paths import files_under
-from hpcfs.io.readers import text
+from hpcfs.io.readers import decoding
 from hpcfs.io.readers.dealing import Chunk, Plan, documents_of
-from hpcfs.io.readers.request import Request, listing
+from hpcfs.io.readers.dialects import FIRST_SPACE
+from hpcfs.io.readers.request import Request
 from hpcfs.text.documents import Documents
 
 _SAMPLE_FILES = 500
-_TYPICAL_BYTES = 2000
-"""Stands for every file's size in dealing them out, to spare rank 0 a call for each."""
+_SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 _NOT_TEXT = {"pdf", "docx", "odt", "xls", "xlsx", "ppt", "pptx", "zip", "lnk", "jpg", "jpeg", "png"}
 _NOT_TEXT |= {"gif", "pyc", "pkl", "npy", "npz", "h5", "parquet", "jsonl", "csv", "tsv", "doc"}
 
@@ -36,19 +38,24 @@ def folder_plan(folders: Sequence[Path], request: Request) -> Plan:
         depth = len(folder.parts)
         paths = files_under(folder)
         has_classes = any(len(path.parts) > depth + 1 for path in paths)
+        parents = {path.parts[depth] for path in paths if len(path.parts) > depth + 2}
+        if splits := sorted(
+            name for name in parents if re.split(r"[\W_]", name.lower())[-1] in _SPLITS
+        ):
+            training = folder / min(splits, key=lambda name: "train" not in name.lower())
+            raise InputError(
+                f"{folder} is split into {listing(splits)}; give one, such as {training}"
+            )
         for path in paths:
             below = path.parts[depth:]
             name = prefix + "/".join(below)
-            if path.name.lower().removesuffix(".gz").rpartition(".")[2] in _NOT_TEXT or (
-                has_classes and len(below) == 1
-            ):
+            suffix = path.name.lower().removesuffix(".gz").rpartition(".")[2]
+            if suffix in _NOT_TEXT or (has_classes and len(below) == 1):
                 left_out.append(name)
             else:
                 files.append(_File(str(path), below[0] if has_classes else prefix[:-1], name))
     if not files:
-        others = (
-            f", only {listing(left_out)}; name tables by a pattern, and convert the rest to text"
-        )
+        others = f", only {listing(left_out)}; name tables by a pattern, and convert the rest"
         raise InputError(f"{folders[0]} holds no documents{others if left_out else ''}")
     notes = [f"Left out, as not text or in no class: {listing(left_out)}."] if left_out else []
     return _plan(files, folders[0], request, notes)
@@ -58,10 +65,14 @@ def are_loose_documents(paths: Sequence[Path], request: Request) -> bool:
     """Tell .txt files that are each a document from those that hold a table."""
     if any(path.suffix.lower() != ".txt" for path in paths) or request.given.separator:
         return False
+    if request.inherited.separator == FIRST_SPACE and len(paths) == 1:
+        return False
     if request.given.text or not (request.wants_documents or _in_several_folders(paths)):
         return False
-    first_lines = [text.head_of(path).partition(b"\n")[0] for path in paths[:3]]
-    return not all(b"\t" in line.strip() or line.startswith(b'{"') for line in first_lines)
+    first_lines = [decoding.head_of(path).partition(b"\n")[0] for path in paths[:3]]
+    return not all(
+        b"\t" in line.strip() or line.startswith((b'{"', b"__label__")) for line in first_lines
+    )
 
 
 def loose_plan(paths: Sequence[Path], request: Request) -> Plan:
@@ -76,38 +87,40 @@ class _Reader:
     encoding: str
 
     def cut(self, file: _File) -> Iterator[Chunk]:
-        with text.opened(Path(file.path)) as content:
+        with decoding.opened(Path(file.path)) as content:
             data = content.read(1 << 16)
             if len(data) == 1 << 16:
-                data += content.read(text.LARGEST_DOCUMENT)
-        if len(data) > text.LARGEST_DOCUMENT:
-            raise text.too_large(file.path)
+                data += content.read(decoding.LARGEST_DOCUMENT)
+        if len(data) > decoding.LARGEST_DOCUMENT:
+            raise decoding.too_large(file.path)
         yield Chunk(len(data) + len(file.path), (file, data))
 
     def parse(self, contents: list[tuple[_File, bytes]]) -> Documents:
         return documents_of(
-            [text.decode(data, self.encoding, file.path) for file, data in contents],
-            [_printable(file.label) for file, _ in contents],
-            [_printable(file.id) for file, _ in contents],
+            [decoding.decode(data, self.encoding, file.path) for file, data in contents],
+            label=[_printable(file.label) for file, _ in contents],
+            id=[_printable(file.id) for file, _ in contents],
         )
 
 
 def _plan(files: list[_File], source: Path, request: Request, notes: list[str]) -> Plan:
-    if request.given.group:
-        raise InputError(f"`group=` names a column, and {source} holds plain documents")
-    if request.given.kind == "table":
-        raise InputError(f"`kind=table`: {source} holds documents")
-    sample = (text.head_of(Path(files[at].path)) for at in evenly_spaced(len(files), _SAMPLE_FILES))
-    reader = _Reader(text.choose_encoding(sample, source, request))
+    given = request.given
+    for option, value in {
+        "group=": given.group,
+        "labels=": given.labels,
+        "kind=table": given.kind == "table",
+    }.items():
+        if value:
+            raise InputError(f"`{option}` is for tables, and {source} holds plain documents")
+    sample = (
+        decoding.head_of(Path(files[at].path)) for at in evenly_spaced(len(files), _SAMPLE_FILES)
+    )
+    reader = _Reader(decoding.choose_encoding(sample, source, request))
     labelled = ", labelled by its folder" if files[0].label else ", with no label"
-    notes = [
-        f"Each file is a document{labelled}.",
-        *text.encoding_notes(reader.encoding, request),
-        *notes,
-    ]
-    reading = request.resolved(label=None, text=None, id=None, **text.learnt(reader.encoding))
-    sizes = [_TYPICAL_BYTES] * len(files)
-    return Plan(files, sizes, reader.cut, reader.parse, reading, tuple(notes))
+    said, learnt = decoding.about_encoding(reader.encoding, request)
+    reading = replace(given, label=None, text=(), id=None, **learnt)
+    said = (f"Each file is a document{labelled}.", *said, *notes)
+    return Plan(files, reader.cut, reader.parse, reading, said)
 
 
 def _in_several_folders(paths: Sequence[Path]) -> bool:

@@ -1,9 +1,9 @@
-"""JSON Lines: one object to a line."""
+"""JSON Lines, with one object to a line, and JSON with one list of objects."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,152 +11,131 @@ import msgspec
 import polars as pl
 
 from hpcfs.core.errors import InputError
-from hpcfs.data.names import lookup
-from hpcfs.io.readers import dealing, text
-from hpcfs.io.readers.dealing import Chunk, Plan, documents_of
-from hpcfs.io.readers.request import ROLES, Request, listing
-from hpcfs.io.readers.roles import assign_roles
+from hpcfs.data.names import listing, lookup
+from hpcfs.io.readers import dealing, decoding
+from hpcfs.io.readers.dealing import Chunk, Plan
+from hpcfs.io.readers.request import ROLES, Request
+from hpcfs.io.readers.roles import Roles
 from hpcfs.io.readers.sheets import Sheet, frame_of
 from hpcfs.text.documents import Documents
 
 Record = dict[str, Any]
 
-_SAMPLE_PIECES = 16
-_SAMPLE_FILES = 16
-
+_SAMPLE_CHUNKS = _SAMPLE_FILES = 16
 # Numbers stay the text that the file has, so that labels 1.1 and 1.10 differ.
 _DECODER = msgspec.json.Decoder(Record, float_hook=str)
 
 
-class Lines(NamedTuple):
+class _Lines(NamedTuple):
     """Whole lines of a file, in UTF-8."""
 
     path: Path
     first: int
     data: bytes
 
+    def numbered(self) -> Iterator[tuple[str, bytes]]:
+        """Yield each line that holds a record, with its file and number."""
+        lines = enumerate(self.data.split(b"\n"), self.first)
+        return ((f"{self.path}, line {n}", line) for n, line in lines if line.strip(b" \t\r\x1a"))
+
     def records(self) -> list[Record]:
         try:
             return _DECODER.decode_lines(self.data)
         except (ValueError, RecursionError):
-            return [_parse_line(line, where) for where, line in self._numbered()]
+            return [_as_object(_parse(line, where), where) for where, line in self.numbered()]
 
-    def where(self, record: int) -> str:
-        """Name the file and line of one of the records."""
-        places = [where for where, _ in self._numbered()]
-        return places[min(record, len(places) - 1)]
-
-    def _numbered(self) -> Iterator[tuple[str, bytes]]:
-        for number, line in enumerate(self.data.split(b"\n"), self.first):
-            if line.strip(b" \t\r\x1a"):
-                yield f"{self.path}, line {number}", line
-
-
-def jsonl_plan(paths: Sequence[Path], request: Request) -> Plan | None:
-    """Plan to stream files of documents. Return None if their records are rows of a table."""
-    reader = _Reader(_encoding(paths, request), {})
-    sample = _sheet(paths[0], list(islice(reader.lines(paths[0]), _SAMPLE_PIECES)))
-    roles = assign_roles(sample.with_encoding(reader.encoding, request), request)
-    if roles.text is None:
-        return None
-    fields = {role: name for role in ROLES if (name := getattr(roles.reading, role)) is not None}
-    # Rows with no label may come first, and those with one beyond the sample.
-    fields.setdefault("label", request.inherited.label or "label")
-    reader = _Reader(reader.encoding, fields)
-    cost = dealing.GUNZIP_COST if text.is_compressed(paths[0]) else 0.0
-    sizes = dealing.stored_sizes(paths)
-    return Plan(paths, sizes, reader.cut, reader.parse, roles.reading, roles.notes, cost)
-
-
-def read_jsonl(path: Path, request: Request) -> Sheet:
-    """Read a whole file as a table."""
-    reader = _Reader(_encoding([path], request), {})
-    return _sheet(path, list(reader.lines(path))).with_encoding(reader.encoding, request)
-
-
-def read_json(path: Path, request: Request) -> Sheet:
-    """Read a file that holds one list of objects."""
-    data, encoding = text.read_utf8(path, request)
-    records = _parse(data, str(path))
-    if not isinstance(records, list) or not all(isinstance(item, dict) for item in records):
-        raise InputError(f"{path} is not a list of objects; write one object to a line")
-    names, frame = _frame(records, path)
-    sheet = Sheet(path, names, frame, lambda row: f"{path}, object {row + 1}")
-    return sheet.with_encoding(encoding, request)
+    def field(self, records: list[Record], name: str, role: str) -> list[Any]:
+        """Return one field of each of this block's records, as text."""
+        values = [record.get(name) for record in records]
+        for at, record in enumerate(records if set(map(type, values)) != {str} else ()):
+            if name not in record and (place := lookup(name, [*record])) is not None:
+                values[at] = [*record.values()][place]
+            elif name not in record and role == "text" and record:
+                cause = f"there is no field {name!r}, only {listing([*record])}"
+                raise InputError(f"{_where([self], at)}: {cause}; add it, or see `text=`")
+            if isinstance(values[at], list | dict):
+                cause = f"{name!r} holds a list or an object, and must be one value"
+                raise InputError(f"{_where([self], at)}: {cause}; see `{role}=`")
+            values[at] = _as_text(values[at]) or ""
+        return values
 
 
 @dataclass(frozen=True)
 class _Reader:
     encoding: str
-    fields: dict[str, str]
-    """The field that has each role."""
-
-    def lines(self, path: Path) -> Iterator[Lines]:
-        for first, data in text.line_runs(path, self.encoding, dealing.CHUNK_BYTES):
-            yield Lines(path, first, data)
+    fields: dict[str, tuple[str, ...]]
+    """The fields that have each role."""
 
     def cut(self, path: Path) -> Iterator[Chunk]:
-        return (Chunk(len(lines.data), lines) for lines in self.lines(path))
+        for first, data in decoding.line_runs(path, self.encoding, dealing.CHUNK_BYTES):
+            yield Chunk(len(data), _Lines(path, first, data))
 
-    def parse(self, runs: list[Lines]) -> Documents:
+    def parse(self, blocks: list[_Lines]) -> Documents:
         columns: dict[str, list[str]] = {role: [] for role in self.fields}
-        for lines in runs:
+        for lines in blocks:
             records = lines.records()
-            for role, name in self.fields.items():
-                values = [record.get(name) for record in records]
-                if set(map(type, values)) != {str}:
-                    values = [_cell(lines, records, at, role, name) for at in range(len(records))]
-                columns[role] += values  # type: ignore[arg-type]
-        ids, groups = columns.get("id"), columns.get("group")
-        return documents_of(columns["text"], columns["label"], ids, groups)
+            for role, names in self.fields.items():
+                parts = [lines.field(records, name, role) for name in names]
+                columns[role] += map("\n".join, zip(*parts, strict=True)) if parts[1:] else parts[0]
+        return dealing.documents_of(**columns)
 
 
-def _cell(lines: Lines, records: list[Record], at: int, role: str, name: str) -> str:
-    """Return one field of a record as text."""
-    record = records[at]
-    if name not in record:
-        place = lookup(name, list(record))
-        if place is None and role == "text" and record:
-            raise InputError(
-                f"{lines.where(at)}: there is no field {name!r}, only {listing(list(record))}; "
-                "add it, or name the right one with `text=`"
-            )
-        name = name if place is None else list(record)[place]
-    value = record.get(name)
-    if isinstance(value, list | dict):
-        raise InputError(
-            f"{lines.where(at)}: {name!r} holds a list or an object, and must be one value; "
-            f"name another field with `{role}=`"
-        )
-    return _as_text(value) or ""
+def jsonl_plan(paths: Sequence[Path], request: Request) -> Plan | None:
+    """Plan to stream files of documents. Return None if their records are rows of a table."""
+    sample = read_jsonl(paths[0], request, paths[1:_SAMPLE_FILES], _SAMPLE_CHUNKS)
+    if not (roles := Roles.of_documents(sample, request)):
+        return None
+    # Rows with no label may come first, and those with one beyond the sample.
+    fields: dict[str, tuple[str, ...]] = {"label": (request.inherited.label or "label",)}
+    fields |= {role: names for role in ROLES if (names := roles.reading.columns(role))}
+    reader = _Reader(sample.learnt.get("encoding", decoding.UTF8), fields)
+    cost = dealing.GUNZIP_COST if decoding.is_compressed(paths[0]) else 0.0
+    return Plan(paths, reader.cut, reader.parse, roles.reading, roles.notes, cost)
+
+
+def read_jsonl(
+    path: Path, request: Request, others: Sequence[Path] = (), most_chunks: int | None = None
+) -> Sheet:
+    """Read a file, or its start, as a table. The `others` help to tell its encoding."""
+    heads = (decoding.head_of(each, 1 << 20) for each in (path, *others))
+    encoding = decoding.choose_encoding(heads, path, request)
+    blocks = [chunk.content for chunk in islice(_Reader(encoding, {}).cut(path), most_chunks)]
+    records = [record for lines in blocks for record in lines.records()]
+    return _sheet(path, records, lambda row: _where(blocks, row)).in_encoding(encoding, request)
+
+
+def read_json(path: Path, request: Request) -> Sheet:
+    data, encoding = decoding.read_utf8(path, request)
+    items = _parse(bytes(data), str(path))
+    records = [_as_object(item, str(path)) for item in (items if type(items) is list else [items])]
+    sheet = _sheet(path, records, lambda row: f"{path}, object {row + 1}")
+    return sheet.in_encoding(encoding, request)
+
+
+def _where(blocks: list[_Lines], record: int) -> str:
+    numbered = chain.from_iterable(lines.numbered() for lines in blocks)
+    return next(islice(numbered, record, None), (str(blocks[0].path),))[0]
 
 
 def _as_text(value: Any) -> str | None:
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    return None if value is None else str(value)
+    return None if value is None else str(value).lower() if type(value) is bool else str(value)
 
 
-def _parse_line(line: bytes, where: str) -> Record:
-    record = _parse(line, where)
-    if not isinstance(record, dict):
+def _as_object(value: Any, where: str) -> Record:
+    if not isinstance(value, dict):
         raise InputError(f'{where}: expected an object, such as {{"label": "a", "text": "..."}}')
-    return record
+    return value
 
 
 def _parse(data: bytes, where: str) -> Any:
     """Parse what msgspec refuses. Python writes NaN, and half an emoji is common in tweets."""
+    hooks: Any = {"parse_float": str, "parse_int": str}
+    hooks["parse_constant"] = lambda name: None if name == "NaN" else name
+    hooks["object_pairs_hook"] = lambda pairs: {_whole(k): _whole(v) for k, v in pairs}
     try:
-        return json.loads(
-            data.decode().lstrip("\ufeff"),
-            parse_float=str,
-            parse_int=str,
-            parse_constant=lambda name: None if name == "NaN" else name,
-            object_pairs_hook=lambda pairs: {_whole(k): _whole(v) for k, v in pairs},
-            strict=False,
-        )
+        return json.loads(data.decode().lstrip("\ufeff"), strict=False, **hooks)
     except UnicodeDecodeError:
-        raise text.not_in(text.UTF8, where) from None
+        raise decoding.not_in(decoding.UTF8, where) from None
     except json.JSONDecodeError as error:
         line = f"line {error.lineno}, " if error.lineno > 1 else ""
         cause = f"{error.msg.removesuffix(' at')} at {line}column {error.colno}"
@@ -172,41 +151,17 @@ def _whole(value: Any) -> Any:
     return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _encoding(paths: Sequence[Path], request: Request) -> str:
-    heads = (text.head_of(path, 1 << 20) for path in paths[:_SAMPLE_FILES])
-    return text.choose_encoding(heads, paths[0], request)
-
-
-def _sheet(path: Path, runs: list[Lines]) -> Sheet:
-    parts = [lines.records() for lines in runs]
-    counts = list(map(len, parts))
-
-    def where(row: int) -> str:
-        for lines, count in zip(runs, counts, strict=True):
-            if row < count:
-                return lines.where(row)
-            row -= count
-        return str(path)
-
-    names, frame = _frame([record for part in parts for record in part], path)
-    return Sheet(path, names, frame, where)
-
-
-def _frame(records: list[Record], path: Path) -> tuple[list[str], pl.DataFrame]:
-    """Return the fields of all records, and a column of text for each."""
-    names = list(dict.fromkeys(name for record in records for name in record))
-    if not names:
-        raise InputError(f"{path} holds no rows")
+def _sheet(path: Path, records: list[Record], where: Callable[[int], str]) -> Sheet:
+    """Make a column of text for each field that any record has."""
+    names, columns = list(dict.fromkeys(name for record in records for name in record)), []
     if len(names) * len(records) > max(100 * sum(map(len, records)), 1 << 20):
         raise InputError(f"{path}: few objects have the same fields; give each row the same ones")
-    columns = []
     for name in names:
         values = [record.get(name) for record in records]
-        kinds = set(map(type, values))
-        if kinds & {list, dict}:
+        if (kinds := set(map(type, values))) & {list, dict}:
             nested: list[Any] = [[] if isinstance(value, list | dict) else None for value in values]
             columns.append(pl.Series(nested, dtype=pl.List(pl.String)))
         else:
             cells = values if kinds == {str} else list(map(_as_text, values))
             columns.append(pl.Series(cells, dtype=pl.String))
-    return names, frame_of(columns)
+    return Sheet(path, names, frame_of(columns), where)

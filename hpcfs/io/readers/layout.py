@@ -10,17 +10,9 @@ from statistics import mode
 import polars as pl
 
 from hpcfs.core.errors import InputError
-from hpcfs.data.names import key
-from hpcfs.io.readers.numbers import is_missing, is_number
-from hpcfs.io.readers.request import (
-    ID_NAMES,
-    LABEL_NAMES,
-    TEXT_NAMES,
-    USUAL_NAMES,
-    Request,
-    bare,
-    shorten,
-)
+from hpcfs.data.names import key, shorten
+from hpcfs.io.readers.cells import is_missing, is_number
+from hpcfs.io.readers.request import ID_NAMES, LABEL_NAMES, TEXT_NAMES, USUAL_NAMES, Request, bare
 from hpcfs.io.readers.sheets import Sheet, frame_of, positions
 
 Row = Sequence[str]
@@ -32,6 +24,7 @@ _MOST_FOOTER_ROWS = 5
 _COLUMNS_TO_JUDGE = 300
 _ROWS_TO_JUDGE = 20
 """With fewer rows than this, a value that occurs once is nothing unusual."""
+_ORANGE = {"d": "nominal", "discrete": "nominal", "class": "label", "ignore": "ignored"}
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|合计|总计", re.IGNORECASE)
 
 
@@ -41,6 +34,8 @@ class Layout:
     """The first row of data."""
     header: Row | None
     notes: tuple[str, ...]
+    declared: dict[str, str]
+    """As for a `Sheet`."""
 
 
 def find_layout(rows: Sequence[Row], source: Path, request: Request) -> Layout:
@@ -57,21 +52,21 @@ def find_layout(rows: Sequence[Row], source: Path, request: Request) -> Layout:
     else:
         at = top
     at = _below_preamble(rows, filled, full) or at
+    if declared := _declared_by_orange(rows[at : at + 4]):
+        return Layout(at + 3, rows[at], (), declared)
     body = [row for row in rows[at + 1 :] if any(row)]
     header = request.given.header
     if header is None:
         header = _is_header(rows[at], body, source, request)
         if header and request.inherited.header is False:
             header = _is_new_header(rows[at], body, source, request)
-    if header and at + 1 == len(rows) and (request.given.header or _is_expected(rows[at], request)):
-        raise InputError(f"{source} holds a header and no rows")
+    if header and at + 1 == len(rows):
+        raise InputError(f"{source} holds a header and no rows; give `header=False` if it is a row")
     if not header:
         # Without a header to end it, only prose or a comment is surely a title and not a row.
         at = next(n for n in range(top, at + 1) if n == at or _may_be_data(rows[n], rows[at]))
-    notes: tuple[str, ...] = ()
-    if at > top:
-        notes = (f"Left out above the table: {shorten(next(filter(None, rows[top])))}.",)
-    return Layout(at + header, rows[at] if header else None, notes)
+    title = f"Left out above the table: {shorten(next(filter(None, rows[top])))}."
+    return Layout(at + header, rows[at] if header else None, (title,) if at > top else (), {})
 
 
 def sheet_of(
@@ -86,14 +81,29 @@ def sheet_of(
         header = [*layout.header, *[""] * len(columns)][: len(columns)]
         header[:1] = [name.removeprefix("# ") for name in header[:1]]  # as NumPy writes it
         kept = [
-            at for at, name in enumerate(header) if _has_letters(name) or _has_values(columns[at])
+            at for at, name in enumerate(header) if name.strip(",; ") or _has_values(columns[at])
         ]
         names = [header[at] or f"Unnamed: {place}" for place, at in enumerate(kept)]
     if not kept:
         raise InputError(f"{source} holds no rows")
     frame = frame if len(kept) == frame.width else frame_of([columns[at] for at in kept])
-    sheet = Sheet(source, names, frame, where, layout.header is not None, notes=layout.notes)
+    sheet = Sheet(
+        source, names, frame, where, bool(layout.header), layout.declared, notes=layout.notes
+    )
     return _without_footer(_without_headers(_without_blank_rows(sheet)))
+
+
+def _declared_by_orange(rows: Sequence[Row]) -> dict[str, str]:
+    """Read the two rows that Orange puts below the header: each column's type, and its role."""
+    if (
+        len(rows) < 4
+        or "class" not in rows[2]
+        or "class" in rows[3]
+        or any(map(is_number, rows[1]))
+    ):
+        return {}
+    words = [(name, cell) for row in rows[1:3] for name, cell in zip(rows[0], row, strict=False)]
+    return {name: _ORANGE[cell] for name, cell in words if cell in _ORANGE}
 
 
 def _is_title(row: Row, filled: int, full: int) -> bool:
@@ -150,7 +160,9 @@ def _is_header(first: Row, body: Sequence[Row], source: Path, request: Request) 
     if is_known:
         return True
     if not numbers:
-        return bool(single) or (bool(body) and all(map(_is_name, cells)))
+        return bool(single) or (
+            bool(body) and all(len(c) <= 30 and len(c.split()) <= 3 for c in cells)
+        )
     if doubtful := words or ([] if recurring or request.like else single):
         raise InputError(
             f"{source}: the first row has numbers, like data, and {shorten(doubtful[0])}, like a "
@@ -177,14 +189,6 @@ def _is_new_header(first: Row, body: Sequence[Row], source: Path, request: Reque
     )
 
 
-def _is_name(cell: str) -> bool:
-    return len(cell) <= 30 and len(cell.split()) <= 3
-
-
-def _has_letters(name: str) -> bool:
-    return bool(name.strip(",; "))
-
-
 def _has_values(column: pl.Series) -> bool:
     if column.dtype == pl.String:
         return bool(column.str.contains(r"[^,;\s]").any())
@@ -195,7 +199,8 @@ def _without_margins(columns: list[pl.Series], request: Request) -> list[int]:
     """Return the columns from the first with a value to the last."""
     start, stop = 0, len(columns)
     # In a few rows for prediction, an empty column may be a feature that is missing.
-    fewest = request.training_width
+    like = request.like
+    fewest = len(request.training_layout or (like.names if like and not like.vocabulary else ()))
     while stop - start > fewest and not _has_values(columns[stop - 1]):
         stop -= 1
     while stop - start > fewest and not _has_values(columns[start]):
@@ -203,16 +208,12 @@ def _without_margins(columns: list[pl.Series], request: Request) -> list[int]:
     return list(range(start, stop))
 
 
-def _is_blank(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.String:
-        return (column.str.strip_chars() == "").fill_null(True)
-    return column.is_null()
-
-
 def _blank_rows(frame: pl.DataFrame) -> pl.Series:
     blank = pl.repeat(True, frame.height, eager=True)
     for column in frame:
-        if not (blank := blank & _is_blank(column)).any():
+        is_text = column.dtype == pl.String
+        blank &= (column.str.strip_chars() == "").fill_null(True) if is_text else column.is_null()
+        if not blank.any():
             break
     return blank
 
@@ -224,7 +225,7 @@ def _without_blank_rows(sheet: Sheet) -> Sheet:
     if sheet.frame.width == 1:
         return sheet.without_rows(around)
     if between := (blank & ~around).sum():
-        sheet = replace(sheet, notes=(*sheet.notes, f"Blank rows left out: {between:,}."))
+        sheet = sheet.noting(f"Blank rows left out: {between:,}.")
     return sheet.without_rows(blank)
 
 
@@ -237,8 +238,7 @@ def _without_headers(sheet: Sheet) -> Sheet:
         repeats &= (column.str.strip_chars(" \ufeff") == name).fill_null(name.startswith("Unnamed"))
         if not repeats.any():
             return sheet
-    notes = (*sheet.notes, f"Repeats of the header left out: {repeats.sum():,}.")
-    return replace(sheet.without_rows(repeats), notes=notes)
+    return sheet.without_rows(repeats).noting(f"Repeats of the header left out: {repeats.sum():,}.")
 
 
 def _without_footer(sheet: Sheet) -> Sheet:
@@ -256,5 +256,4 @@ def _without_footer(sheet: Sheet) -> Sheet:
     # Where rows above have only a first cell too, these are documents that lack a label.
     if remark is None or _blank_rows(frame[:, 1:]).any():
         return sheet
-    notes = (*sheet.notes, f"Left out below the table: {shorten(remark)}.")
-    return replace(sheet, frame=frame, notes=notes)
+    return replace(sheet, frame=frame).noting(f"Left out below the table: {shorten(remark)}.")

@@ -1,307 +1,217 @@
 """Which column is the label, the text, the id or the group, and which are features."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self
 
 import polars as pl
 
-from hpcfs.core.arrays import evenly_spaced
 from hpcfs.core.errors import InputError
-from hpcfs.data.names import key, lookup
+from hpcfs.data.names import key, listing, lookup
 from hpcfs.data.options import Reading
+from hpcfs.io.readers import cells
 from hpcfs.io.readers import request as names
-from hpcfs.io.readers.request import ROLES, Request, find, find_all, listing, usual
+from hpcfs.io.readers.labels import find_label, refuse_fractions
+from hpcfs.io.readers.request import ROLES, Request, find_all, usual
 from hpcfs.io.readers.sheets import Sheet
 
-_SAMPLE_ROWS = 500
-_FEW_CLASSES = 30
+_LABELS = names.LABEL_NAMES + names.LIKELY_LABEL_NAMES
+_FEWEST_WORDS = 3
+"""In the mean cell of a column of documents."""
+_WORDS_OF_A_NAME = 5
+"""A column with more is never left out of a table unasked."""
 
 
-@dataclass(frozen=True)
 class Roles:
-    """Columns by their position in the sheet."""
-
-    label: int | None
-    text: int | None
-    id: int | None
-    group: int | None
-    features: dict[int, str]
-    """Each column that is left, and its name: as training spelt it, if training had it."""
-    categorical: set[int]
-    """The columns that `categorical` names."""
-    reading: Reading
-    notes: tuple[str, ...]
-
-
-def assign_roles(sheet: Sheet, request: Request) -> Roles:
-    """Follow the options, then the training data, then usual names, then the cells."""
-    finder = _RoleFinder(sheet, request)
-    finder.follow_options()
-    if request.like and not request.wants_documents and not (sheet.named and request.like.named):
-        finder.follow_training_positions()
-    elif request.like and sheet.named:
-        finder.follow_training_names()
-    elif request.training_layout:
-        finder.follow_training_positions()
-    finder.find_ids()
-    finder.leave_out_margin_notes()
-    finder.find_text()
-    finder.find_label()
-    return finder.result()
-
-
-class _RoleFinder:
-    """The columns that have no role yet, and the steps that give them one."""
+    """A sheet's columns by position. Options decide, then training, then names, then cells."""
 
     def __init__(self, sheet: Sheet, request: Request) -> None:
-        self.sheet, self.request = sheet, request
-        self.free = dict(enumerate(sheet.names))
-        self.known: dict[int, str] = {}
-        """The features that training had."""
-        self.roles: dict[str, int] = {}
-        self.ignored: list[int] = []
-        self.notes: list[str] = []
-        given, source = request.given, sheet.source
-        self.categorical = set(find_all(given.categorical, sheet.names, "categorical", source))
+        self._sheet, self._request = sheet, request
+        self.places: dict[str, list[int]] = {}
+        """The columns that have each role. Only the text can have several."""
+        self.categorical = set(find_all(request.given, "categorical", sheet.names, sheet.source))
+        self._free = dict(enumerate(sheet.names))
+        self._known: dict[int, str] = {}
+        """The features that training had, as it spelt them."""
+        self._ignored: list[int] = []
+        self._notes: list[str] = []
 
-    def follow_options(self) -> None:
-        given, sheet = self.request.given, self.sheet
+        self._follow_options()
+        if like := request.like:
+            if sheet.named and (like.named or request.wants_documents):
+                self._follow_training_names(like.names.tolist() if not like.of_documents else [])
+            elif request.training_layout or not request.wants_documents:
+                self._follow_training_order(like.names.tolist() if not like.of_documents else [])
+        self._find_ids()
+        unnamed = [place for place, name in self._free.items() if name.startswith("Unnamed: ")]
+        sparse = [p for p in unnamed if 2 * sheet.column(p).count() < sheet.frame.height]
+        self.leave_out(sparse, "for having no name and few cells")
+        if not self.text and request.given.kind != "table":
+            self._find_text()
+
+    @classmethod
+    def of_documents(cls, sheet: Sheet, request: Request) -> Self | None:
+        """Return all the roles if the sheet holds documents, and None if it is a table."""
+        roles = cls(sheet, request)
+        return roles.with_label() if roles.text else None
+
+    def with_label(self) -> Self:
+        """Settle the last role, and what becomes of the columns that have none."""
+        sheet, request = self._sheet, self._request
+        if "label" not in self.places:
+            self._give("label", find_label(sheet, [*self._free], request, bool(self.text)))
+        for place in self.places.get("label", ()) if not request.like else ():
+            if place not in self.categorical:
+                refuse_fractions(sheet, place)
+        if self.text and request.given.kind == "table":
+            raise InputError("`text=` is for documents, and cannot go with `kind=table`")
+        self.leave_out([*self._free] if self.text else [], "beside the text")
+        return self
+
+    @property
+    def text(self) -> list[int]:
+        return self.places.get("text", [])
+
+    @property
+    def features(self) -> dict[int, str]:
+        return dict(sorted((self._free | self._known).items()))
+
+    @property
+    def reading(self) -> Reading:
+        """The options to store with the data, with all that was found in reading it."""
+        sheet = self._sheet
+        found: dict[str, Any] = dict.fromkeys(ROLES) | {"labels": None, "header": sheet.named}
+        found |= {role: sheet.names[places[0]] for role, places in self.places.items()}
+        for option, places in (("text", self.text), ("ignore_column", self._ignored)):
+            found[option] = [sheet.names[place] for place in places]
+        return replace(self._request.given, **found | sheet.learnt)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        sheet = self._sheet
+        said = [f"{r} {sheet.names[at]!r}" for r in ROLES for at in self.places.get(r, ())]
+        said += [] if "label" in self.places else ["no label"]
+        heading = "Columns" if sheet.named else "Columns, by position as there is no header"
+        return (*sheet.notes, f"{heading}: {', '.join(said)}.", *self._notes)
+
+    def leave_out(self, places: Iterable[int], reason: str) -> None:
+        if places := [place for place in places if place in self._free]:
+            self._notes.append(f"Left out {reason}: {listing([*map(self._free.pop, places)])}.")
+            self._ignored += places
+
+    def _give(self, role: str, places: list[int]) -> None:
+        for place in places:
+            self.places.setdefault(role, []).append(place)
+            self._free.pop(place, None)
+
+    def _follow_options(self) -> None:
+        given, sheet = self._request.given, self._sheet
         for role in ROLES:
-            if wanted := getattr(given, role):
-                self._give(role, find(wanted, sheet.names, role, sheet.source))
-        for role in ("label", "text"):
-            others = [other for other, place in self.roles.items() if place == self.roles.get(role)]
-            if len(others) > 1:
-                raise InputError(f"`{others[0]}=` and `{others[1]}=` name the same column")
-        ignored = find_all(given.ignore_column, sheet.names, "ignore_column", sheet.source)
-        self._leave_out(ignored, "on request")
+            places = find_all(given, role, sheet.names, sheet.source)
+            if len(places) > 1 and role != "text":
+                raise InputError(f"`{role}=` takes one column")
+            for other in ("label", "text"):
+                if set(places) & set(self.places.get(other, ())):
+                    raise InputError(f"`{other}=` and `{role}=` name the same column")
+            self._give(role, places)
+        self.leave_out(find_all(given, "ignore_column", sheet.names, sheet.source), "on request")
+        marked = (p for p, name in self._free.items() if sheet.declared.get(name) == "ignored")
+        self.leave_out(marked, "as the file says")
 
-    def follow_training_names(self) -> None:
-        like, inherited = self.request.like, self.request.inherited
-        assert like
-        if not self.request.wants_documents:
-            trained = like.names.tolist()
-            spelling = {key(name): name for name in trained} | {name: name for name in trained}
-            exact = set(self.sheet.names)
-            for place, name in list(self.free.items()):
-                found = spelling.get(name, spelling.get(key(name)))
-                if found == name or (found is not None and found not in exact):
-                    self.known[place] = found
-                    del self.free[place]
-        for role in (role for role in ROLES if role not in self.roles):
-            column = lookup(getattr(inherited, role), self.sheet.names)
+    def _follow_training_names(self, features: list[str]) -> None:
+        inherited, own = self._request.inherited, self._sheet.names
+        spelling, exact = {key(name): name for name in features}, set(own)
+        spelling |= {name: name for name in features}
+        for place, name in list(self._free.items()):
+            found = spelling.get(name, spelling.get(key(name)))
+            if found == name or (found is not None and found not in exact):
+                self._known[place] = found
+                del self._free[place]
+        for role in (role for role in ROLES if role not in self.places):
+            found_at = [lookup(name, own) for name in inherited.columns(role)]
             # Ids and groups may share a column, or be in one that is no feature.
-            is_spare = role in ("id", "group") and column not in self.known
-            if column is not None and (column in self.free or is_spare):
-                self._give(role, column)
-        unused = set(map(key, inherited.ignore_column))
-        if not self.request.wants_documents:
-            self._leave_out(
-                [p for p, name in self.free.items() if key(name) in unused], "as before"
-            )
+            spare = set(range(len(own))) - set(self._known) if role in ROLES[2:] else self._free
+            if role == "text" and None in found_at and len(found_at) > 1:
+                raise InputError(
+                    f"{self._sheet.source} lacks one of the training data's texts, "
+                    f"{listing(inherited.text)}; name its own with `text=`"
+                )
+            self._give(role, [place for place in found_at if place is not None and place in spare])
+        unused = set(map(key, inherited.ignore_column if features else ()))
+        self.leave_out([p for p, name in self._free.items() if key(name) in unused], "as before")
 
-    def follow_training_positions(self) -> None:
-        """Match the columns in order with training's, which may have had a label and ids too."""
-        request, like = self.request, self.request.like
-        assert like
-        features = [] if request.wants_documents else like.names.tolist()
-        given_last = sorted(ROLES, key=self.roles.__contains__)
-        roles = {getattr(request.inherited, role): role for role in given_last}
-        full = [name for name in request.training_layout if roles.get(name) not in self.roles]
-        used = [
-            name for name in full if name in roles or name not in request.inherited.ignore_column
-        ]
-        layouts = [full, [name for name in full if roles.get(name) != "label"]]
-        layouts = [used, [n for n in used if roles.get(n) != "label"]] if self.ignored else layouts
-        layouts.append(features or [name for name in full if roles.get(name) == "text"])
-        if self.sheet.named and not request.training_layout:
-            self.find_ids()
-            self._give_usual("label", names.LABEL_NAMES + names.LIKELY_LABEL_NAMES)
-        layout = next((layout for layout in layouts if len(layout) == len(self.free)), None)
+    def _follow_training_order(self, features: list[str]) -> None:
+        """Take the columns for all of training's, or all but the label, or the features alone."""
+        inherited, whole = self._request.inherited, self._request.training_layout
+        wanted = [role for role in ROLES if role not in self.places]
+        if self._sheet.named and not whole:
+            self._find_ids()
+            self._give("label", usual(_LABELS, self._sheet.names, self._free)[: "label" in wanted])
+        # What the options have taken out of this sheet is taken out of training's layout too.
+        taken = [role for role in ROLES if role not in wanted] + ["ignore_column"] * bool(
+            self._ignored
+        )
+        whole = [name for name in whole if not any(name in inherited.columns(o) for o in taken)]
+        layouts = whole, [n for n in whole if n != inherited.label], features or [*inherited.text]
+        layout = next((layout for layout in layouts if len(layout) == len(self._free)), None)
         if layout is None:
             raise InputError(
-                f"{self.sheet.source} has {len(self.free):,} columns to match by position, and "
+                f"{self._sheet.source} has {len(self._free):,} columns to match by position, and "
                 f"the training data had {len(layouts[-1]):,} features; "
                 "name the others with `label=`, `id=` or `ignore_column=`"
             )
-        is_feature = set(features)
-        for place, name in zip(list(self.free), layout, strict=True):
-            if name in is_feature:
-                self.known[place] = name
-            elif name in roles:
-                self._give(roles[name], place)
-            self.free.pop(place, None)
-        group = request.inherited.group
-        if group and group == request.inherited.id and roles[group] in self.roles:
-            self.roles = dict.fromkeys(("id", "group"), self.roles[roles[group]]) | self.roles
+        place_of, self._free = dict(zip(layout, self._free, strict=True)), {}
+        self._known = {place_of[name]: name for name in features}
+        for role in wanted:
+            self._give(role, [place_of[n] for n in inherited.columns(role) if n in place_of])
 
-    def find_ids(self) -> None:
-        candidates = [place for place in self.free if place not in self.categorical]
-        like_ids = [
-            place for place in candidates if names.is_named_like_an_id(self.free[place], place)
-        ]
+    def _find_ids(self) -> None:
+        sheet = self._sheet
+        like_ids = [p for p, name in self._free.items() if names.is_named_like_an_id(name, p)]
+        like_ids = [place for place in like_ids if place not in self.categorical]
         # A field such as `label_id` is left out with the rest, but is no row's name.
-        unique = [place for place in like_ids if _is_mostly_distinct(self.sheet.column(place))]
-        best = usual(names.ID_NAMES, self.sheet.names, like_ids) or unique
-        if best and "id" not in self.roles:
-            self._give("id", best[0])
-        self._leave_out(like_ids, "for being named like an id")
+        samples = {place: cells.sample(sheet.column(place)) for place in like_ids}
+        distinct = [p for p, sample in samples.items() if 2 * sample.n_unique() > len(sample)]
+        if "id" not in self.places:
+            self._give("id", (usual(names.ID_NAMES, sheet.names, like_ids) or distinct)[:1])
+        self.leave_out(like_ids, "for being named like an id")
 
-    def leave_out_margin_notes(self) -> None:
-        unnamed = [place for place, name in self.free.items() if name.startswith("Unnamed: ")]
-        sparse = [p for p in unnamed if 2 * self.sheet.column(p).count() < self.sheet.frame.height]
-        self._leave_out(sparse, "for having no name and few cells")
-
-    def find_text(self) -> None:
-        request, sheet = self.request, self.sheet
-        is_table = request.given.kind == "table" or (request.like and not request.wants_documents)
-        if "text" in self.roles or is_table:
+    def _find_text(self) -> None:
+        request, sheet = self._request, self._sheet
+        if request.like and not request.wants_documents:
             return
-        labels = usual(names.LABEL_NAMES + names.LIKELY_LABEL_NAMES, sheet.names, self.free)
-        left = [place for place in self.free if place not in labels[:1]]
-        words = [p for p in left if p not in self.categorical and _may_be_text(sheet, p)]
-        prose = [place for place in words if _is_prose(sheet.column(place))]
+        label = self.places.get("label") or usual(_LABELS, sheet.names, self._free)[:1]
+        left = [place for place in self._free if place not in label]
+        words = {p: cells.words_of_prose(sheet.column(p)) for p in left if self._may_be_text(p)}
+        prose = [place for place in words if words[place] >= _FEWEST_WORDS]
+        is_alone = len(left) <= (1 if label else 2)
         is_sure = request.wants_documents or request.given.kind == "text"
-        is_alone = len(left) <= (1 if labels or "label" in self.roles else 2)
-        likely = usual(names.LIKELY_TEXT_NAMES, sheet.names, words)
         # Among the columns of a table of counts, "text" is only one more term.
         may_be_numbers = request.wants_documents or (is_sure and is_alone)
         named = usual(names.TEXT_NAMES, sheet.names, left if may_be_numbers else words)
-        named += [place for place in likely if is_sure or is_alone or place in prose]
-        if named:
-            self._give("text", named[0])
-        elif len(prose) == 1 and (is_sure or is_alone):
-            self._give("text", prose[0])
-        elif request.wants_documents and len(left) == 1:
-            self._give("text", left[0])
-        elif request.wants_documents or (prose and is_sure):
-            raise InputError(
-                f"{sheet.source}: name the column of documents with `text=`; "
-                f"it has {listing(sheet.names)}"
+        named += usual(
+            names.LIKELY_TEXT_NAMES, sheet.names, words if is_sure or is_alone else prose
+        )
+        if len(prose) == 1 and (is_sure or is_alone):
+            named += prose
+        self._give(
+            "text", named[:1] or (left if request.wants_documents and len(left) == 1 else [])
+        )
+        unread = [sheet.names[p] for p in prose if is_sure or words[p] > _WORDS_OF_A_NAME]
+        if unread and not self.text:
+            texts, others = (
+                " ".join(f"`{o}={n}`" for n in unread) for o in ("text", "ignore_column")
             )
+            raise InputError(
+                f"{sheet.source} has prose in {listing(unread)}; give {texts} to read documents, "
+                f"or {others} to read the rest as a table"
+            )
+        if request.wants_documents and not self.text:
+            raise InputError(f"{sheet.source}: give `text=`, one of {listing(sheet.names)}")
 
-    def find_label(self) -> None:
-        sheet = self.sheet
-        if "label" in self.roles:
-            return
-        sure = usual(names.LABEL_NAMES, sheet.names, self.free)
-        likely = usual(names.LIKELY_LABEL_NAMES, sheet.names, self.free)
-        last = next((p for p in reversed(self.free) if not _is_empty(sheet.column(p))), None)
-        if len(sure) > 1:
-            raise self._which_label(sure)
-        if sure:
-            self._give("label", sure[0])
-        elif "text" in self.roles:
-            self._find_label_of_documents(likely)
-        elif self.request.like or last is None or len(self.free) < 2:
-            return
-        elif likely and last not in likely and _may_be_classes(sheet.column(likely[0])):
-            if _may_be_classes(sheet.column(last)):
-                raise self._which_label([likely[0], last])
-            self._give("label", likely[0])
-        else:
-            self._give("label", last)
-            self.notes.append("The last column is taken as the label; `label=` names another.")
-
-    def result(self) -> Roles:
-        sheet, roles = self.sheet, self.roles
-        if "text" in roles:
-            if self.request.given.kind == "table":
-                raise InputError("`text=` is for documents, and cannot go with `kind=table`")
-            self._leave_out(list(self.free), "beside the text")
-        found = {role: sheet.names[roles[role]] if role in roles else None for role in ROLES}
-        said = [f"{role} {name!r}" for role, name in found.items() if name is not None]
-        if "label" not in roles:
-            said.append("no label")
-        heading = "Columns" if sheet.named else "Columns, by position as there is no header"
-        reading = self.request.resolved(
-            ignore_column=tuple(sheet.names[place] for place in self.ignored),
-            header=sheet.named,
-            **found,
-            **sheet.learnt,
-        )
-        return Roles(
-            roles.get("label"),
-            roles.get("text"),
-            roles.get("id"),
-            roles.get("group"),
-            dict(sorted((self.free | self.known).items())),
-            self.categorical,
-            reading,
-            (*sheet.notes, f"{heading}: {', '.join(said)}.", *self.notes),
-        )
-
-    def _find_label_of_documents(self, likely: list[int]) -> None:
-        is_named = self.request.like and self.sheet.named and self.request.inherited.label
-        others = [] if self.request.like and self.sheet.named else list(self.free)
-        if len(others) > 1:
-            others = [place for place in others if _may_be_classes(self.sheet.column(place))]
-        candidates = [] if is_named else likely or others
-        if len(candidates) > 1:
-            raise self._which_label(candidates)
-        if candidates:
-            self._give("label", candidates[0])
-
-    def _which_label(self, places: Sequence[int]) -> InputError:
-        candidates = listing([self.sheet.names[place] for place in places])
-        return InputError(
-            f"{self.sheet.source}: the label could be any of {candidates}; name it with `label=`"
-        )
-
-    def _give(self, role: str, place: int) -> None:
-        self.roles[role] = place
-        self.free.pop(place, None)
-
-    def _give_usual(self, role: str, wanted: Sequence[str]) -> None:
-        if role not in self.roles and (found := usual(wanted, self.sheet.names, self.free)):
-            self._give(role, found[0])
-
-    def _leave_out(self, places: Sequence[int], reason: str) -> None:
-        if places := [place for place in dict.fromkeys(places) if place in self.free]:
-            self.notes.append(f"Left out {reason}: {listing([self.free.pop(p) for p in places])}.")
-            self.ignored += places
-
-
-def _sample(column: pl.Series) -> pl.Series:
-    """Return some of a column's values as text, without the empty ones."""
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
-        return pl.Series(dtype=pl.String)
-    column = column.drop_nulls()
-    cells = column.gather(evenly_spaced(len(column), _SAMPLE_ROWS)).cast(pl.String)
-    cells = cells.str.strip_chars()
-    return cells.filter(cells != "")
-
-
-def _is_empty(column: pl.Series) -> bool:
-    return not column.dtype.is_nested() and _sample(column).is_empty()
-
-
-def _is_mostly_distinct(column: pl.Series) -> bool:
-    cells = _sample(column)
-    return 2 * cells.n_unique() > len(cells)
-
-
-def _may_be_classes(column: pl.Series) -> bool:
-    cells = _sample(column)
-    if cells.str.contains(r"^-?\d*[.,]\d*[1-9]").any() or cells.is_empty():
-        return False
-    return cells.n_unique() <= min(_FEW_CLASSES, max(len(cells) // 2, 2)) or (
-        not cells.str.contains(r"^-?\d").all() and 4 * cells.n_unique() <= len(cells)
-    )
-
-
-def _may_be_text(sheet: Sheet, place: int) -> bool:
-    column = sheet.column(place)
-    if column.dtype.is_nested():
-        return True
-    if column.dtype != pl.String or place in sheet.nominal:
-        return False
-    start = column.head(_SAMPLE_ROWS).drop_nulls()
-    return start.is_empty() or bool(start.str.contains(r"[\p{L}--[eE]]").any())
-
-
-def _is_prose(column: pl.Series) -> bool:
-    """Tell documents from names and categories: they have several words, and seldom repeat."""
-    cells = _sample(column)
-    words = cells.str.slice(0, 200).str.count_matches(r"\p{Han}{1,2}|\p{L}+").sum()
-    return words >= 3 * len(cells) and 2 * cells.n_unique() > len(cells)
+    def _may_be_text(self, place: int) -> bool:
+        column, name = self._sheet.column(place), self._sheet.names[place]
+        if column.dtype != pl.String or place in self.categorical or name in self._sheet.declared:
+            return column.dtype.is_nested()
+        start = column.head(cells.SAMPLE_CELLS).drop_nulls()
+        return start.is_empty() or bool(start.str.contains(r"[\p{L}--[eE]]").any())

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from hpcfs.core.errors import InputError
-from hpcfs.data.names import key
-from hpcfs.io.readers import text
-from hpcfs.io.readers.request import Decimal, Request, listing
+from hpcfs.data.names import key, listing, numbered_repeats
+from hpcfs.io.readers.decoding import about_encoding
+from hpcfs.io.readers.request import Request
 
 _CELLS_OF_ANY_FILE = 50_000_000
 _CELLS_TO_A_BYTE = 200
@@ -31,45 +31,51 @@ class Sheet:
     """Names a row's file and line, for a message."""
     named: bool = True
     """False when there is no header, so that `names` are positions."""
-    nominal: frozenset[int] = field(default_factory=frozenset)
-    """The columns that the file itself declares to be categorical."""
+    declared: dict[str, str] = field(default_factory=dict)
+    """What the file says that some columns are: "nominal", "label" or "ignored"."""
+    label_last: bool = False
+    """Whether the format's habit is to put the label last."""
     notes: tuple[str, ...] = ()
-    learnt: dict[str, str] = field(default_factory=dict)
-    """The encoding, separator or sheet that was used, under the name of its option."""
-    marks: frozenset[Decimal] = frozenset()
+    learnt: dict[str, Any] = field(default_factory=dict)
+    """What was found in reading, such as the separator, under the name of its option."""
+    marks: frozenset[str] = frozenset()
     """The decimal mark of the fractions that the file's parser has read."""
 
     def __post_init__(self) -> None:
         if not self.frame.height:
             raise InputError(f"{self.source} holds no rows")
         names = [" ".join(name.replace("\0", "").split()) for name in self.names]
-        object.__setattr__(self, "names", names)
-        for name, count in Counter(names).items():
-            if count > 1:
-                raise InputError(f"{self.source} has {count} columns named {name!r}; rename them")
+        object.__setattr__(self, "names", numbered_repeats(names))
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            note = f"Later columns of one name are numbered, from .1: {listing(repeated)}."
+            object.__setattr__(self, "notes", (*self.notes, note))
 
     def column(self, place: int) -> pl.Series:
         return self.frame.to_series(place)
 
-    def text(self, place: int, option: str) -> pl.Series:
-        """Return a column as text, with "" for an empty cell."""
+    def text(self, place: int, *more: int, option: str = "ignore_column") -> pl.Series:
+        """Return a column as text, with "" for an empty cell. Several become lines of one text."""
         column = self.column(place)
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-            row = column.is_not_null().arg_max() or 0
+        if column.dtype.is_nested():
             raise InputError(
-                f"{self.where(row)}: {self.names[place]!r} holds a list or an object, and must "
-                f"be one value; see {option}"
+                f"{self.where(column.is_not_null().arg_max() or 0)}: {self.names[place]!r} holds "
+                f"a list or an object, and must be one value; see `{option}=`"
             )
-        if column.dtype == pl.Duration:
-            column = column.dt.to_string()
         if column.dtype.is_float():
             column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        return column.cast(pl.String).fill_null("")
+        column = column.cast(pl.String).fill_null("")
+        return column + "\n" + self.text(*more, option=option) if more else column
 
-    def with_encoding(self, encoding: str, request: Request) -> Self:
+    def noting(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
+
+    def in_encoding(self, encoding: str, request: Request) -> Self:
         """Remember the file's encoding, and mention it."""
-        notes = (*text.encoding_notes(encoding, request), *self.notes)
-        return replace(self, notes=notes, learnt=self.learnt | text.learnt(encoding))
+        notes, learnt = about_encoding(encoding, request)
+        return replace(self, notes=notes + self.notes, learnt=self.learnt | learnt)
+
+    def with_column(self, name: str, cells: pl.Series) -> Self:
+        return replace(self, names=[*self.names, name], frame=frame_of([*self.frame, cells]))
 
     def without_rows(self, dropped: pl.Series) -> Self:
         if not dropped.any():
@@ -88,20 +94,31 @@ class Sheet:
                 f"{first.source} and {self.source} differ in columns {differing}; "
                 "the files of one source must have the same ones"
             )
-        return replace(self, names=first.names, frame=frame_of(list(map(self.column, order))))
+        return replace(self, names=first.names, frame=frame_of([*map(self.column, order)]))
+
+    def transposed(self) -> "Sheet":
+        """Turn rows into columns. A first column of words names them, and the header gives ids."""
+        named = bool(self.text(0).str.contains(r"[\p{L}--[eE]]").any())
+        names = self.text(0).to_list() if named else positions(self.frame.height)
+        cells = pl.concat([self.text(place) for place in range(named, len(self.names))])
+        # Thousands of rows become columns, so those of plain numbers are parsed all at once.
+        numbers, shape = cells.cast(pl.Float64, strict=False), (-1, self.frame.height)
+        is_plain = ((numbers.is_not_null() | (cells == "")).to_numpy()).reshape(shape).all(axis=0)
+        is_plain &= not cells.str.contains(r"\d,\d").any()
+        columns = [
+            (numbers if plain else cells).gather_every(len(names), at)
+            for at, plain in enumerate(np.atleast_1d(is_plain))
+        ]
+        if self.named:
+            names, columns = ["Unnamed: 0", *names], [pl.Series(self.names[named:]), *columns]
+        where, learnt = f"{self.source}, column {{}}".format, self.learnt | {"transpose": True}
+        sheet = Sheet(self.source, names, frame_of(columns), lambda row: where(row + named + 1))
+        notes = (*self.notes, "Transposed, so that each column of the file is a row.", *sheet.notes)
+        return replace(sheet, named=named or self.named, notes=notes, learnt=learnt)
 
 
 def frame_of(columns: Sequence[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame({str(place): column for place, column in enumerate(columns)})
-
-
-def tidy(cells: pl.Series) -> pl.Series:
-    """Give one spelling to values that look alike, and drop NUL, which HDF5 cannot store."""
-    if cells.str.contains(r"^ | $|[^ -~]").any():
-        return (
-            cells.str.replace_all("[\x00\u200b\ufeff]", "").str.strip_chars().str.normalize("NFC")
-        )
-    return cells
 
 
 def positions(width: int) -> list[str]:
@@ -109,17 +126,19 @@ def positions(width: int) -> list[str]:
     return list(map(str, range(width)))
 
 
-def refuse_huge(rows: int, columns: int, source: Path, size: int) -> None:
-    """Refuse a shape before memory is set aside for it, given the file's size in bytes."""
-    if rows * columns > max(_CELLS_OF_ANY_FILE, _CELLS_TO_A_BYTE * size):
+def refuse_huge(rows: int, columns: int, source: Path) -> None:
+    """Refuse a shape that is out of all proportion to its file, before memory is taken for it."""
+    if rows * columns > max(_CELLS_OF_ANY_FILE, _CELLS_TO_A_BYTE * source.stat().st_size):
         raise InputError(
-            f"{source} spans {rows:,} rows of {columns:,} columns in {size:,} bytes, too many "
-            "cells to hold; delete stray cells, or save sparse data as svmlight or .h5ad"
+            f"{source} spans {rows:,} rows of {columns:,} columns, too many cells to hold; "
+            "delete stray cells, or save sparse data as svmlight or .h5ad"
         )
 
 
 def join(sheets: Sequence[Sheet]) -> Sheet:
-    """Stack the sheets of several files, whose columns are in one order."""
+    """Stack the sheets of several files, or of parts of one, whose columns are in one order."""
+    if len(sheets) == 1:
+        return sheets[0]
     starts = np.cumsum([0, *(sheet.frame.height for sheet in sheets)])
     wheres = [sheet.where for sheet in sheets]
 
@@ -127,21 +146,19 @@ def join(sheets: Sequence[Sheet]) -> Sheet:
         part = int(np.searchsorted(starts, row, "right")) - 1
         return wheres[part](row - int(starts[part]))
 
-    columns = []
-    for place in range(len(sheets[0].names)):
-        parts = [sheet.column(place) for sheet in sheets]
-        if len({part.dtype for part in parts}) > 1:
-            parts = [_as_written(sheet, place) for sheet in sheets]
-        columns.append(pl.concat(parts))
+    def joined(place: int) -> pl.Series:
+        if len({sheet.column(place).dtype for sheet in sheets}) == 1:
+            return pl.concat([sheet.column(place) for sheet in sheets])
+        return pl.concat([_as_written(sheet, place) for sheet in sheets])
+
+    frame = frame_of([*map(joined, range(sheets[0].frame.width))])
     notes = tuple(dict.fromkeys(note for sheet in sheets for note in sheet.notes))
     learnt = {name: value for sheet in reversed(sheets) for name, value in sheet.learnt.items()}
     marks = frozenset(mark for sheet in sheets for mark in sheet.marks)
-    frame = frame_of(columns)
     return replace(sheets[0], frame=frame, where=where, notes=notes, learnt=learnt, marks=marks)
 
 
 def _as_written(sheet: Sheet, place: int) -> pl.Series:
     """Return a column as text, with the decimal mark that its numbers had in the file."""
-    cells = sheet.text(place, "`ignore_column=`")
     had_commas = "comma" in sheet.marks and sheet.column(place).dtype.is_float()
-    return cells.str.replace(".", ",", literal=True) if had_commas else cells
+    return sheet.text(place).str.replace(".", "," if had_commas else ".", literal=True)

@@ -1,238 +1,223 @@
-"""From a sheet to a matrix of features, and from rank 0 to each rank's block of it."""
+"""From a sheet to a dataset: which features hold numbers and which categories."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from hpcfs.core.arrays import Array, Floats, Ints, Strings, strings
+from hpcfs.core.arrays import Array, Floats, Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import column_keys, matrix_digests, other_cells_digest
-from hpcfs.data.matrices import LARGEST_VALUE, canonical
-from hpcfs.data.options import Kind
+from hpcfs.data.doubts import doubts
+from hpcfs.data.matrices import LARGEST_VALUE, canonical, missing_numbers
+from hpcfs.data.names import listing, shorten
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes
-from hpcfs.io.readers import numbers
-from hpcfs.io.readers.columns import Categorical, TextColumn, Usual, factorise
-from hpcfs.io.readers.dialects import character
-from hpcfs.io.readers.request import Decimal, Request, listing
+from hpcfs.io.readers import cells
+from hpcfs.io.readers.request import Request
 from hpcfs.io.readers.roles import Roles
-from hpcfs.io.readers.sheets import Sheet, frame_of, tidy
+from hpcfs.io.readers.sheets import Sheet, frame_of
 from hpcfs.parallel.world import World
-
-Column = pl.Series | Categorical
 
 MOST_CATEGORIES = 1000
 """Each category becomes a dense column, so more than this must be asked for."""
 
-_ROWS_TO_TELL_AN_ID = 5
-_ROWS_TO_TELL_A_REPEATED_ID = 50
-_ROWS_TO_SUSPECT_AN_ID = 5000
+_INFINITIES = ("inf", "-inf", "+inf", "infinity", "-infinity", "+infinity")
+_EXACT = 2**53
+"""Floats hold every whole number up to this."""
 
 
-@dataclass(frozen=True)
-class ParsedTable:
-    """Rows whose labels are still text."""
-
-    X: Floats
-    labels: Strings
-    """Each spelling of a label, in the whole table."""
-    codes: Ints
-    """Each row's position in `labels`."""
-    ids: pl.Series | None
-    groups: pl.Series | None
-    preparation: Preparation
-    notes: tuple[str, ...]
-    digests: Array
-
-    def rows(self, block: slice) -> "ParsedTable":
-        ids, groups = (None if a is None else a[block] for a in (self.ids, self.groups))
-        X, codes, digests = self.X[block], self.codes[block], self.digests[block]
-        return replace(self, X=X, codes=codes, ids=ids, groups=groups, digests=digests)
-
-
-def table_of(sheet: Sheet, roles: Roles, request: Request) -> ParsedTable:
+def table_of(sheet: Sheet, roles: Roles, request: Request) -> Dataset:
     """Read each feature as numbers or categories, and leave out those that cannot be features."""
-    columns, left_out, marks = _features(sheet, roles, request)
-    if not columns:
+    columns, spellings, marks = _features(sheet, roles, request)
+    places = [place for place in roles.features if place in columns]
+    if not places:
         raise InputError(
             f"{sheet.source} has no column that can be a feature among {listing(sheet.names)}; "
             "name a column of documents with `text=`, or the separator with `separator=`"
         )
-    names = [roles.features[place] for place in columns]
-    categories = {
-        j: strings(column.categories.to_list())
-        for j, column in enumerate(columns.values())
-        if isinstance(column, Categorical)
-    }
-    values = [pl.Series(c.positions) if isinstance(c, Categorical) else c for c in columns.values()]
-    X = frame_of(values).to_numpy(order="c", writable=True)
-    missing = _count_missing(X, list(columns), sheet)
-    if request.kind == "text" and (categories or missing):
+    names = [roles.features[place] for place in places]
+    categories = {j: spellings[place] for j, place in enumerate(places) if place in spellings}
+    X = frame_of([columns[place] for place in places]).to_numpy(order="c", writable=True)
+    missing = _count_missing(X, names, sheet)
+    kind = request.given.kind or (request.like.kind if request.like else "table")
+    if kind == "text" and (categories or missing):
         cause = f"{names[min(categories)]!r} is not numeric" if categories else "cells are missing"
         raise InputError(f"`kind=text` needs a number in every cell, and in {sheet.source} {cause}")
 
-    notes = [*roles.notes, _describe(names, categories, missing), *_doubts(X, names, categories)]
-    reading = replace(roles.reading, decimal=request.given.decimal or numbers.sole(marks))
+    which = f" ({listing([names[j] for j in categories])})" if categories else ""
+    kinds = f"{len(names) - len(categories):,} numeric, {len(categories):,} categorical{which}"
+    notes = [*roles.notes, f"Features: {kinds}. Missing values: {missing:,}."]
     if not request.given.decimal and (trained := request.inherited.decimal) and marks - {trained}:
         notes.append(f"Not all numbers have the training data's decimal {trained}; see `decimal=`.")
-    for reason, places in left_out.items():
-        unused = [sheet.names[place] for place in places]
-        notes.append(f"Left out {reason}: {listing(unused)}.")
-        reading = replace(reading, ignore_column=(*reading.ignore_column, *unused))
-    unlabelled = pl.repeat("", len(X), eager=True)
-    labels, codes = factorise(
-        unlabelled if roles.label is None else sheet.text(roles.label, "`label=`")
-    )
-    return ParsedTable(
-        X,
-        strings(labels.replace("?", "").to_list()),
-        codes,
-        _text(sheet, roles.id, "`id=`"),
-        _text(sheet, roles.group, "`group=`"),
-        Preparation("table", strings(names), sheet.named, categories, reading=reading),
-        tuple(notes),
-        _digests(X, names, categories, sheet, set(columns)),
-    )
+    decimal = request.given.decimal or cells.sole(marks)
+    reading = replace(roles.reading, decimal=decimal)  # type: ignore[arg-type]
+    preparation = Preparation(kind, strings(names), sheet.named, categories, reading=reading)
 
+    def named_by(role: str) -> Strings | None:
+        at = roles.places.get(role)
+        return strings(cells.tidy(sheet.text(*at, option=role)).to_list()) if at else None
 
-def scatter(table: ParsedTable | None, kind: Kind | None, world: World) -> Dataset:
-    """Give each rank its block of rank 0's table. Collective."""
-    blocks = world.gather(world.block(world.broadcast(len(table.X) if table else 0)))
-    parcels = [table.rows(block) for block in blocks] if table else [None] * world.size
-    mine = world.alltoall(parcels)[0]
-    assert mine
-    spellings = Classes.of(mine.labels, world)
-    ids, groups = (None if a is None else strings(a.to_list()) for a in (mine.ids, mine.groups))
-    X, kind = canonical(mine.X, kind, world) if kind == "text" else (mine.X, "table")
-    preparation = replace(mine.preparation, kind=kind)
-    target = replace(spellings, y=spellings.y[mine.codes])
-    return Dataset(X, target, ids, preparation, groups, notes=mine.notes, digests=mine.digests)
+    at = roles.places.get("label")
+    column = sheet.text(*at, option="label") if at else pl.repeat("", len(X), eager=True)
+    labels, codes = cells.factorise(column)
+    classes = Classes.of(strings(labels.replace("?", "").to_list()), World())
+    classes = replace(classes, y=classes.y[codes])
+    digests = _digests(X, preparation, sheet, set(places))
+    notes += [] if request.like else doubts(X, classes, preparation)
+    matrix = canonical(X, kind, World())[0] if kind == "text" else X
+    ids, groups = named_by("id"), named_by("group")
+    return Dataset(matrix, classes, ids, preparation, groups, notes=(*notes,), digests=digests)
 
 
 def _features(
     sheet: Sheet, roles: Roles, request: Request
-) -> tuple[dict[int, Column], dict[str, list[int]], set[Decimal]]:
-    """Return the features by position, the columns left out for each reason, and the marks used."""
-    like = request.like
-    trained = {n: j in like.categories for j, n in enumerate(like.names.tolist())} if like else {}
-    categories = {like.names[j]: values for j, values in like.categories.items()} if like else {}
-    columns: dict[int, Column] = {}
-    spelt_numbers: dict[int, TextColumn] = {}
+) -> tuple[dict[int, pl.Series], dict[int, Strings], set[str]]:
+    """Return the usable features by position, their categories, and the decimal marks found."""
+    like, missing = request.like, request.option("missing")
+    trained = {n: like.categories.get(j) for j, n in enumerate(like.names.tolist())} if like else {}
+    columns: dict[int, pl.Series] = {}
+    categories: dict[int, Strings] = {}
+    written: list[_Written] = []
     for place, name in roles.features.items():
         column = sheet.column(place)
-        is_declared = place in roles.categorical or place in sheet.nominal
-        is_categorical = trained.get(name, is_declared or None)
-        if not is_categorical and column.dtype.is_numeric():
+        is_declared = place in roles.categorical or sheet.declared.get(name) == "nominal"
+        is_nominal = trained[name] is not None if name in trained else is_declared
+        is_inexact = column.dtype in (pl.Int64, pl.UInt64) and (column.abs() > _EXACT).any()
+        if column.dtype.is_numeric() and not (is_nominal or is_inexact):
             columns[place] = column if column.dtype == pl.Float64 else column.cast(pl.Float64)
             continue
-        text = TextColumn(sheet, place)
-        if is_categorical or (is_categorical is None and not text.is_numeric()):
-            columns[place] = text.as_categories(categories.get(name))
+        text = _Written(sheet, place, missing)
+        if is_nominal or not (name in trained or text.is_numeric()):
+            categories[place], columns[place] = text.as_categories(trained.get(name))
         else:
-            spelt_numbers[place] = text
-    marks = {*sheet.marks, *(mark for text in spelt_numbers.values() for mark in text.marks)}
-    usual = _usual(marks, sheet, request)
-    if not marks and any(text.has_points for text in spelt_numbers.values()):
-        marks = {usual.decimal}
-    for place, text in spelt_numbers.items():
-        name = roles.features[place]
-        flags = "" if name in trained else f", or give `categorical=` or `ignore_column={name!r}`"
-        columns[place] = text.as_numbers(request.given.decimal, usual, f"correct the cell{flags}")
+            written.append(text)
 
-    kept: dict[int, Column] = {}
+    marks = set(sheet.marks).union(*(text.marks for text in written))
+    usual, doubtful = _usual_mark(marks, sheet, request)
+    if not marks and any(text.cleaned.str.contains(r"\d\.\d").any() for text in written):
+        marks = {usual}
+    for text in written:
+        columns[text.place] = text.as_numbers(request.given.decimal, usual, doubtful)
+    for place in columns.keys() - categories.keys() if (codes := missing_numbers(missing)) else ():
+        columns[place] = columns[place].set(columns[place].is_in(codes), None)
+
     left_out: dict[str, list[int]] = {}
     for place, name in roles.features.items():
         is_wanted = name in trained or place in roles.categorical
-        if not is_wanted and (reason := _why_not_a_feature(columns[place], name, sheet)):
+        if not is_wanted and (reason := _unusable(columns[place], categories.get(place), name)):
             left_out.setdefault(reason, []).append(place)
-        else:
-            kept[place] = columns[place]
-    return kept, left_out, marks
+            del columns[place]
+    for reason, places in left_out.items():
+        roles.leave_out(places, reason)
+    return columns, categories, marks
 
 
-def _usual(shown: set[Decimal], sheet: Sheet, request: Request) -> Usual:
-    """Decide what 1,234 and 1.234 mean, from the marks of other columns and of training."""
+class _Written:
+    """A feature that the file's parser did not read as numbers. Each spelling is judged once."""
+
+    def __init__(self, sheet: Sheet, place: int, missing: tuple[str, ...]) -> None:
+        self.sheet, self.place, self.missing = sheet, place, [*cells.MISSING, *missing]
+        self.cells, self.codes = cells.factorise(sheet.text(place))
+        signs = [*cells.NOT_A_NUMBER, *map(str.lower, missing)]
+        signs += _INFINITIES if np.inf in missing_numbers(missing) else ()
+        self.present = ~self.cells.str.to_lowercase().is_in(signs)
+        self.cleaned = cells.clean(self.cells)
+
+    @property
+    def marks(self) -> set[str]:
+        return cells.marks_needed(self.cleaned)
+
+    def is_numeric(self) -> bool:
+        """Tell whether at least half the cells that are not missing hold numbers."""
+        fit = cells.fits(self.cleaned, "point") | cells.fits(self.cleaned, "comma")
+        rows = np.bincount(self.codes)
+        return bool(2 * rows[fit.to_numpy()].sum() >= rows[self.present.to_numpy()].sum())
+
+    def as_numbers(self, given: str | None, usual: str, doubtful: str) -> pl.Series:
+        """Return the numbers, by the mark that is given, or that the cells show, or the usual."""
+        marks, name = self.marks, self.sheet.names[self.place]
+        if doubtful and not (given or marks):
+            either = cells.fits(self.cleaned, "comma") & self.cleaned.str.contains(f"[{doubtful}]")
+            advice = "give `decimal=comma` or `decimal=point`"
+            self._refuse(either, f"which could have a decimal mark or thousands; {advice}")
+        decimal = given or cells.sole(marks) or usual
+        values = cells.to_floats(self.cleaned, decimal)
+        among = f"among numbers with a decimal {decimal}" if marks or given else "among numbers"
+        other = f"`categorical={name}` or `ignore_column={name}`"
+        advice = f"correct it, or give `missing={{}}`, {other}"
+        self._refuse(values.is_null() & self.present, f"{among}; {advice}")
+        percent = self.cells.str.contains("%", literal=True)
+        if (self.present & ~percent).any():
+            self._refuse(percent, "among numbers with no % sign; write all alike")
+        if 2 * values.n_unique() <= self.present.sum():
+            advice = f"subtract a constant from all, or give {other}"
+            self._refuse(values.abs() > _EXACT, f"too large to tell from the others; {advice}")
+        return values.gather(self.codes)
+
+    def as_categories(self, trained: Strings | None) -> tuple[Strings, pl.Series]:
+        """Return the categories in order, and each row's position among them."""
+        spelt = cells.as_categories(self.cells.set(self.cells.is_in(self.missing), None), trained)
+        positions = spelt.rank("dense").cast(pl.Float64) - 1
+        return strings(spelt.drop_nulls().unique().sort().to_list()), positions.gather(self.codes)
+
+    def _refuse(self, spellings: pl.Series, reason: str) -> None:
+        """Refuse the first row with one of these spellings, which replaces {} in the reason."""
+        if spellings.any():
+            row = int(spellings.fill_null(False).to_numpy()[self.codes].argmax())
+            name, cell = self.sheet.names[self.place], self.cells[int(self.codes[row])]
+            cause = f"column {name!r} holds {shorten(cell)}, {reason.replace('{}', cell[:40])}"
+            raise InputError(f"{self.sheet.where(row)}: {cause}")
+
+
+def _usual_mark(shown: set[str], sheet: Sheet, request: Request) -> tuple[str, str]:
+    """Decide what 1,234 and 1.234 mean in a column that shows no decimal mark of its own.
+
+    Return the mark that the other columns and training agree on, and the signs to ask about.
+    """
     trained = request.trained_marks
-    decimal = numbers.sole(shown | trained)
-    if decimal is None:
-        return Usual("point", ",." if trained else ",")
-    if shown or sheet.learnt.get("separator", "") == character(request.inherited.separator):
-        return Usual(decimal)
-    # The file is of another make than the training data, so its mark may differ too.
-    return Usual(decimal, "," if decimal == "point" else ".")
+    if (decimal := cells.sole(shown | trained)) is None:
+        return "point", ",." if trained else ","
+    # A file of another make than the training data may have another mark too.
+    is_alike = shown or sheet.learnt.get("separator") == request.inherited.separator
+    return decimal, "" if is_alike else "," if decimal == "point" else "."
 
 
-def _why_not_a_feature(column: Column, name: str, sheet: Sheet) -> str | None:
-    if not isinstance(column, Categorical):
-        return "for being empty" if column.null_count() == len(column) else None
-    distinct = len(column.categories)
-    rows = np.count_nonzero(~np.isnan(column.positions))
-    if not rows:
-        return "for being empty"
+def _unusable(column: pl.Series, categories: Strings | None, name: str) -> str | None:
+    """Return why a column is no feature, if it is none."""
+    rows, distinct = column.count(), 0 if categories is None else len(categories)
     # Such a column is a kind of id, and would be a reduct by itself.
-    is_unique = distinct == rows >= _ROWS_TO_TELL_AN_ID
-    if is_unique or (rows > _ROWS_TO_TELL_A_REPEATED_ID and distinct >= 0.9 * rows):
+    if distinct == rows >= 5 or distinct > max(30, rows / 3):
         return "for differing in almost every row"
     if distinct > MOST_CATEGORIES:
         raise InputError(
-            f"{sheet.source}: column {name!r} has {distinct:,} different values; "
-            "name it with `ignore_column=`, with `text=`, or with `categorical=` to keep it"
+            f"column {name!r} has {distinct:,} different values; give `ignore_column={name}`, "
+            f"`text={name}`, or `categorical={name}` to keep it"
         )
-    return None
+    return None if rows else "for being empty"
 
 
-def _count_missing(X: Floats, places: list[int], sheet: Sheet) -> int:
+def _count_missing(X: Floats, names: list[str], sheet: Sheet) -> int:
     """Count the missing cells, and refuse the first that is infinite or too large."""
-    low, high = X.min(), X.max()
-    has_missing = np.isnan(low)
-    if has_missing:
-        low, high = np.fmin.reduce(X, axis=None), np.fmax.reduce(X, axis=None)
-    if low < -LARGEST_VALUE or high > LARGEST_VALUE:
-        row, j = divmod(int((np.abs(X) > LARGEST_VALUE).argmax()), X.shape[1])
+    if X.min() >= -LARGEST_VALUE and X.max() <= LARGEST_VALUE:
+        return 0
+    if (beyond := (X > LARGEST_VALUE) | (X < -LARGEST_VALUE)).any():
+        row, j = divmod(int(beyond.argmax()), X.shape[1])
         raise InputError(
-            f"{sheet.where(row)}: column {sheet.names[places[j]]!r} holds {X[row, j]}; "
-            f"values must be finite and within ±{LARGEST_VALUE:g}"
+            f"{sheet.where(row)}: column {names[j]!r} holds {X[row, j]}, beyond "
+            f"±{LARGEST_VALUE:g}; correct it, or give `missing={abs(X[row, j])}`"
         )
-    return int(np.count_nonzero(np.isnan(X))) if has_missing else 0
+    return int(np.count_nonzero(np.isnan(X)))
 
 
-def _describe(names: list[str], categories: dict[int, Strings], missing: int) -> str:
-    kinds = f"{len(names) - len(categories):,} numeric, {len(categories):,} categorical"
-    which = f" ({listing([names[j] for j in categories])})" if categories else ""
-    return f"Features: {kinds}{which}. Missing values: {missing:,}."
-
-
-def _doubts(X: Floats, names: list[str], categories: dict[int, Strings]) -> Iterator[str]:
-    """Point out what is read as it stands, and may well not be meant so."""
-    start = X[:_ROWS_TO_SUSPECT_AN_ID, 0]
-    is_whole = len(start) > _ROWS_TO_TELL_A_REPEATED_ID and (start == np.rint(start)).all()
-    if is_whole and 0 not in categories and len(np.unique(start)) >= 0.9 * len(start):
-        yield f"Feature {names[0]!r} differs in almost every row; if it is an id, give `id=`."
-    for j, values in categories.items():
-        spellings = Counter(map(str.casefold, values.tolist()))
-        if alike := [value for value in values.tolist() if spellings[value.casefold()] > 1]:
-            yield f"In {names[j]!r}, letter case tells these categories apart: {listing(alike)}."
-
-
-def _digests(
-    X: Floats, names: list[str], categories: dict[int, Strings], sheet: Sheet, features: set[int]
-) -> Array:
-    digests = matrix_digests(X, column_keys(len(names), strings(names)), categories)
+def _digests(X: Floats, preparation: Preparation, sheet: Sheet, features: set[int]) -> Array:
+    digests = matrix_digests(X, column_keys(X.shape[1], preparation.names), preparation.categories)
     for place in set(range(len(sheet.names))) - features:
         column, name = sheet.column(place), sheet.names[place]
         if column.dtype.is_numeric():
             digests[:, 0] += other_cells_digest(name, column)
-        elif not (column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object)):
-            spellings, codes = factorise(sheet.text(place, "`ignore_column=`"))
+        elif not column.dtype.is_nested():
+            spellings, codes = cells.factorise(sheet.text(place))
             digests[:, 0] += other_cells_digest(name, spellings)[codes]
     return digests
-
-
-def _text(sheet: Sheet, place: int | None, option: str) -> pl.Series | None:
-    if place is None:
-        return None
-    return tidy(sheet.text(place, option))

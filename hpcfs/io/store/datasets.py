@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Array
+from hpcfs.core.arrays import Array, Strings
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.options import Kind
 from hpcfs.data.preparation import Preparation
@@ -70,6 +70,14 @@ def provenance_of(file: h5py.File) -> Provenance:
     return from_tree(hdf5.read_tree({name: file[name]})[name], Provenance) if name in file else ()
 
 
+def categories_of(file: h5py.File) -> dict[str, Strings]:
+    """Return the categories in such a file by their columns' names, as columns may have moved."""
+    if f"{ABOUT}/categorical" not in file:
+        return {}
+    names, values = (hdf5.read_tree(file[ABOUT][entry]) for entry in ("categorical", "categories"))
+    return {name: values[place] for place, name in names.items()}
+
+
 def _row_arrays(dataset: Dataset, first_value: int, world: World) -> dict[str, Array]:
     """Return this block's part of each array that grows with the rows, by its name in the file."""
     X = dataset.X
@@ -126,6 +134,8 @@ def _lay_out(file: h5py.File, dataset: Dataset, n_rows: int, n_values: int) -> N
     about = to_tree(dataset.preparation)
     hdf5.write_tree(_frame(file, "var", []), {INDEX: about.pop("names")})
     about |= {NAMED_ROWS: dataset.ids is not None, HOLDS_COUNTS: dataset.holds_counts}
+    names = dataset.preparation.names
+    about["categorical"] = {str(j): names[j] for j in dataset.preparation.categories}
     hdf5.write_tree(file, {"uns": {"hpcfs": about}})
 
 

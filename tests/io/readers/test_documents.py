@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from hpcfs.data.options import Reading
-from hpcfs.io.readers import dealing, open_source, text
+from hpcfs.io.readers import dealing, decoding, open_source
 from tests.io.readers.reading import as_csv, as_xlsx, read, refusal, write
 from tests.support import corpus, write_jsonl
 
@@ -100,7 +100,7 @@ def test_a_broken_line_is_named(line, message):
 
 
 def test_a_document_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(text, "LARGEST_DOCUMENT", 1 << 20)
+    monkeypatch.setattr(decoding, "LARGEST_DOCUMENT", 1 << 20)
     long = "word " * (1 << 19)
     assert "line 10: one document" in refusal(write("d.jsonl", f'{JSONL}{{"text": "{long}"}}'))
     assert "line 2: one document" in refusal(write("d.csv", f"label,text\na,{long}\n"))

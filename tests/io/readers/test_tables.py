@@ -119,15 +119,15 @@ def test_the_summary_says_what_was_understood():
     assert table.notes == (
         "Left out above the table: 'Patients'.",
         "Columns: label 'class', id 'id'.",
-        "Features: 2 numeric, 1 categorical ('city'). Missing values: 1.",
         "Left out for differing in almost every row: 'who'.",
         "Left out for being empty: 'spare'.",
+        "Features: 2 numeric, 1 categorical ('city'). Missing values: 1.",
     )
 
 
 def test_the_summary_points_out_a_likely_id_and_categories_that_differ_in_case():
     rows = [[1000 + 7 * n, ["Yes", "yes", "no"][n % 3], n % 2] for n in range(60)]
-    assert read(write("t.data", as_csv(rows))).notes[-2:] == (
+    assert read(write("t.data", as_csv(rows)), label="-1").notes[-2:] == (
         "Feature '0' differs in almost every row; if it is an id, give `id=`.",
         "In '1', letter case tells these categories apart: 'Yes', 'yes'.",
     )
@@ -152,7 +152,7 @@ def test_a_header_of_numbers_is_ambiguous_until_a_flag_settles_it(cli):
         "t.csv", as_csv([[400, 410, "oil"], *([n, n % 5, "ab"[n % 2]] for n in range(30))])
     )
     assert "--header or --no-header" in refusal(path)
-    assert names(read(path, header=True)) == ["400", "410"]
+    assert names(read(path, header=True, label="oil")) == ["400", "410"]
     assert cli.json("prepare", path, "--no-header", "-o", "d.h5")["n_rows"] == 31
 
 
@@ -209,7 +209,7 @@ def test_one_name_is_enough_to_tell_the_encoding(name, encoding):
 
 
 def test_an_option_for_matrices_is_not_passed_over():
-    assert "--labels is for matrices" in refusal(write("t.csv", CSV), labels="y.txt")
+    assert "are for matrices" in refusal(write("t.csv", CSV), matrix_path="X")
 
 
 def test_an_ambiguous_comma_needs_the_flag():
@@ -231,7 +231,7 @@ def test_an_ambiguous_comma_needs_the_flag():
 @pytest.mark.parametrize("name", ["class", "last"])
 def test_labels_keep_their_spelling(labels, classes, name):
     path = write("t.csv", as_csv([["x", name], *enumerate(labels)]))
-    assert read(path).classes.names.tolist() == classes
+    assert read(path, label=name).classes.names.tolist() == classes
 
 
 def test_rows_without_a_label_are_kept_and_marked():
@@ -244,19 +244,19 @@ def test_rows_without_a_label_are_kept_and_marked():
 
 def test_a_measurement_is_refused_as_the_label(cli):
     path = write("t.csv", as_csv([["x", "humidity"], *([n % 3, n / 7] for n in range(60))]))
-    assert re.search("'humidity'.*--label", cli.refusal("prepare", path, "-o", "d.h5"))
+    message = cli.refusal("prepare", path, "--label", "-1", "-o", "d.h5")
+    assert re.search("'humidity'.*--label", message)
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("x,x,class\n1,2,a\n", "2 columns named 'x'"),
         ("x,z,class\n1,2,a\n3,b\n5,6,a\n", "line 3: expected 3 cells and found 2"),
         ("x,z,class\n1,2,a\n3,4,4,b\n5,6,a\n", "line 3: expected 3 cells and found 4"),
         ('x,z,class\n1,2,a\n3,4,"b\n5,6,a\n', "line 3: a quote"),
         ("x,z,class\n1,2,a\n3,inf,b\n4,5,a\n", "line 3: column 'z' holds 'inf'"),
         ("x,z,class\n1,2,a\n3,1e999,b\n", "line 3: column 'z' holds inf"),
-        ("x,label,target\n1,a,b\n", "any of 'label', 'target'; name it with --label"),
+        ("x,label,target\n1,a,b\n", "'label' .*, 'target' .*; name it with --label"),
         ("x,class\n", "no rows"),
         ("\n", "is empty"),
         (parquet(pl.DataFrame({"x": [1], "label": [["a"]]})), "'label' holds a list.*--label"),
@@ -290,7 +290,7 @@ def test_counts_in_a_table_can_be_read_as_text():
 
 def test_new_rows_are_read_as_the_training_rows_were():
     training = "code,town,dose,result\n1,A,1,a\nx,B,2,b\ny,A,3,a\n"
-    like = read(write("train.csv", training)).preparation
+    like = read(write("train.csv", training), label="-1").preparation
     table = read(write("new.csv", "Dose,town,code\n,C,01\n"), like=like)
     assert (names(table), cells(table)) == (["dose", "town", "code"], [[None, "C", "01", None]])
     assert cells(read(write("new.csv", "result,dose\nb,5\n"), like=like)) == [[5, "b"]]

@@ -1,21 +1,35 @@
 """Sources that hold a matrix of numbers, dataset files among them.
 
-Each format's reader lists what a file holds as `Contents`; `choose` picks the matrix and its
-labels out of that; and `Joined` reads ranges of the chosen rows.
+Each format's reader lists what a file holds as `Contents`, `choose` picks the matrix and its labels
+out of that, and `MatrixFiles` reads ranges of the chosen rows.
 """
 
+import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+from scipy import sparse
+
+from hpcfs.core.arrays import Array, Matrix, Strings, strings
 from hpcfs.core.errors import InputError
+from hpcfs.data.columns import as_categories
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.options import Reading
-from hpcfs.data.preparation import Preparation
-from hpcfs.io.readers.matrices.choosing import choose
-from hpcfs.io.readers.matrices.contents import Contents
-from hpcfs.io.readers.matrices.formats import Format, matrix_format, needs_unpacking
+from hpcfs.data.digests import column_keys, matrix_digests
+from hpcfs.data.matrices import canonical, with_missing
+from hpcfs.data.options import Kind, Reading
+from hpcfs.data.provenance import ProvenanceStep, merged
+from hpcfs.data.targets import UNLABELLED, Classes
+from hpcfs.io.readers.matrices.choosing import Source, choose
+from hpcfs.io.readers.matrices.columns import plan_columns
+from hpcfs.io.readers.matrices.contents import Coded, Contents, stacked
 from hpcfs.io.readers.matrices.hdf5_contents import hdf5_contents
-from hpcfs.io.readers.matrices.joined import Joined
+from hpcfs.io.readers.request import Request
+from hpcfs.io.store.fingerprints import fingerprint
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
 from hpcfs.text.documents import BlockKey
@@ -26,69 +40,178 @@ BATCH_ROWS = 1 << 16
 SMALL_BYTES = 1 << 25
 """A matrix up to this size is read without asking whether it fits."""
 
-
-def is_matrix(path: Path) -> bool:
-    """Tell by its first bytes whether a file holds a matrix."""
-    return path.is_file() and matrix_format(path) is not None
-
-
-def read_matrix(
-    paths: Sequence[Path], reading: Reading, world: World, like: Preparation | None = None
-) -> Dataset:
-    """Return this rank's contiguous block of the files' rows. Collective.
-
-    With `like`, labels are optional, and the files are read as the training data was.
-    """
-    rows = _open(paths, reading, world, like)
-    if rows.least_bytes > SMALL_BYTES:
-        memory.check_fits("reading the data", memory.Need(rows.least_bytes / world.size), world)
-    return rows.read(0, rows.n_rows)
+_KINDS = {
+    "text": "Treated as text, being nearly all zeros with nothing negative; see `kind=table`.",
+    "table": "Treated as a table, being dense or negative in places; see `kind=text`.",
+}
+_Parts = list[tuple[Source, slice]]
 
 
-def matrix_batches(
-    paths: Sequence[Path], reading: Reading, world: World, like: Preparation | None
-) -> Iterator[tuple[BlockKey, Dataset]]:
-    """Yield the same rows in bounded batches, as many on every rank. Collective."""
-    rows = _open(paths, reading, world, like)
-    step = rows.n_rows
-    # Without `like`, it takes all the rows to tell their kind.
-    if like and rows.in_ranges:
-        fitting = BATCH_VALUES * rows.n_rows // max(rows.n_values, 1)
-        step = world.size * min(max(fitting, 1), BATCH_ROWS)
-    for start in range(0, rows.n_rows, step):
-        yield (start, world.rank), rows.read(start, min(start + step, rows.n_rows))
+class MatrixFiles:
+    """Files with the same columns, one after another. Every method is collective."""
+
+    def __init__(self, form: str, paths: Sequence[Path], request: Request, world: World) -> None:
+        if request.given.text:
+            raise InputError(f"`text=`: {paths[0]} holds a matrix of numbers, and no documents")
+        if request.given.labels and len(paths) > 1:
+            raise InputError("`labels=` goes with one matrix; prepare each with its own labels")
+        self._sources = [choose(f, request, world) for f in _contents(form, paths, request, world)]
+        self._world, self._columns = world, plan_columns(self._sources[0], request)
+        for other in self._sources[1:]:
+            _check_joinable(self._sources[0], other)
+        self._starts = np.cumsum(
+            [0, *(source.matrix.shape[0] for source in self._sources)]
+        ).tolist()
+
+    def whole(self) -> Dataset:
+        """Return this rank's contiguous block of all the rows."""
+        if (size := sum(map(_least_bytes, self._sources))) > SMALL_BYTES:
+            memory.check_fits("reading the data", memory.Need(size / self._world.size), self._world)
+        return self._read(0, self._starts[-1])
+
+    def batches(self) -> Iterator[tuple[BlockKey, Dataset]]:
+        """Yield the rows in bounded batches, as many on every rank."""
+        step = n_rows = self._starts[-1]
+        # Where the kind is yet to be found, that takes all the rows.
+        if self._columns.kind and all(source.matrix.in_ranges for source in self._sources):
+            n_values = sum(source.matrix.n_values for source in self._sources)
+            step = self._world.size * min(BATCH_VALUES * n_rows // (n_values + 1) + 1, BATCH_ROWS)
+        for start in range(0, n_rows, step):
+            yield (start, self._world.rank), self._read(start, min(start + step, n_rows))
+
+    @np.errstate(invalid="ignore")  # A NaN of the signalling kind is a NaN like any other.
+    def _read(self, start: int, stop: int) -> Dataset:
+        """Return this rank's share of a range of rows."""
+        world, columns, share = self._world, self._columns, self._world.block(stop - start)
+        span = start + share.start, start + share.stop
+        parts = [
+            (source, slice(*(np.clip(span, first, end) - first).tolist()))
+            for source, (first, end) in zip(self._sources, pairwise(self._starts), strict=True)
+        ]
+        block = stacked([source.matrix.rows(rows) for source, rows in parts])
+        X, kind = self._matrix(block, start)
+        digests = self._digests(block, X, parts)
+        del block
+        steps = [source.contents.provenance for source in self._sources]
+        if any(source.contents.seen for source in self._sources):
+            seen = self._texts([s.contents.seen for s in self._sources], parts, "") != ""
+            named = json.dumps({"output": str(self._sources[0].contents.path)})
+            steps.append((ProvenanceStep(None, "", named).having_seen(digests[seen], world),))
+        preparation = replace(columns.preparation, kind=kind, provenance=merged(*steps))
+        with world.together():
+            labels = [source.labels_of(rows) for source, rows in parts]
+            listed = [source.ids for source in self._sources], [s.groups for s in self._sources]
+            ids, groups = (self._texts(each, parts) if any(each) else None for each in listed)
+        target, counts = _classes(labels, world), self._sources[0].contents.counts
+        dataset = Dataset(X, target, ids, preparation, groups, counts, self._notes(kind), digests)
+        return as_categories(dataset, columns.to_encode, world)
+
+    def _matrix(self, block: Any, first_row: int) -> tuple[Matrix, Kind]:
+        columns, kept = self._columns, self._columns.kept
+        if kept is not None:
+            block = block[:, kept] if sparse.issparse(block) else np.take(block, kept, axis=1)
+        try:
+            block = with_missing(block, columns.missing)
+            X, kind = canonical(block, columns.kind, self._world, first_row)
+            with self._world.together():  # Another program may have edited a dataset file.
+                for column, values in columns.preparation.categories.items():
+                    if not (
+                        np.isnan(X[:, column]) | np.isin(X[:, column], range(len(values)))
+                    ).all():
+                        raise InputError(f"column {column} holds a code that has no category")
+        except InputError as error:
+            more = " and the files after it" if len(self._sources) > 1 else ""
+            raise InputError(f"{self._sources[0].contents.path}{more}: {error}") from None
+        return X, kind
+
+    def _digests(self, block: Any, X: Matrix, parts: _Parts) -> Array:
+        """Take the digests that a dataset file kept from its source, and otherwise find them."""
+        if all(source.contents.digests for source in self._sources):
+            return stacked(
+                [s.contents.digests.rows(rows) for s, rows in parts if s.contents.digests]
+            )
+        kept, keys, categories = (
+            self._columns.kept,
+            self._keys,
+            self._columns.preparation.categories,
+        )
+        if kept is None:
+            return matrix_digests(X, keys, categories)
+        digests = matrix_digests(X, np.c_[keys[kept, 0], keys[: len(kept), 1]], categories)
+        ignored = np.delete(np.arange(len(keys)), kept)
+        others = sparse.csr_array(block[:, ignored], dtype=np.float64)
+        digests[:, 0] += matrix_digests(others, keys[ignored], {})[:, 0]
+        return digests
+
+    @cached_property
+    def _keys(self) -> Array:
+        source, own = self._sources[0], self._sources[0].contents.preparation
+        return column_keys(source.matrix.shape[1], own.names if own and own.named else source.names)
+
+    def _texts(self, vectors: list[Any], parts: _Parts, absent: str | None = None) -> Strings:
+        """Join a vector of each file. Where a file has none, rows get `absent`, or their place."""
+        texts = []
+        for vector, (_, rows), first in zip(vectors, parts, self._starts, strict=False):
+            places = first + np.arange(rows.start, rows.stop)
+            fill = places if absent is None else [absent] * len(places)
+            texts.append(vector.read(rows).texts() if vector else strings(fill))
+        return texts[0] if len(texts) == 1 else np.concatenate(texts)
+
+    def _notes(self, kind: Kind) -> tuple[str, ...]:
+        foreign = [source for source in self._sources if not source.contents.preparation]
+        notes = [note for source in foreign[:3] for note in (source.note, *source.contents.notes)]
+        if len(self._sources) > 1:
+            notes.append(
+                f"Joined {len(self._sources):,} files, of {self._starts[-1]:,} rows in all."
+            )
+        notes += [] if self._columns.kind else [_KINDS[kind]]
+        return (*dict.fromkeys(notes), *self._columns.notes)
 
 
-def _open(
-    paths: Sequence[Path], reading: Reading, world: World, like: Preparation | None
-) -> Joined:
-    form = world.on_root(lambda: _common_format(paths))
-    if reading.text:
-        raise InputError(f"`text=`: {paths[0]} holds a matrix of numbers, and no documents")
-    if reading.labels and len(paths) > 1:
-        raise InputError("`labels=` goes with one matrix; prepare each file with its own labels")
-    files: list[Contents]
+def _contents(form: str, paths: Sequence[Path], request: Request, world: World) -> list[Contents]:
+    if form == "HDF5":
+        return [hdf5_contents(path, world) for path in paths]
     if form == "svmlight":
         from hpcfs.io.readers.matrices.svmlight import svmlight_contents
 
-        files = svmlight_contents(paths, world, like)
-    elif form == "HDF5":
-        files = [hdf5_contents(path, world) for path in paths]
-    else:
-        from hpcfs.io.readers.matrices.whole_files import whole_contents
+        return svmlight_contents(paths, world, request.like)
+    from hpcfs.io.readers.matrices.whole_files import whole_contents
 
-        files = [whole_contents(path, form, world) for path in paths]
-    return Joined([choose(file, reading, world, like) for file in files], world, like)
+    return [whole_contents(path, form, world) for path in paths]
 
 
-def _common_format(paths: Sequence[Path]) -> Format:
-    forms = [matrix_format(path) for path in paths]
-    for path, form in zip(paths, forms, strict=True):
-        if form is None:
-            raise InputError(f"{path} is damaged, or is not a matrix in a known format")
-        if form != forms[0]:
-            raise InputError(f"{paths[0]} is {forms[0]} and {path} is {form}; give one format")
-        if needs_unpacking(path, form):
-            raise InputError(f"{path} is a compressed {form} file; unpack it first")
-    assert forms[0]
-    return forms[0]
+def _least_bytes(source: Source) -> int:
+    """Return the memory that a matrix is sure to take. A foreign dense one may become sparse."""
+    is_sparse = getattr(source.matrix, "members", None)
+    return source.matrix.n_values * (12 if is_sparse else 8 if source.contents.preparation else 0)
+
+
+def _check_joinable(first: Source, other: Source) -> None:
+    def meaning(source: Source) -> str:
+        own = source.contents.preparation
+        own = own and replace(own, reading=Reading(normalize=own.reading.normalize), provenance=())
+        return fingerprint(source.names, own, source.contents.counts, source.contents.categories)
+
+    widths = first.matrix.shape[1], other.matrix.shape[1]
+    cause = "their columns differ in name or in order"
+    if first.contents.preparation:
+        cause = (
+            "they were not prepared alike; prepare them in one command, or one `like=` the other"
+        )
+    elif widths[0] != widths[1]:
+        cause = f"they have {widths[0]:,} and {widths[1]:,} columns"
+    if widths[0] != widths[1] or meaning(first) != meaning(other):
+        raise InputError(
+            f"{first.contents.path} and {other.contents.path} cannot be joined: {cause}"
+        )
+
+
+def _classes(labels: list[Coded], world: World) -> Classes:
+    """Number each spelling once, and the rows through their codes."""
+    classes = Classes.of(np.concatenate([part.spellings for part in labels]), world)
+    ends = np.cumsum([len(part.spellings) for part in labels])
+    y = [
+        own if part.codes is None else np.append(own, np.int32(UNLABELLED))[part.codes]
+        for part, own in zip(labels, np.split(classes.y, ends[:-1]), strict=True)
+    ]
+    return replace(classes, y=np.concatenate(y))

@@ -1,20 +1,20 @@
 """What a matrix's columns are called, which are left out, and which hold categories."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from hpcfs.core.arrays import Ints, Strings, strings
 from hpcfs.core.errors import InputError
+from hpcfs.data.names import listing
 from hpcfs.data.options import Kind
 from hpcfs.data.preparation import Preparation
 from hpcfs.io.readers.matrices.choosing import Source
-from hpcfs.io.readers.request import find_all
+from hpcfs.io.readers.request import Request, find_all
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(NamedTuple):
     """How the file's columns become a dataset's."""
 
     preparation: Preparation
@@ -22,89 +22,76 @@ class Columns:
     kind: Kind | None
     kept: Ints | None
     """None for all."""
-    to_encode: tuple[int, ...]
+    to_encode: list[int]
     """The kept columns whose numbers are categories."""
+    missing: tuple[str, ...]
     notes: tuple[str, ...]
 
 
-def plan_columns(source: Source, like: Preparation | None) -> Columns:
+def plan_columns(source: Source, request: Request) -> Columns:
     """Follow `kind`, `ignore_column` and `categorical`, or else the training data."""
-    own, reading = source.contents.preparation, source.reading
-    named = own.named if own else source.names is not None
-    names = own.names if own else source.names
-    if names is None:
-        names = strings(np.arange(source.matrix.shape[1]))
-    ignored = _find(source, "ignore_column", names)
-    categorical = _find(source, "categorical", names)
-    if like and not own and like.named == named:
+    own, reading, like = source.contents.preparation, source.reading, request.like
+    whole = own or _preparation(source, like)
+    names = whole.names
+    listed = names.tolist() if reading.ignore_column or reading.categorical else []
+    ignored, encoded = (
+        find_all(reading, option, listed, source.contents.path)
+        for option in ("ignore_column", "categorical")
+    )
+    if like and not own and like.named == whole.named:
         if not ignored and len(names) != len(like.names):
             ignored = np.flatnonzero(np.isin(names, strings(like.reading.ignore_column))).tolist()
-        categorical += np.flatnonzero(np.isin(names, strings(like.reading.categorical))).tolist()
-    categorical = sorted(set(categorical) - set(ignored) - set(own.categories if own else ()))
+        encoded += np.flatnonzero(np.isin(names, strings(like.reading.categorical))).tolist()
+    encoded = sorted(set(encoded) - set(ignored) - set(whole.categories))
 
     kind = reading.kind or (own.kind if own else like.kind if like else None)
-    if own and own.vocabulary and (ignored or kind != "text" or categorical):
+    if whole.vocabulary and (ignored or kind != "text" or encoded):
         raise InputError(
             f"{source.contents.path} holds weighted terms, so `kind=`, `categorical=` and "
             "`ignore_column=` do not apply; leave terms out with `exclude=`"
         )
-    if categorical or (own and own.categories):
+    missing = reading.missing if own else request.option("missing")
+    if encoded or whole.categories or missing:
         if kind == "text":
-            raise InputError("categorical columns are for tables, and the data's kind is text")
+            raise InputError("categories and missing values are for tables; give `kind=table`")
         kind = "table"
-
-    done = own.reading if own else replace(reading, ignore_column=(), categorical=())
-    resolved = replace(
-        done,
-        ignore_column=(*done.ignore_column, *names[ignored].tolist()),
-        categorical=(*done.categorical, *names[categorical].tolist()),
-    )
-    preparation = replace(
-        own or Preparation("table", names, named, first_index=source.contents.first_index),
-        reading=resolved,
-    )
-    notes = tuple(
-        f"{what}: {', '.join(names[columns].tolist())}."
-        for what, columns in (("Columns left out", ignored), ("Categorical columns", categorical))
-        if columns
-    )
-    columns = Columns(preparation, kind, None, tuple(categorical), notes)
-    columns = _without(columns, ignored) if ignored else columns
-    if source.names is not None:
-        _refuse_repeats(columns.preparation.names, source)
-    return columns
-
-
-def _find(source: Source, option: str, names: Strings) -> list[int]:
-    """Return the columns that an option gives by name or by position."""
-    wanted = getattr(source.reading, option)
-    found = find_all(wanted, names.tolist(), option, source.contents.path) if wanted else []
-    return sorted(set(found))
-
-
-def _without(columns: Columns, ignored: list[int]) -> Columns:
-    whole = columns.preparation
-    kept = np.delete(np.arange(len(whole.names)), ignored)
-    if not len(kept):
+    if not len(kept := np.delete(np.arange(len(names)), ignored)):
         raise InputError("`ignore_column=` leaves no column")
 
     def moved(column: int) -> int:
         return int(np.searchsorted(kept, column))
 
+    done = own.reading if own else replace(reading, ignore_column=(), categorical=())
+    left_out, coded = names[ignored].tolist(), names[encoded].tolist()
+    done = replace(
+        done,
+        ignore_column=(*done.ignore_column, *left_out),
+        categorical=(*done.categorical, *coded),
+    )
     categories = {moved(j): values for j, values in whole.categories.items() if j not in ignored}
-    return replace(
-        columns,
-        preparation=replace(whole, names=whole.names[kept], categories=categories),
-        kept=kept,
-        to_encode=tuple(map(moved, columns.to_encode)),
+    preparation = replace(
+        whole, names=names[kept] if ignored else names, categories=categories, reading=done
+    )
+    said = {"Columns left out": left_out, "Categorical columns": coded}
+    notes = tuple(f"{what}: {listing(which)}." for what, which in said.items() if which)
+    return Columns(
+        preparation, kind, kept if ignored else None, [*map(moved, encoded)], missing, notes
     )
 
 
-def _refuse_repeats(names: Strings, source: Source) -> None:
-    listed = names.tolist()
-    if len(set(listed)) < len(listed):
-        repeated = Counter(listed).most_common(1)[0][0]
-        raise InputError(
-            f"{source.contents.path} has two columns named {repeated!r}; "
-            "give each its own name, as AnnData's var_names_make_unique() does"
-        )
+def _preparation(source: Source, like: Preparation | None) -> Preparation:
+    """Describe a file from another program. Nameless columns go by the file's own indices."""
+    contents, first = source.contents, source.contents.first_index or 0
+    if like and not like.named and like.reading.header is None:  # as training numbered them
+        first = min(map(int, [like.names[0], *like.reading.ignore_column]))
+    names: Strings = (
+        strings(first + np.arange(source.matrix.shape[1])) if source.names is None else source.names
+    )
+    categories = {
+        j: contents.categories[n]
+        for j, n in enumerate(names.tolist() if contents.categories else ())
+        if n in contents.categories
+    }
+    return Preparation(
+        "table", names, source.names is not None, categories, first_index=contents.first_index
+    )

@@ -1,10 +1,11 @@
 """What a matrix file holds, in one form for every format, before any of it is chosen."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -60,23 +61,25 @@ class Vector(NamedTuple):
         return cls(len(whole.spellings if whole.codes is None else whole.codes), whole.take)
 
 
-class Stored(Protocol):
+@dataclass(frozen=True)
+class Stored(ABC):
     """A matrix in a file."""
 
-    @property
-    def shape(self) -> tuple[int, int]: ...
-
-    @property
-    def n_values(self) -> int: ...
+    world: World
+    shape: tuple[int, int]
+    n_values: int
 
     @property
     def in_ranges(self) -> bool:
         """Whether a few rows cost less to read than all."""
+        return True
 
+    @abstractmethod
     def rows(self, wanted: slice) -> Any:
         """Return some rows as a dense or a CSR array, in any type of number. Collective."""
 
-    def transposed(self) -> "Stored": ...
+    @abstractmethod
+    def transposed(self) -> Self: ...
 
 
 @dataclass(frozen=True)
@@ -97,32 +100,41 @@ class Contents:
     seen: Vector | None = None
     """In svmlight: not "" for the rows whose labels helped to choose the columns."""
     preparation: Preparation | None = None
-    """This and the rest are for dataset files."""
+    """It and the fields below it are found only in dataset files."""
     counts: bool = False
     digests: Stored | None = None
     provenance: Provenance = ()
+    categories: dict[str, Strings] = field(default_factory=dict)
+
+    def of_genes_by_cells(self, matrix: str, genes: str, barcodes: str) -> Self:
+        """Read these entries as Cell Ranger means them. Only the genes' ids are unique."""
+        turned = replace(self, matrices={matrix: self.matrices[matrix].transposed()}, frame=())
+        return replace(
+            turned,
+            description="Cell Ranger's output",
+            row_names=barcodes,
+            column_names={matrix: genes},
+        )
 
 
 @dataclass(frozen=True)
-class InMemory:
+class InMemory(Stored):
     """A matrix that was parsed as a whole. The ranks hold consecutive blocks of it, or None."""
 
     block: Any
-    shape: tuple[int, int]
-    n_values: int
-    world: World
-    in_ranges = True
 
     def rows(self, wanted: slice) -> Any:
         held = 0 if self.block is None else self.block.shape[0]
         first = self.world.offset(held)
+        spans = np.clip(
+            np.array(self.world.allgather([wanted.start, wanted.stop])) - first, 0, held
+        )
         parcels = [
-            self._part(min(max(rows.start - first, 0), held), min(max(rows.stop - first, 0), held))
-            for rows in self.world.allgather(wanted)
+            self._by_rows if b - a == held else self._by_rows[a:b] for a, b in spans.tolist()
         ]
         return stacked([part for part in self.world.alltoall(parcels) if part is not None])
 
-    def transposed(self) -> "InMemory":
+    def transposed(self) -> Self:
         """For a matrix that one rank holds."""
         block = None if self.block is None else self.block.T
         return replace(self, block=block, shape=(self.shape[1], self.shape[0]))
@@ -133,11 +145,6 @@ class InMemory:
         if sparse.issparse(self.block):
             return sparse.csr_array(self.block.astype(np.float64, copy=False))
         return self.block
-
-    def _part(self, start: int, stop: int) -> Any:
-        if self.block is None or stop - start == self.block.shape[0]:
-            return self._by_rows
-        return self._by_rows[start:stop]
 
 
 def stacked(blocks: list[Any]) -> Any:

@@ -7,9 +7,8 @@ from typing import Any
 import h5py
 
 from hpcfs.core.errors import InputError
-from hpcfs.io.readers.matrices.contents import NUMBER_KINDS, Contents, Stored
-from hpcfs.io.readers.matrices.hdf5_matrices import Compressed, Dense
-from hpcfs.io.readers.matrices.hdf5_vectors import text_attribute, vectors_in
+from hpcfs.io.readers.matrices.contents import NUMBER_KINDS, Contents
+from hpcfs.io.readers.matrices.hdf5_arrays import InFile, text_attribute, vectors_in
 from hpcfs.io.store import datasets, hdf5
 from hpcfs.io.store.header import header_of
 from hpcfs.io.store.schema import ABOUT, DIGESTS
@@ -18,6 +17,9 @@ from hpcfs.parallel.world import World
 _SCIPY_MEMBERS = ("data", "indices", "indptr")
 _MATLAB_MEMBERS = ("data", "ir", "jc")
 
+_Layout = tuple[tuple[int, int], int, bool, tuple[str, ...]]
+"""A matrix's `shape`, `n_values`, `by_rows` and `members`."""
+
 
 def hdf5_contents(path: Path, world: World) -> Contents:
     """List a file's matrices and vectors, without reading them. Collective."""
@@ -25,12 +27,12 @@ def hdf5_contents(path: Path, world: World) -> Contents:
         header = header_of(file)
         if header and header.kind != "dataset":
             raise InputError(
-                f"{path} is a {header.kind} file, not data; give a dataset file or a source"
+                f"{path} is a {header.kind} file, not data; give a dataset or a source"
             )
         contents = Contents(path, "an HDF5 file", {})
         _list_group(file, contents, world, {file.id})
         if "obs" in file and "var" in file:
-            contents = _with_provenance(_as_anndata(contents, file), file)
+            contents = _as_anndata(contents, file)
         elif any("MATLAB_class" in file[name].attrs for name in contents.matrices):
             contents = replace(contents, description="a MATLAB file")
         else:
@@ -50,14 +52,13 @@ def _list_group(group: h5py.Group, contents: Contents, world: World, seen: set[A
             continue
         vectors = vectors_in(node, name, contents.path)
         contents.vectors.update(vectors)
-        if matrix := _dense(node, name, contents.path, world) or _sparse(
-            node, name, contents.path, world
-        ):
-            contents.matrices[name] = matrix
+        layout = _sparse(node) if isinstance(node, h5py.Group) else _dense(node)
+        if layout:
+            contents.matrices[name] = InFile(world, *layout, contents.path, name)
         if isinstance(node, h5py.Group) and not vectors and node.id not in seen:
             seen.add(node.id)
             _list_group(node, contents, world, seen)
-            for part in (*matrix.members, "shape") if isinstance(matrix, Compressed) else ():
+            for part in (*layout[3], "shape") if layout else ():
                 contents.vectors.pop(f"{name}/{part}", None)
 
 
@@ -68,66 +69,54 @@ def _has_dtype(node: h5py.Dataset) -> bool:
         return False
 
 
-def _dense(node: h5py.HLObject, name: str, path: Path, world: World) -> Stored | None:
+def _dense(node: h5py.HLObject) -> _Layout | None:
     if not isinstance(node, h5py.Dataset) or node.ndim != 2 or node.dtype.kind not in NUMBER_KINDS:
         return None
-    matrix = Dense(path, name, world, node.shape, node.size, by_rows=True)
-    matlab_class = text_attribute(node, "MATLAB_class")
-    if matlab_class == "char":
-        return None
-    return matrix.transposed() if matlab_class else matrix
+    if matlab_class := text_attribute(node, "MATLAB_class"):  # which runs along the columns
+        return None if matlab_class == "char" else (node.shape[::-1], node.size, False, ())
+    return node.shape, node.size, True, ()
 
 
-def _sparse(node: h5py.HLObject, name: str, path: Path, world: World) -> Stored | None:
-    if not isinstance(node, h5py.Group):
-        return None
+def _sparse(node: h5py.Group) -> _Layout | None:
     if "MATLAB_sparse" in node.attrs and set(_MATLAB_MEMBERS) <= set(node):
         shape = int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1
-        return Compressed(path, name, world, shape, node["data"].size, False, _MATLAB_MEMBERS)
+        return shape, node["data"].size, False, _MATLAB_MEMBERS
     if not set(_SCIPY_MEMBERS) <= set(node):
         return None
     sides = node.attrs.get("shape", node.attrs.get("h5sparse_shape", node.get("shape")))
     if sides is None:
-        raise InputError(f"{path}: the sparse matrix {name} needs an attribute `shape`")
+        raise InputError(f"{node.file.filename}: the matrix {node.name} needs an attribute `shape`")
     n_rows, n_columns = map(int, sides)
     declared = (text_attribute(node, key) for key in ("encoding-type", "h5sparse_format", "format"))
-    layout = "".join(declared)[:3]
-    if f"{name}/barcodes" in node.file:
-        layout = "csc"
+    layout = "csc" if "barcodes" in node else "".join(declared)[:3]
     by_rows = layout == "csr" or (layout != "csc" and len(node["indptr"]) == n_rows + 1)
-    shape = n_rows, n_columns
-    return Compressed(path, name, world, shape, node["data"].size, by_rows, _SCIPY_MEMBERS)
+    return (n_rows, n_columns), node["data"].size, by_rows, _SCIPY_MEMBERS
 
 
 def _as_anndata(contents: Contents, file: h5py.File) -> Contents:
-    index = _index_of(file, "obs")
-    obs = file["obs"]
+    index, obs, vectors = _index_of(file, "obs"), file["obs"], contents.vectors
     order = (
-        obs.dtype.names or ()
-        if isinstance(obs, h5py.Dataset)
-        else obs.attrs.get("column-order", list(obs))
+        obs.dtype.names if isinstance(obs, h5py.Dataset) else obs.attrs.get("column-order", [*obs])
     )
     columns = [f"obs/{name.decode() if isinstance(name, bytes) else name}" for name in order]
     frames = {"X": "var", "raw/X": "raw/var", "raw.X": "raw.var"}
     frames |= {name: "var" for name in contents.matrices if name.startswith("layers/")}
     names = {matrix: _index_of(file, frame) for matrix, frame in frames.items() if frame in file}
+    # A dataset file that anndata has saved again still has these, and what is under `uns`.
+    digests, _ = contents.matrices.pop(DIGESTS, None), vectors.pop(DIGESTS, None)
+    n_rows = vectors[index].length if index in vectors else None
+    if digests and (file[DIGESTS].dtype != "u8" or digests.shape != (n_rows, 2)):
+        raise ValueError(f"{DIGESTS} does not hold two whole numbers for each row")
     return replace(
         contents,
         description="an AnnData file",
-        frame=tuple(name for name in columns if name != index and name in contents.vectors),
-        row_names=index if index in contents.vectors else None,
-        column_names={matrix: name for matrix, name in names.items() if name in contents.vectors},
+        frame=tuple(name for name in columns if name != index and name in vectors),
+        row_names=index if index in vectors else None,
+        column_names={matrix: name for matrix, name in names.items() if name in vectors},
+        digests=digests,
+        provenance=datasets.provenance_of(file),
+        categories=datasets.categories_of(file),
     )
-
-
-def _with_provenance(contents: Contents, file: h5py.File) -> Contents:
-    """Take up the entries of a dataset file that anndata keeps when it saves the file again."""
-    contents.vectors.pop(DIGESTS, None)
-    digests = contents.matrices.pop(DIGESTS, None)
-    rows = contents.vectors.get(contents.row_names or "")
-    if digests and (file[DIGESTS].dtype != "u8" or digests.shape != (rows and rows.length, 2)):
-        raise ValueError(f"{DIGESTS} does not hold two whole numbers for each row")
-    return replace(contents, digests=digests, provenance=datasets.provenance_of(file))
 
 
 def _index_of(file: h5py.File, name: str) -> str:
@@ -137,18 +126,10 @@ def _index_of(file: h5py.File, name: str) -> str:
 
 
 def _as_10x(contents: Contents) -> Contents:
-    """Cell Ranger stores genes by cells, and only the genes' ids are unique."""
-    for name, matrix in contents.matrices.items():
+    for name in contents.matrices:
         for genes in (f"{name}/features/id", f"{name}/genes"):
             if {genes, f"{name}/barcodes"} <= contents.vectors.keys():
-                return replace(
-                    contents,
-                    description="a 10x Genomics file",
-                    matrices={name: matrix.transposed()},
-                    frame=(),
-                    row_names=f"{name}/barcodes",
-                    column_names={name: genes},
-                )
+                return contents.of_genes_by_cells(name, genes, f"{name}/barcodes")
     return contents
 
 

@@ -1,4 +1,4 @@
-"""MATLAB, NumPy and Matrix Market files, which rank 0 parses as a whole."""
+"""MATLAB, NumPy, Matrix Market and Cell Ranger files, which rank 0 parses as a whole."""
 
 import os
 import re
@@ -13,6 +13,8 @@ from scipy import io, sparse
 
 from hpcfs.core.arrays import Array, numbers_as_text, strings
 from hpcfs.core.errors import InputError, JobError
+from hpcfs.io.paths import files_under
+from hpcfs.io.readers.decoding import head_of, is_compressed, opened
 from hpcfs.io.readers.matrices.contents import (
     NUMBER_KINDS,
     Coded,
@@ -24,8 +26,6 @@ from hpcfs.io.readers.matrices.contents import (
     check_indptr,
     check_shape,
 )
-from hpcfs.io.readers.matrices.formats import Format
-from hpcfs.io.readers.text import head_of, is_compressed, opened
 from hpcfs.io.watchdog import killed_if_stuck
 from hpcfs.parallel.world import World
 
@@ -35,30 +35,27 @@ _INFLATION = 50
 """How much longer than its size suggests a compressed file may take to parse."""
 
 
-def whole_contents(path: Path, form: Format, world: World) -> Contents:
+def whole_contents(path: Path, form: str, world: World) -> Contents:
     """Parse a file, and keep its matrices on rank 0 until rows are asked for. Collective."""
     with world.together():
         matrices, vectors = load_arrays(path, form) if world.is_root else ({}, {})
     sizes = {name: (matrix.shape, matrix.size) for name, matrix in matrices.items()}
     sizes, vectors = world.broadcast((sizes, vectors))
-    held: dict[str, Stored] = {
-        name: InMemory(matrices.get(name), shape, n_values, world)
-        for name, (shape, n_values) in sizes.items()
-    }
+    held: dict[str, Stored] = {n: InMemory(world, *sizes[n], matrices.get(n)) for n in sizes}
     listed = {name: Vector.of(vector) for name, vector in vectors.items()}
-    return Contents(path, f"a {form} file", held, listed)
+    contents = Contents(path, f"a {form} file", held, listed)
+    return contents.of_genes_by_cells("X", "genes", "cells") if form == "Cell Ranger" else contents
 
 
-def load_arrays(path: Path, form: Format) -> tuple[dict[str, Any], dict[str, Coded]]:
+def load_arrays(path: Path, form: str) -> tuple[dict[str, Any], dict[str, Coded]]:
     """Return a file's matrices and its vectors. Local."""
-    load = {"NumPy": _load_numpy, "MATLAB": _load_matlab, "Matrix Market": _load_market}[form]
+    load = {"NumPy": _load_numpy, "MATLAB": _load_matlab, "Matrix Market": _load_market}
+    size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
     try:
-        # SciPy only warns of a variable that it cannot read.
-        with (
-            warnings.catch_warnings(action="error"),
-            killed_if_stuck(_INFLATION * path.stat().st_size),
-        ):
-            return _sorted_out(load(path))
+        # SciPy only warns of a variable that it cannot read. It calls every MATLAB object "None".
+        with warnings.catch_warnings(action="error"), killed_if_stuck(_INFLATION * size):
+            warnings.filterwarnings("ignore", 'Duplicate variable name "None"')
+            return _sorted_out(load.get(form, _load_cell_ranger)(path))
     except (InputError, JobError):
         raise
     except MemoryError:
@@ -80,10 +77,7 @@ def _load_numpy(path: Path) -> Iterator[tuple[str, Any]]:
     except ValueError as error:
         if "allow_pickle" not in str(error):
             raise
-        raise InputError(
-            f"{path} holds pickled objects, which are never loaded; save numbers and strings "
-            "as plain arrays"
-        ) from None
+        raise InputError(f"{path} holds pickled objects, never loaded; save plain arrays") from None
 
 
 def _load_matlab(path: Path) -> Iterator[tuple[str, Any]]:
@@ -109,6 +103,22 @@ def _load_market(path: Path) -> Iterator[tuple[str, Any]]:
             raise ValueError("its last line is cut short")
     with opened(path) as stream:
         yield "X", io.mmread(stream, spmatrix=False)
+
+
+def _load_cell_ranger(folder: Path) -> Iterator[tuple[str, Any]]:
+    for name, ending in (
+        ("X", "matrix.mtx"),
+        ("cells", "barcodes.tsv"),
+        ("genes", "(features|genes).tsv"),
+    ):
+        files = [file for file in files_under(folder) if re.search(rf"{ending}(\.gz)?$", file.name)]
+        if len(files) != 1:
+            raise InputError(f"{folder} has {len(files)} files named {ending}; give it exactly one")
+        if name == "X":
+            yield from _load_market(files[0])
+        else:
+            with opened(files[0]) as stream:
+                yield name, np.array([line.split()[0] for line in stream if line.strip()])
 
 
 def _sorted_out(arrays: Iterator[tuple[str, Any]]) -> tuple[dict[str, Any], dict[str, Coded]]:
@@ -140,15 +150,10 @@ def _vector(values: Array) -> Coded | None:
     if values.dtype.kind in NUMBER_KINDS + "SU":
         return Coded.of(values)
     # A MATLAB cell array, with a string or a number in each cell, or nothing.
-    if values.dtype.kind == "O" and all(_is_simple(cell) for cell in values):
-        return Coded(strings(map(_text_in, values)))
-    return None
-
-
-def _text_in(cell: Array) -> str:
-    if not cell.size:
-        return ""
-    return cell.item() if cell.dtype.kind == "U" else numbers_as_text(cell).item()
+    if values.dtype.kind != "O" or not all(_is_simple(cell) for cell in values):
+        return None
+    texts = (cell if cell.dtype.kind == "U" else numbers_as_text(cell) for cell in values)
+    return Coded(strings(text.item() if text.size else "" for text in texts))
 
 
 def _is_simple(cell: Any) -> bool:

@@ -14,7 +14,7 @@ from scipy import io, sparse
 from hpcfs.core.arrays import Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.options import Reading
-from hpcfs.io.readers.matrices import matrix_batches, read_matrix
+from hpcfs.io.readers import open_lazily, open_source
 from hpcfs.io.store.results import read_entries, read_result, write_result
 from hpcfs.parallel.world import World
 from tests.matrix_files import HEADER, WRITERS, counts, damaged, dense, save, write_labels
@@ -28,13 +28,14 @@ IMPATIENT = "from hpcfs.io import watchdog; watchdog.BASE_SECONDS = 1\n"
 READ_EACH = """
 import pickle, resource, sys
 from hpcfs.core.errors import InputError
-from hpcfs.io.readers.matrices import read_matrix, svmlight, whole_files
+from hpcfs.io.readers import open_source
+from hpcfs.io.readers.matrices import svmlight, whole_files
 from hpcfs.parallel.world import World
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
 for path, reading in pickle.load(sys.stdin.buffer):
     try:
-        outcome = read_matrix([path], reading, World()).X
+        outcome = open_source([path], reading, World()).X
     except InputError as error:
         outcome = str(error)
     path.with_name("outcome").write_bytes(pickle.dumps(outcome))
@@ -101,7 +102,7 @@ def test_one_wrong_bit_in_a_dataset_is_refused(entry, tmp_path):
     data[start] ^= 1
     path.write_bytes(data)
     with pytest.raises(InputError, match="damaged"):
-        read_matrix([path], reading, World())
+        open_source([path], reading, World())
 
 
 @pytest.mark.parametrize("name", [name for name in WRITERS if name not in LINES])
@@ -121,7 +122,7 @@ def test_ranks_agree_about_damage(name, tmp_path, world):
     for seed in seeds(name, 5):
         world.on_root(lambda seed=seed: path.write_bytes(damaged(whole, seed)))
         try:
-            outcome = read_matrix([path], reading, world).n_features
+            outcome = open_source([path], reading, world).n_features
         except InputError as error:
             outcome = str(error)
         assert len(set(world.allgather(outcome))) == 1
@@ -136,7 +137,7 @@ def test_damage_that_one_rank_reads_is_refused_by_all(tmp_path, world):
         return path
 
     with pytest.raises(InputError, match="index 99"):
-        read_matrix([world.on_root(write)], Reading(), world)
+        open_source([world.on_root(write)], Reading(), world)
 
 
 @pytest.mark.parametrize(
@@ -191,7 +192,7 @@ def write_csr(path, data, indices, indptr, shape=(2, 30)):
 @pytest.mark.parametrize("name", ["a.h5", "a.npz"])
 def test_unsorted_and_repeated_indices_and_stored_zeros(name, tmp_path):
     indices = np.array([5, 2, 5, 1, 0], np.uint64)
-    read = read_matrix(*write_csr(tmp_path / name, [1, 2, 3, 0, 4], indices, [0, 3, 5]))
+    read = open_source(*write_csr(tmp_path / name, [1, 2, 3, 0, 4], indices, [0, 3, 5]))
     assert (read.X.indices.tolist(), read.X.data.tolist()) == ([2, 5, 0], [2, 4, 4])
 
 
@@ -211,18 +212,18 @@ def test_unsorted_and_repeated_indices_and_stored_zeros(name, tmp_path):
 )
 def test_a_wrong_sparse_matrix_is_refused(name, data, indices, indptr, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
-        read_matrix(*write_csr(tmp_path / name, data, indices, indptr))
+        open_source(*write_csr(tmp_path / name, data, indices, indptr))
 
 
 @pytest.mark.mpi
 def test_a_bad_value_is_placed_whatever_the_rank_or_batch(tmp_path, world, monkeypatch):
     monkeypatch.setattr("hpcfs.io.readers.matrices.BATCH_ROWS", 2)
     X, y = counts()
-    like = read_matrix([save(tmp_path, "one.svm", X, y)[0]], Reading(), World()).preparation
+    like = open_source([save(tmp_path, "one.svm", X, y)[0]], Reading(), World()).preparation
     X[27, 5] = np.inf
     path, reading = world.on_root(lambda: save(tmp_path, "0.7.h5ad", X, y))
     with pytest.raises(InputError, match="row 27, column 5"):
-        list(matrix_batches([path], reading, world, like))
+        list(open_lazily([path], reading, world, like).batches())
 
 
 def _huge_hdf5(path):
@@ -271,11 +272,11 @@ def test_a_matrix_market_file_cut_inside_a_number_is_refused(tmp_path):
 
 def test_a_wide_matrix_below_the_limit_is_read(tmp_path):
     files = write_csr(tmp_path / "a.npz", [1, 1], [0, 4_999_999], [0, 1, 2], (2, 5_000_000))
-    assert read_matrix(*files).preparation.names[-1] == "4999999"
+    assert open_source(*files).preparation.names[-1] == "4999999"
 
 
 def test_nothing_is_unpickled(tmp_path, monkeypatch):
     np.savez(tmp_path / "a.npz", X=np.eye(2), y=np.array(["a", None]))
     monkeypatch.setattr(pickle, "load", lambda *_, **__: pytest.fail("unpickled"))
-    with pytest.raises(InputError, match="pickled objects, which are never loaded"):
-        read_matrix([tmp_path / "a.npz"], Reading(), World())
+    with pytest.raises(InputError, match="pickled objects, never loaded"):
+        open_source([tmp_path / "a.npz"], Reading(), World())

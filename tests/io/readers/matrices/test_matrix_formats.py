@@ -7,8 +7,9 @@ import pytest
 
 from hpcfs.core.errors import InputError
 from hpcfs.data.options import Reading
-from hpcfs.io.readers import matrices
-from hpcfs.io.readers.matrices import hdf5_matrices, is_matrix, matrix_batches, read_matrix
+from hpcfs.io.readers import matrices, open_lazily, open_source
+from hpcfs.io.readers.formats import MATRIX_FORMATS, format_of
+from hpcfs.io.readers.matrices import hdf5_arrays
 from hpcfs.parallel.world import World
 from tests.matrix_files import WRITERS, counts, dense, save
 
@@ -18,8 +19,8 @@ def test_every_format_gives_the_same_rows(name, tmp_path):
     X, y = counts()
     path, reading = save(tmp_path, name, X, y)
     path = path.rename(tmp_path / "no-extension")
-    assert is_matrix(path)
-    read = read_matrix([path], reading, World())
+    assert format_of(path) in MATRIX_FORMATS
+    read = open_source([path], reading, World())
     assert read.kind == "text"
     assert read.X.dtype == np.float64 and read.X.has_canonical_format
     np.testing.assert_array_equal(read.X.toarray(), X)
@@ -37,14 +38,14 @@ def test_every_format_gives_the_same_rows(name, tmp_path):
 @pytest.mark.parametrize("name", WRITERS)
 def test_ranks_share_the_rows_whole_and_in_batches(name, tmp_path, world, monkeypatch):
     monkeypatch.setattr(matrices, "BATCH_ROWS", 7)
-    monkeypatch.setattr(hdf5_matrices, "SCAN_VALUES", 20)
+    monkeypatch.setattr(hdf5_arrays, "SCAN_VALUES", 20)
     X, y = counts(rows=44)
     path, reading = world.on_root(lambda: save(tmp_path, name, X, y))
-    read, rows = read_matrix([path], reading, world), world.block(len(X))
+    read, rows = open_source([path], reading, world), world.block(len(X))
     np.testing.assert_array_equal(read.X.toarray(), X[rows])
     assert read.classes.names[read.classes.y].tolist() == y[rows].astype(str).tolist()
 
-    own = dict(matrix_batches([path], reading, world, read.preparation))
+    own = dict(open_lazily([path], reading, world, read.preparation).batches())
     batches = {place: batch for part in world.allgather(own) for place, batch in part.items()}
     ordered = [batches[place] for place in sorted(batches)]
     np.testing.assert_array_equal(np.vstack([batch.X.toarray() for batch in ordered]), X)
@@ -68,7 +69,7 @@ def test_files_are_joined_and_a_rank_may_get_no_rows(name, sizes, tmp_path, worl
         ]
 
     parts[0][0][0, -1] = 1
-    read = read_matrix(world.on_root(save_all), Reading(), world)
+    read = open_source(world.on_root(save_all), Reading(), world)
     X, y = map(np.concatenate, zip(*parts, strict=True))
     np.testing.assert_array_equal(dense(read.X), X[world.block(len(X))])
     np.testing.assert_array_equal(read.classes.y, y[world.block(len(X))] - 1)
@@ -78,22 +79,21 @@ def test_files_that_cannot_be_joined_are_refused(tmp_path):
     narrow = save(tmp_path, "dense.mat", *counts(columns=7))[0]
     wide, other = (save(tmp_path, name, *counts())[0] for name in ("sparse.mat", "one.svm"))
     with pytest.raises(InputError, match="they have 7 and 41 columns"):
-        read_matrix([narrow, wide], Reading(), World())
-    with pytest.raises(InputError, match=r"is MATLAB and .* is svmlight"):
-        read_matrix([wide, other], Reading(), World())
+        open_source([narrow, wide], Reading(), World())
+    with pytest.raises(InputError, match=r"cannot be read as one source"):
+        open_source([wide, other], Reading(), World())
 
 
 def test_a_compressed_hdf5_file_is_refused_with_the_remedy(tmp_path):
     path = save(tmp_path, "csr.h5ad", *counts())[0]
     path.write_bytes(gzip.compress(path.read_bytes()))
     with pytest.raises(InputError, match="unpack it first"):
-        read_matrix([path], Reading(), World())
+        open_source([path], Reading(), World())
 
 
 @pytest.mark.parametrize(
     "start",
     [
-        b"",
         b'{"label":1,"text":"1:2"}\n',
         b"a,b,class\n1,2,x\n",
         b"1,2021-03-04 12:30\n2,2021-03-04 12:31\n",
@@ -103,11 +103,9 @@ def test_a_compressed_hdf5_file_is_refused_with_the_remedy(tmp_path):
         b"% 1:2\n@relation r\n@attribute a numeric\n@data\n{0 1}\n",
         b"PAR1\x15\x04",
         b"PK\x03\x04" + bytes(22) + b"\x13\0\0\0[Content_Types].xml",
-        b"\x1f\x8b broken",
     ],
 )
 def test_other_files_are_not_matrices(start, tmp_path):
     for content in (start, gzip.compress(start)):
         (tmp_path / "file").write_bytes(content)
-        assert not is_matrix(tmp_path / "file")
-    assert not is_matrix(tmp_path)
+        assert format_of(tmp_path / "file") not in MATRIX_FORMATS

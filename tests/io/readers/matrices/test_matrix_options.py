@@ -1,4 +1,4 @@
-"""IncludeExclude the matrix, the labels and the columns."""
+"""Choosing the matrix, the labels and the columns."""
 
 import h5py
 import numpy as np
@@ -8,7 +8,7 @@ from scipy import io, sparse
 
 from hpcfs.core.errors import InputError
 from hpcfs.data.options import Reading
-from hpcfs.io.readers.matrices import read_matrix
+from hpcfs.io.readers import open_source
 from hpcfs.parallel.world import World
 from tests.matrix_files import counts, save, write_h5ad
 
@@ -16,7 +16,7 @@ X = np.array([[1, 10, 0.5], [2, 30, np.nan], [3, 10, 1.5], [4, np.nan, 2.5]])
 
 
 def read(path, like=None, **options):
-    return read_matrix([path], Reading(**options), World(), like)
+    return open_source([path], Reading(**options), World(), like)
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def test_annotations_by_name_in_any_case_or_by_position(cells):
 
 
 def test_a_missing_label_lists_the_annotations(cells):
-    with pytest.raises(InputError, match="give `label=`, one of Cell type, donor, treated"):
+    with pytest.raises(InputError, match="give `label=`, one of 'Cell type', 'donor', 'treated'"):
         read(cells)
     with pytest.raises(InputError, match="did you mean 'donor'"):
         read(cells, label="doner")
@@ -60,10 +60,9 @@ def test_default_names_and_ids_are_positions(tmp_path):
     assert rows.ids is None and not rows.preparation.named
 
 
-def test_repeated_ids_are_kept_and_repeated_names_refused(tmp_path):
+def test_repeated_ids_are_kept_and_repeated_names_numbered(tmp_path):
     write_h5ad(tmp_path / "a.h5ad", X, {"y": [0, 1, 0, 1]}, "aba", "ppqq")
-    with pytest.raises(InputError, match="two columns named 'a'"):
-        read(tmp_path / "a.h5ad")
+    assert read(tmp_path / "a.h5ad").preparation.names.tolist() == ["a", "b", "a.1"]
     assert read(tmp_path / "a.h5ad", ignore_column=("2",)).ids.tolist() == list("ppqq")
 
 
@@ -71,7 +70,7 @@ def test_the_error_lists_the_candidates(tmp_path):
     path, _ = save(tmp_path, "plain.h5", *counts())
     with pytest.raises(InputError, match=r"path=`, one of run/values \(30 × 41\).*notes/outcome"):
         read(path)
-    with pytest.raises(InputError, match="`label_path=`, one of notes/outcome"):
+    with pytest.raises(InputError, match="`label_path=`, one of 'notes/outcome'"):
         read(path, matrix_path="run/values")
 
 
@@ -108,7 +107,7 @@ def test_a_file_of_labels(text, tmp_path):
 
 def test_labels_must_be_given_and_fit(tmp_path):
     path, reading = save(tmp_path, "csr.npz", *counts())
-    with pytest.raises(InputError, match="holds no labels for the 30 rows"):
+    with pytest.raises(InputError, match="no labels .* for the 30 rows"):
         read(path)
     reading.labels.write_text("a\nb\n")
     with pytest.raises(InputError, match=r"has 2 entries, and the matrix .* has 30 rows"):

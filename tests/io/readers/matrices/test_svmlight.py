@@ -3,7 +3,8 @@ import pytest
 
 from hpcfs.core.errors import InputError
 from hpcfs.data.options import Reading
-from hpcfs.io.readers.matrices import read_matrix, svmlight
+from hpcfs.io.readers import open_source
+from hpcfs.io.readers.matrices import svmlight
 from hpcfs.parallel.world import World
 from hpcfs.text.preparing import prepare_like
 from tests.support import dataset_of
@@ -13,7 +14,7 @@ from tests.support import dataset_of
 def read(tmp_path):
     def read_text(text, like=None, **options):
         (tmp_path / "rows").write_text(text)
-        return read_matrix([tmp_path / "rows"], Reading(kind="table", **options), World(), like)
+        return open_source([tmp_path / "rows"], Reading(kind="table", **options), World(), like)
 
     return read_text
 
@@ -78,4 +79,4 @@ def test_a_broken_line_is_named_on_every_rank(broken, tmp_path, world, monkeypat
     lines[33] = broken
     (tmp_path / "rows").write_text("\n".join(lines))
     with pytest.raises(InputError, match="rows, line 34: expected"):
-        read_matrix([world.broadcast(tmp_path / "rows")], Reading(), world)
+        open_source([world.broadcast(tmp_path / "rows")], Reading(), world)

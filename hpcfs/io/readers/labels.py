@@ -1,0 +1,97 @@
+"""Which column of a sheet is the label, when no option says."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from hpcfs.core.arrays import evenly_spaced
+from hpcfs.core.errors import InputError
+from hpcfs.data.names import listing, shorten
+from hpcfs.io.readers import cells
+from hpcfs.io.readers.request import LABEL_NAMES, LIKELY_LABEL_NAMES, Request, usual
+from hpcfs.io.readers.sheets import Sheet
+
+_FEW_CLASSES = 30
+_MOST_LISTED = 10
+
+
+def find_label(sheet: Sheet, free: list[int], request: Request, has_text: bool) -> list[int]:
+    """Return the label among the columns that have no role, or nothing, or ask which it is."""
+    sure = [place for place in free if sheet.declared.get(sheet.names[place]) == "label"]
+    sure = sure or usual(LABEL_NAMES, sheet.names, free)
+    likely = usual(LIKELY_LABEL_NAMES, sheet.names, free)
+    if sure or (request.like and sheet.named):
+        return _only(sure or (likely if has_text and not request.inherited.label else []), sheet)
+    while free and cells.sample(sheet.column(free[-1])).is_empty():
+        free = free[:-1]
+    if len(free) < 2 or (has_text and likely):
+        return _only(likely or free, sheet) if has_text else []
+    last = free[-1]
+    if (sheet.label_last or not sheet.named) and not has_text and not _ends_a_series(sheet):
+        has_words = (cells.has_words(sheet.column(place)) for place in reversed(free))
+        if next(has_words) or not any(has_words):
+            return [last]
+    candidates = _candidates(sheet, free)
+    if not (candidates or last in likely):
+        raise InputError(
+            f"{sheet.source}: no column looks like a label; give `label=`, one of "
+            f"{listing([sheet.names[place] for place in free])}, or a file with `labels=`"
+        )
+    likely = [place for place in likely if place in candidates or place == last]
+    # Such a name may be a feature's too, if the last column could be the label as well.
+    return _only(
+        likely if likely == [last] or (likely and last not in candidates) else candidates, sheet
+    )
+
+
+def refuse_fractions(sheet: Sheet, place: int) -> None:
+    """Refuse a label that is a measurement, by its many values with fractions."""
+    values, name = cells.sample(sheet.column(place)).unique(), sheet.names[place]
+    fractions = values.str.contains(r"^[+-]?\d*[.,]\d*[1-9]\d*$").sum()
+    if 2 * fractions > len(values) > _FEW_CLASSES:
+        raise InputError(
+            f"{sheet.source}: the label {name!r} has {sheet.column(place).n_unique():,} different "
+            "values with fractions, like a measurement; name a column of classes with `label=`, "
+            f"or give `categorical={name}` to make each value a class"
+        )
+
+
+def _ends_a_series(sheet: Sheet) -> bool:
+    """Tell whether the last columns have names such as F21 and F22, and the first does not."""
+    first, *_, before, last = (re.sub(r"\d+$", "#", name) for name in sheet.names[:1] + sheet.names)
+    return first != before == last
+
+
+def _candidates(sheet: Sheet, free: list[int]) -> list[int]:
+    """Return the columns that could be a label: words or whole numbers, which repeat."""
+    frame, found = sheet.frame[evenly_spaced(sheet.frame.height, cells.SAMPLE_CELLS)], []
+    for place, column in ((place, frame.to_series(place)) for place in free):
+        if column.dtype.is_numeric():
+            values = np.unique(column.drop_nulls().to_numpy())
+        elif cells.has_words(column):
+            values = np.arange(cells.sample(column).n_unique())
+        else:
+            spelt = cells.sample(column).str.replace(",", ".")
+            values = spelt.cast(pl.Float64, strict=False).drop_nulls().unique().sort().to_numpy()
+        if 2 <= len(values) <= max(frame.height // 2, 2) and (values == np.rint(values)).all():
+            # Many classes are numbered from 0 or 1, and ages or counts are not.
+            is_numbering = values[0] <= 1 and values[-1] <= 2 * len(values)
+            found += [place] if len(values) <= _FEW_CLASSES or is_numbering else []
+    return found
+
+
+def _only(places: list[int], sheet: Sheet) -> list[int]:
+    """Pass on one candidate or none, and ask about several, with the likeliest first."""
+    if len(places) < 2:
+        return places
+    middle = sorted(places[1:-1], key=lambda place: not cells.has_words(sheet.column(place)))
+    shown = sorted([places[0], places[-1], *middle][:_MOST_LISTED])
+    each = [f"{shorten(sheet.names[p])} ({sheet.column(p).n_unique():,} values)" for p in shown]
+    more = f" or {len(places) - len(shown):,} more" if len(places) > len(shown) else ""
+    first = cells.sample(sheet.column(0))
+    is_sideways = more and first.is_unique().all() and "transpose" not in sheet.learnt
+    raise InputError(
+        f"{sheet.source}: the label could be {', '.join(each)}{more}; name it with `label=`"
+        + (", and give `transpose=True` if each column is a sample" if is_sideways else "")
+    )
