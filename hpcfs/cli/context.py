@@ -117,12 +117,14 @@ class Context:
             self.world.on_root(lambda: write_result(path, header, record))
         return summary
 
-    def save_dataset(self, path: Path, dataset: Dataset, next_id: int, summary: Summary) -> Summary:
+    def save_dataset(
+        self, path: Path, dataset: Dataset, next_id: int, summary: Summary, **more: Any
+    ) -> Summary:
         """Write the rows of all ranks to a dataset file, and return the summary."""
         summary += Summary({NEXT_ID: next_id}, [])
         header = self._header("dataset", summary)
         with timed("write"):
-            write_dataset(path, header, dataset, self.world)
+            write_dataset(path, header, dataset, self.world, **more)
         return summary
 
     def _unused_options(self) -> Summary:
@@ -143,6 +145,7 @@ def dataset_values(dataset: Dataset, world: World) -> dict[str, Any]:
     """Return what a summary says about rows that were written. Collective."""
     return {
         "kind": dataset.kind,
+        "units": dataset.preparation.units,
         "n_rows": world.total(dataset.n_rows),
         "n_features": dataset.n_features,
         "classes": dataset.classes.names.tolist(),

@@ -27,7 +27,7 @@ def in_flags(message: str) -> str:
             return None
         if value in ("True", "False"):
             return flag(name if value == "True" else f"no_{name}")
-        return f"{flag(name)} {value}".rstrip()
+        return f"{flag(name)} {shlex.quote(value)}" if value else flag(name)
 
     return rewrite_option_names(message, as_flag)
 

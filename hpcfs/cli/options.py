@@ -33,7 +33,7 @@ COMMA_SEPARATED = Parameter(converter=_split_at_commas)
 Output = Annotated[Path, Parameter(alias="-o")]
 Methods = list[tuple[Mapping[str, Entry], Sequence[str]]]
 
-WORDS_OR_FILE = ("stop_words", "remove")
+WORDS_OR_FILE = ("stop_words", "remove", "include", "exclude")
 """Options that take their words as given, or from a file."""
 
 HDF5_SUFFIXES = (".h5", ".h5ad", ".hdf5")
@@ -291,8 +291,8 @@ class Show(Command):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Init(Command):
-    """Write a commented job file and a Slurm script for your data."""
+class Init(Reading, Command):
+    """Look at your data, and write a commented job file and a Slurm script for it."""
 
     data: Path | None = field(default=None, kw_only=False)
     """Your training data."""

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 
 
 def key(name: str) -> str:
@@ -18,6 +19,19 @@ def lookup(wanted: str | None, names: Sequence[str]) -> int | None:
         return names.index(wanted)
     wanted = key(wanted)
     return next((place for place, name in enumerate(names) if key(name) == wanted), None)
+
+
+def matching(wanted: str, names: Sequence[str]) -> list[int]:
+    """Return the positions of one name, of names on several lines, or of a pattern like `RP*`."""
+    if "\n" in wanted:
+        places = {key(name): at for at, name in enumerate(names)} | {
+            n: at for at, n in enumerate(names)
+        }
+        lines = (line.strip() for line in wanted.splitlines())
+        return [at for line in lines if (at := places.get(line, places.get(key(line)))) is not None]
+    if (place := lookup(wanted, names)) is not None:
+        return [place]
+    return [at for at, name in enumerate(names) if fnmatchcase(name, wanted)]
 
 
 def each_name(entries: Iterable[str], names: Sequence[str]) -> Iterator[str]:

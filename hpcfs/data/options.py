@@ -106,6 +106,6 @@ class IncludeExclude(Options):
     """Features chosen by name"""
 
     include: tuple[str, ...] = ()
-    """Features that are chosen first, whatever they score."""
+    """Features that are chosen first, whatever they score. Given as for those to exclude."""
     exclude: tuple[str, ...] = ()
     """Features that are never chosen: names, a pattern such as 'RP*', or a file of names."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from hpcfs.core.arrays import Floats, Ints, Strings
 from hpcfs.core.errors import InputError, suggestion
-from hpcfs.data.names import each_name, lookup
+from hpcfs.data.names import each_name, matching, shorten
 from hpcfs.data.options import IncludeExclude, Kind, Reading, Weighting
 from hpcfs.data.provenance import Provenance
 
@@ -46,19 +46,27 @@ class Preparation:
         """Whether the source was text, and not a table or a matrix of counts."""
         return self.vocabulary is not None and not self.vocabulary.weighting.tfidf
 
+    @property
+    def units(self) -> tuple[str, str]:
+        """What a summary calls the rows, and the features."""
+        return ("documents", "terms") if self.vocabulary else ("rows", "columns")
+
     def find(self, wanted: Sequence[str], option: str) -> list[int]:
-        """Return the columns of the features that an option names."""
+        """Return the columns that an option gives by name, by a pattern, or in lines of names.
+
+        A list in lines, such as one of genes, may hold names that the data lacks.
+        """
         names, columns = self.names.tolist() if wanted else [], []
-        for name in each_name(wanted, names):
+        for name in (n for w in wanted for n in ([w] if "\n" in w else each_name([w], names))):
             if name.encode(errors="replace").decode() != name:
                 raise InputError(
                     f"`{option}=`: {name!r} is not text in this locale; use a UTF-8 locale, "
                     "or give the name in a job file"
                 )
-            if (column := lookup(name, names)) is None:
+            if not (found := matching(name, names)):
                 hint = suggestion(name, names[:_MOST_NAMES_TO_SEARCH])
-                raise InputError(f"`{option}=`: there is no feature named {name!r}{hint}")
-            columns.append(column)
+                raise InputError(f"`{option}=`: there is no feature named {shorten(name)}{hint}")
+            columns += found
         return list(dict.fromkeys(columns))
 
     def included_and_excluded(self, named: IncludeExclude) -> tuple[list[int], list[int]]:

@@ -1,7 +1,7 @@
 """Applying a model to rows a batch at a time, and scoring what it says."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from operator import itemgetter
 
@@ -15,7 +15,7 @@ from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.metrics import Metrics
 from hpcfs.data.provenance import merged, unrecorded
-from hpcfs.data.targets import UNLABELLED, Classes, ordered
+from hpcfs.data.targets import UNLABELLED, Classes, ordered, refuse_similar
 from hpcfs.evaluation.confusion import confusion_cells, confusion_matrix
 from hpcfs.evaluation.splits import repeated
 from hpcfs.models.model import Model
@@ -117,7 +117,9 @@ def _assemble(batches: list[_Batch], model: Model) -> Predictions:
         raise InputError("the data has no rows to predict")
     whole = Prediction.join([batch.prediction for batch in batches])
     classes, y = _true_classes(batches, model.classes)
-    known, labelled = len(model.classes), (y != UNLABELLED).any()
+    known, labelled = len(model.classes), ((y != UNLABELLED) & (y < len(model.classes))).any()
+    if labelled and batches[0].truth.similar is None:
+        refuse_similar(classes[known:].tolist(), model.classes.tolist())
     cells = confusion_cells(y, whole.predicted) if labelled else None
     matrix = None
     if cells is not None and len(classes) <= MOST_MATRIX_CLASSES:
@@ -149,10 +151,11 @@ def _assemble(batches: list[_Batch], model: Model) -> Predictions:
 
 def _true_classes(batches: list[_Batch], known: Strings) -> tuple[Strings, Ints]:
     """Return the known classes followed by the unseen ones, and each row's place among them."""
-    truths = [batch.truth for batch in batches]
+    # Whether to ask about similar labels is decided once all rows are in.
+    truths = [replace(batch.truth, similar=batch.truth.similar or "keep") for batch in batches]
     used = (truth.names[np.unique(truth.y[truth.labelled])] for truth in truths)
     labels = strings(ordered({label for some in used for label in some.tolist()}))
-    classes = Classes(np.empty(0, np.int32), labels).renumbered_as(known).names
+    classes = Classes(np.empty(0, np.int32), labels, truths[0].similar).renumbered_as(known).names
     return classes, np.concatenate([truth.renumbered_as(classes).y for truth in truths])
 
 

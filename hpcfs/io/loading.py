@@ -14,6 +14,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from os.path import isfile
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from hpcfs.core.progress import progress
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.normalizing import looks_like_counts, normalized
-from hpcfs.data.options import Loading, Reading, Splitting, Weighting
+from hpcfs.data.options import IncludeExclude, Loading, Reading, Splitting, Weighting
 from hpcfs.data.preparation import Preparation, Vocabulary
 from hpcfs.data.provenance import Provenance
 from hpcfs.evaluation.splits import held_in, rows_held_out
@@ -150,6 +151,20 @@ def are_dataset_files(paths: Sequence[Path], world: World) -> bool:
     return world.on_root(ask)
 
 
+def include_exclude(options: Options, preparation: Preparation, world: World) -> IncludeExclude:
+    """Return the features that the options name, with a file's lines in place of the file."""
+
+    def entries(given: tuple[str, ...]) -> tuple[str, ...]:
+        is_file = len(given) == 1 and isfile(given[0])  # noqa: PTH113
+        if is_file and (name := Path(given[0]).name) in preparation.names:
+            return (name,)
+        return (_read_text(Path(given[0])) + "\n",) if is_file else given
+
+    named = IncludeExclude.of(options)
+    found = world.on_root(lambda: (entries(named.include), entries(named.exclude)))
+    return IncludeExclude(include=found[0], exclude=found[1])
+
+
 def _empty_vocabulary(weighting: Weighting, world: World) -> Vocabulary:
     stop_words = world.on_root(lambda: _stop_words(weighting.stop_words))
     return Vocabulary(weighting, stop_words, np.empty(0), np.empty(0, np.int64), np.empty(0))
@@ -165,10 +180,10 @@ def _stop_words(choice: str | None) -> Strings:
         return strings(sorted(ENGLISH_STOP_WORDS))
     if not Path(choice).is_file():
         raise InputError(f'`stop_words=` takes "english" or a file, and {choice} is neither')
-    return strings(sorted(set(read_text(Path(choice)).split())))
+    return strings(sorted(set(_read_text(Path(choice)).split())))
 
 
-def read_text(path: Path) -> str:
+def _read_text(path: Path) -> str:
     """Return a small file of words, in whatever encoding it has. Local."""
     from hpcfs.io.readers.decoding import read_utf8
 

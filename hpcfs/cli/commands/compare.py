@@ -16,7 +16,7 @@ from hpcfs.evaluation.compare import ComparisonState, compare, default_ladder
 from hpcfs.evaluation.comparison_record import ALL, Average, Comparison, Scheme
 from hpcfs.evaluation.splits import Fold, cross_validation, rows_held_out, split_of, split_off
 from hpcfs.evaluation.trials import Design
-from hpcfs.io.loading import load_all, load_like
+from hpcfs.io.loading import include_exclude, load_all, load_like
 from hpcfs.models.classifiers import Training
 from hpcfs.parallel import memory
 from hpcfs.parallel.memory import Need
@@ -42,7 +42,7 @@ def run(options: Compare, context: Context) -> Summary:
         deltas=tuple(dict.fromkeys(options.delta)),
         metric=options.metric,
         reduct_terms=options.reduct_terms,
-    ).with_include_exclude(options, raw.preparation)
+    ).with_include_exclude(include_exclude(options, raw.preparation, world), raw.preparation)
     checkpoint = Checkpoint(context, options.output, ComparisonState)
     start, checkpointed = checkpoint.load(), partial(checkpoint.checkpointed, always=True)
     names = raw.preparation.names
@@ -73,6 +73,9 @@ def _folds(
             train = fit_preparation(labelled, world)
         own_labels = replace(options, labels=options.test_labels, group=None)
         test = load_like(options.test, train.preparation, own_labels, world)
+        known, own = train.classes.names, test.classes.names.tolist()
+        if own and len(test.classes.renumbered_as(known).names) == len(known) + len(own):
+            raise InputError(f"training has none of the test data's labels, such as {own[0]!r}")
         if not world.total(int(test.target.labelled.sum())):
             raise InputError("no row of --test has a label; for a matrix, give --test-labels")
         return "test", [partial(split_of, train, test, world)]

@@ -55,8 +55,17 @@ def _summarise(record: Predictions, model: Model) -> Summary:
 def _counts(record: Predictions) -> Summary:
     counts = Counter(record.predicted.tolist()).most_common()
     shown = listing([f"{name} {count:,}" for name, count in counts], _MOST_CLASSES_LISTED)
-    lines = ["No row has a label, so nothing is scored. Rows by predicted class:", shown]
-    return Summary({"n_labelled": 0}, lines)
+    lines = ["No row has a label, so nothing is scored."]
+    if unseen := record.unseen.tolist():
+        lines = [
+            "Training saw none of these rows' labels, so nothing is scored. They have:",
+            listing(unseen, _MOST_CLASSES_LISTED),
+            "The model has:",
+            listing(record.classes.tolist(), _MOST_CLASSES_LISTED),
+            "If they differ only in letter case or a full stop, give `similar_labels=merge`.",
+        ]
+    values = {"n_labelled": 0} | ({"unseen_labels": unseen} if unseen else {})
+    return Summary(values, [*lines, "Rows by predicted class:", shown])
 
 
 def _scores(record: Predictions) -> Summary:
@@ -130,12 +139,13 @@ def _cautions(record: Predictions, model: Model) -> Summary:
     lines = [f"Rows that repeat a training row: {repeats:,}."]
     if empty and model.preparation.kind == "text":
         fallback = record.predicted[record.empty][0]
-        lines.append(f"Documents with no term in use, all predicted as {fallback!r}: {empty:,}.")
+        rows = "Documents with no term" if model.preparation.vocabulary else "Rows with no value"
+        lines.append(f"{rows} in use, all predicted as {fallback!r}: {empty:,}.")
     elif empty:
         lines.append(f"Rows with every column in use missing: {empty:,}.")
     if record.label is not None and (unlabelled := int((record.label == "").sum())):
         lines.append(f"Rows with no label, predicted but not scored: {unlabelled:,}.")
-    if len(record.unseen):
+    if len(record.unseen) and record.label is not None:
         lines.append("Labels never seen in training, counted as wrong:")
         lines.append(listing(record.unseen.tolist(), _MOST_CLASSES_LISTED))
     return Summary({"n_repeated": repeats, "n_empty": empty}, lines)

@@ -33,7 +33,7 @@ def run(options: Prepare, context: Context) -> Summary:
 def _summary(dataset: Dataset, world: World) -> Summary:
     values = dataset_values(dataset, world)
     n_rows, classes, sizes = values["n_rows"], values["classes"], values["class_sizes"]
-    unit = "terms" if dataset.kind == "text" else "columns"
+    unit = dataset.preparation.units[1]
     lines = [
         f"Prepared {n_rows:,} rows with {dataset.n_features:,} {unit}, as {dataset.kind}, "
         f"in {len(classes):,} classes:",
@@ -46,5 +46,7 @@ def _summary(dataset: Dataset, world: World) -> Summary:
     if isinstance(dataset.X, csr_array):
         values["empty_rows"] = world.total(int((np.diff(dataset.X.indptr) == 0).sum()))
         if values["empty_rows"]:
-            lines.append(f"Rows with no term: {values['empty_rows']:,}.")
+            lines.append(
+                f"Rows with no {'term' if unit == 'terms' else 'value but zero'}: {values['empty_rows']:,}."
+            )
     return Summary(values, [line for line in lines if line])

@@ -19,7 +19,7 @@ from hpcfs.data.provenance import Provenance, unchecked_note, unrecorded
 from hpcfs.evaluation.auto_k import Curve, ladder, score_ladder
 from hpcfs.evaluation.compare import ComparisonState
 from hpcfs.evaluation.trials import Design
-from hpcfs.io.loading import load_held_in, load_training
+from hpcfs.io.loading import include_exclude, load_held_in, load_training
 from hpcfs.io.store.header import read_header
 from hpcfs.io.store.results import read_result
 from hpcfs.parallel.world import World
@@ -37,7 +37,9 @@ def run(options: Select, context: Context) -> Summary:
     dataset, k, about_k = _load_and_choose_k(options, auto_k_checkpoint, world)
     start = checkpoint.load() or _earlier_selection(options, context)
     about, preparation = _data_summary(dataset, world), dataset.preparation
-    include, exclude = preparation.included_and_excluded(options)
+    include, exclude = preparation.included_and_excluded(
+        include_exclude(options, preparation, world)
+    )
     task = task_of(dataset, options.criterion, k, options, world, include=include, exclude=exclude)
     require_memory(dataset, task, world)
     provenance = context.provenance(dataset)
@@ -63,7 +65,9 @@ def _load_and_choose_k(
     raw = load_held_in(options.data, options, world).for_learning(world)
     ks = ladder(max(min(options.max_k, raw.n_features), 1))
     design = Design((options.criterion,), ks, Scoring.of(options))
-    design = design.with_include_exclude(options, raw.preparation)
+    design = design.with_include_exclude(
+        include_exclude(options, raw.preparation, world), raw.preparation
+    )
     if (count := len(design.include)) > options.max_k:
         raise InputError(f"--include names {count} features; raise --max-k to that")
     require_memory(raw, design.task(raw, options.criterion, design.ks[-1], world), world)
@@ -117,11 +121,16 @@ def _earlier_selection(options: Select, context: Context) -> Selection | None:
 
 
 def _data_summary(dataset: Dataset, world: World) -> Summary:
-    rows = world.total(dataset.n_rows)
+    rows, preparation = world.total(dataset.n_rows), dataset.preparation
     width, classes = dataset.n_features, dataset.classes.names.tolist()
-    read = f"a table: {rows:,} rows, {width:,} columns"
-    if dataset.kind == "text":
-        read = f"text: {rows:,} documents, {width:,} terms"
+    kind = (
+        "a table"
+        if dataset.kind == "table"
+        else "text"
+        if preparation.vocabulary
+        else "a sparse matrix"
+    )
+    read = f"{kind}: {rows:,} {preparation.units[0]}, {width:,} {preparation.units[1]}"
     line = f"Read as {read}, {len(classes):,} classes."
     return Summary({"classes": classes}, [line, *dataset.notes])
 

@@ -57,7 +57,7 @@ def _summarise(model: Model, dataset: Dataset, world: World) -> Summary:
         **model.fitted.figures(),
     }
     share = "all" if used == dataset.n_features else f"{used:,} of"
-    unit = "terms" if dataset.kind == "text" else "columns"
+    unit = dataset.preparation.units[1]
     line = (
         f"Trained {model.training.classifier} on {n_rows:,} rows in {len(model.classes):,} "
         f"classes, with {share} {dataset.n_features:,} {unit}."

@@ -76,7 +76,7 @@ def _candidates(sheet: Sheet, free: list[int]) -> list[int]:
             values = spelt.cast(pl.Float64, strict=False).drop_nulls().unique().sort().to_numpy()
         if 2 <= len(values) <= max(frame.height // 2, 2) and (values == np.rint(values)).all():
             # Many classes are numbered from 0 or 1, and ages or counts are not.
-            is_numbering = values[0] <= 1 and values[-1] <= 2 * len(values)
+            is_numbering = abs(values[0]) <= 1 and values[-1] <= 2 * len(values)
             found += [place] if len(values) <= _FEW_CLASSES or is_numbering else []
     return found
 

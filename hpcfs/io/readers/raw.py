@@ -13,7 +13,6 @@ import polars as pl
 from hpcfs.core.arrays import strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.names import listing
 from hpcfs.data.preparation import Preparation
 from hpcfs.io.readers import dealing, decoding, folders, jsonl, typed
 from hpcfs.io.readers.arff import read_arff
@@ -46,7 +45,7 @@ def open_raw(
     with world.together():
         source = _examine(family, paths, request) if world.is_root else None
     if source and family == "file" and len(paths) > 1:
-        files = f"Files: {listing([path.name for path in paths])}."
+        files = f"Read {len(paths):,} files as one source, from {paths[0]} to {paths[-1]}."
         source = replace(source, notes=(files, *source.notes))
     n_rows = world.broadcast(source.n_rows if isinstance(source, Dataset) else 0)
     if not n_rows:

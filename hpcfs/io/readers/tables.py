@@ -8,7 +8,7 @@ import polars as pl
 from hpcfs.core.arrays import Array, Floats, Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.digests import column_keys, matrix_digests, other_cells_digest
+from hpcfs.data.digests import BY_NAME, column_keys, matrix_digests, other_cells_digest
 from hpcfs.data.doubts import doubts
 from hpcfs.data.matrices import LARGEST_VALUE, canonical, missing_numbers
 from hpcfs.data.names import listing, shorten
@@ -167,7 +167,8 @@ class _Written:
         if spellings.any():
             row = int(spellings.fill_null(False).to_numpy()[self.codes].argmax())
             name, cell = self.sheet.names[self.place], self.cells[int(self.codes[row])]
-            cause = f"column {name!r} holds {shorten(cell)}, {reason.replace('{}', cell[:40])}"
+            code = "inf" if cell.lower() in _INFINITIES else cell
+            cause = f"column {name!r} holds {shorten(cell)}, {reason.replace('{}', code)}"
             raise InputError(f"{self.sheet.where(row)}: {cause}")
 
 
@@ -216,8 +217,8 @@ def _digests(X: Floats, preparation: Preparation, sheet: Sheet, features: set[in
     for place in set(range(len(sheet.names))) - features:
         column, name = sheet.column(place), sheet.names[place]
         if column.dtype.is_numeric():
-            digests[:, 0] += other_cells_digest(name, column)
+            digests[:, BY_NAME] += other_cells_digest(name, column)
         elif not column.dtype.is_nested():
             spellings, codes = cells.factorise(sheet.text(place))
-            digests[:, 0] += other_cells_digest(name, spellings)[codes]
+            digests[:, BY_NAME] += other_cells_digest(name, spellings)[codes]
     return digests

@@ -14,18 +14,33 @@ from hpcfs.data.options import Kind
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
 from hpcfs.io.store import hdf5
+from hpcfs.io.store.hdf5 import Tree
 from hpcfs.io.store.header import Header, header_of, missing_provenance, read_header, write_header
 from hpcfs.io.store.records import from_tree, to_tree
 from hpcfs.io.store.results import read_result
-from hpcfs.io.store.schema import ABOUT, DIGESTS, GROUP, HOLDS_COUNTS, INDEX, LABEL, NAMED_ROWS
+from hpcfs.io.store.schema import (
+    ABOUT,
+    CATEGORICAL,
+    DIGESTS,
+    GROUP,
+    HOLDS_COUNTS,
+    INDEX,
+    LABEL,
+    NAMED_ROWS,
+)
 from hpcfs.parallel.world import World
 
 PART_ITEMS = 1 << 21
 """The most values that rank 0 takes from another rank at once, or one row if that is longer."""
 
 
-def write_dataset(path: Path, header: Header, dataset: Dataset, world: World) -> None:
-    """Store the blocks of all ranks. Collective: rank 0 writes, a bounded part at a time."""
+def write_dataset(
+    path: Path, header: Header, dataset: Dataset, world: World, annotations: Tree | None = None
+) -> None:
+    """Store the blocks of all ranks. Collective: rank 0 writes, a bounded part at a time.
+
+    `annotations` are more columns for `obs` and `var`, by their paths.
+    """
     sizes = world.stack(np.array([dataset.n_rows, dataset.X.size], np.int64))
     arrays = _row_arrays(dataset, int(sizes[: world.rank, 1].sum()), world)
 
@@ -34,6 +49,8 @@ def write_dataset(path: Path, header: Header, dataset: Dataset, world: World) ->
             write_header(file, header)
             _lay_out(file, dataset, *sizes.sum(axis=0).tolist())
             _fill(file, parts)
+            for name, values in (annotations or {}).items():
+                _annotate(file, name, values)
 
     world.write_on_root(_parts(arrays), write)
 
@@ -72,9 +89,9 @@ def provenance_of(file: h5py.File) -> Provenance:
 
 def categories_of(file: h5py.File) -> dict[str, Strings]:
     """Return the categories in such a file by their columns' names, as columns may have moved."""
-    if f"{ABOUT}/categorical" not in file:
+    if f"{ABOUT}/{CATEGORICAL}" not in file:
         return {}
-    names, values = (hdf5.read_tree(file[ABOUT][entry]) for entry in ("categorical", "categories"))
+    names, values = (hdf5.read_tree(file[ABOUT][entry]) for entry in (CATEGORICAL, "categories"))
     return {name: values[place] for place, name in names.items()}
 
 
@@ -135,8 +152,20 @@ def _lay_out(file: h5py.File, dataset: Dataset, n_rows: int, n_values: int) -> N
     hdf5.write_tree(_frame(file, "var", []), {INDEX: about.pop("names")})
     about |= {NAMED_ROWS: dataset.ids is not None, HOLDS_COUNTS: dataset.holds_counts}
     names = dataset.preparation.names
-    about["categorical"] = {str(j): names[j] for j in dataset.preparation.categories}
+    about[CATEGORICAL] = {str(j): names[j] for j in dataset.preparation.categories}
     hdf5.write_tree(file, {"uns": {"hpcfs": about}})
+
+
+def _annotate(file: h5py.File, path: str, values: Array) -> None:
+    frame, name = file[path.partition("/")[0]], path.partition("/")[2]
+    frame.attrs["column-order"] = [*frame.attrs["column-order"], name]
+    if values.dtype.kind == "T":
+        categories = np.unique(values[values != ""])
+        codes = np.where(values == "", -1, np.searchsorted(categories, values)).astype(np.int32)
+        _group(frame, name, "categorical").attrs["ordered"] = False
+        hdf5.write_tree(frame[name], {"categories": categories, "codes": codes})
+    else:
+        hdf5.write_tree(frame, {name: values})
 
 
 def _group(parent: h5py.Group, name: str, encoding: str) -> h5py.Group:

@@ -133,6 +133,13 @@ def backed(node: h5py.Dataset) -> h5py.Dataset:
         raise InputError(
             f"{node.file.filename}: {node.name} is kept in other files; copy it into one"
         )
+    settings = node.id.get_create_plist()
+    for code, _, _, name in map(settings.get_filter, range(settings.get_nfilters())):
+        if not h5py.h5z.filter_avail(code):
+            raise InputError(
+                f"{node.file.filename} is compressed with {name.decode() or code}, which HDF5 lacks "
+                "here; save it with gzip, or set HDF5_PLUGIN_PATH to that filter's folder"
+            )
     stored = min(node.id.get_storage_size(), node.file.id.get_filesize())
     if node.nbytes > max(_FREE_BYTES, stored * (_BEST_COMPRESSION if node.chunks else 1)):
         raise ValueError(f"{node.name} declares a shape of {node.shape}, far more than it holds")

@@ -27,6 +27,8 @@ CHECKSUM = "hpcfs_checksum"
 ABOUT, DIGESTS = "uns/hpcfs", "obsm/hpcfs_digests"
 INDEX, LABEL, GROUP = "_index", "label", "group"
 NAMED_ROWS, HOLDS_COUNTS = "named_rows", "counts"
+CATEGORICAL = "categorical"
+"""In `ABOUT`: the name of each column that has categories."""
 NEXT_ID = "next_id"
 """Among the header's `values`: the first id that is free in the source, held-out rows included."""
 

@@ -19,7 +19,7 @@ def test_job_runs_as_written(cli):
 def test_names_stay_text(cli, name):
     Path(name).mkdir()
     data, test = Path(name, "train.csv"), Path(name, "test.csv")
-    data.touch()
+    data.write_text("x,class\n1,a\n2,b\n")
     test.touch()
     written = cli.json("init", data, "--test", test, "-o", name)
     job = tomllib.loads(Path(written["job"]).read_text())

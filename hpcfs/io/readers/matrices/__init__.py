@@ -19,7 +19,7 @@ from hpcfs.core.arrays import Array, Matrix, Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.columns import as_categories
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.digests import column_keys, matrix_digests
+from hpcfs.data.digests import BY_NAME, column_keys, matrix_digests
 from hpcfs.data.matrices import canonical, with_missing
 from hpcfs.data.options import Kind, Reading
 from hpcfs.data.provenance import ProvenanceStep, merged
@@ -140,7 +140,7 @@ class MatrixFiles:
         digests = matrix_digests(X, np.c_[keys[kept, 0], keys[: len(kept), 1]], categories)
         ignored = np.delete(np.arange(len(keys)), kept)
         others = sparse.csr_array(block[:, ignored], dtype=np.float64)
-        digests[:, 0] += matrix_digests(others, keys[ignored], {})[:, 0]
+        digests[:, BY_NAME] += matrix_digests(others, keys[ignored], {})[:, BY_NAME]
         return digests
 
     @cached_property

@@ -11,7 +11,7 @@ from hpcfs.io.readers.matrices.contents import NUMBER_KINDS, Contents
 from hpcfs.io.readers.matrices.hdf5_arrays import InFile, text_attribute, vectors_in
 from hpcfs.io.store import datasets, hdf5
 from hpcfs.io.store.header import header_of
-from hpcfs.io.store.schema import ABOUT, DIGESTS
+from hpcfs.io.store.schema import ABOUT, DIGESTS, HOLDS_COUNTS, NAMED_ROWS
 from hpcfs.parallel.world import World
 
 _SCIPY_MEMBERS = ("data", "indices", "indptr")
@@ -140,8 +140,8 @@ def _as_dataset(contents: Contents, file: h5py.File) -> Contents:
     return replace(
         contents,
         description="a dataset file",
-        row_names=contents.row_names if about["named_rows"][()] else None,
+        row_names=contents.row_names if about[NAMED_ROWS][()] else None,
         preparation=preparation,
         provenance=preparation.provenance,
-        counts=bool(about["counts"][()]),
+        counts=bool(about[HOLDS_COUNTS][()]),
     )

@@ -26,8 +26,8 @@ def test_every_format_gives_the_same_rows(name, tmp_path):
     np.testing.assert_array_equal(read.X.toarray(), X)
     assert read.classes.names.tolist() == ["1", "2", "3"]
     np.testing.assert_array_equal(read.classes.y, (y - 1).astype(np.int32), strict=True)
-    prefix = "f" if read.preparation.named else ""
-    assert read.preparation.names.tolist() == [f"{prefix}{j}" for j in range(X.shape[1])]
+    prefix, first = "f" if read.preparation.named else "", name.startswith("one.svm")
+    assert read.preparation.names.tolist() == [f"{prefix}{j + first}" for j in range(X.shape[1])]
     if name.endswith("h5ad") or name == "10x.h5":
         assert read.ids.tolist() == [f"row{row}" for row in range(len(X))]
     else:
