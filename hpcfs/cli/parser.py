@@ -13,7 +13,8 @@ from hpcfs.cli.options import COMMANDS, Command
 from hpcfs.cli.output import HELP_FLAGS, printing
 from hpcfs.core.errors import InputError
 
-_SPELLINGS = {"C": Parameter(name=("-C", "--cost")), "header": Parameter(negative="--no-header")}
+_SPELLINGS = {name: Parameter(negative=f"--no-{name}") for name in ("header", "transpose")}
+_SPELLINGS["C"] = Parameter(name=("-C", "--cost"))
 """The library's options whose flags do not follow from their names."""
 
 

@@ -79,7 +79,9 @@ def test_jobs_in_other_folders_run(cli, folder):
 
 
 def test_job_that_its_first_step_refuses_leaves_no_folder(cli):
-    assert "no column" in cli.refusal("run", "job.toml", "-o", "a/b", "--set", "data.label=gone")
+    assert "has no 'gone'" in cli.refusal(
+        "run", "job.toml", "-o", "a/b", "--set", "data.label=gone"
+    )
     assert not Path("a").exists()
 
 

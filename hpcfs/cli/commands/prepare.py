@@ -46,7 +46,6 @@ def _summary(dataset: Dataset, world: World) -> Summary:
     if isinstance(dataset.X, csr_array):
         values["empty_rows"] = world.total(int((np.diff(dataset.X.indptr) == 0).sum()))
         if values["empty_rows"]:
-            lines.append(
-                f"Rows with no {'term' if unit == 'terms' else 'value but zero'}: {values['empty_rows']:,}."
-            )
+            lacking = "term" if unit == "terms" else "value but zero"
+            lines.append(f"Rows with no {lacking}: {values['empty_rows']:,}.")
     return Summary(values, [line for line in lines if line])

@@ -137,8 +137,8 @@ def backed(node: h5py.Dataset) -> h5py.Dataset:
     for code, _, _, name in map(settings.get_filter, range(settings.get_nfilters())):
         if not h5py.h5z.filter_avail(code):
             raise InputError(
-                f"{node.file.filename} is compressed with {name.decode() or code}, which HDF5 lacks "
-                "here; save it with gzip, or set HDF5_PLUGIN_PATH to that filter's folder"
+                f"{node.file.filename} is compressed with {name.decode() or code}, which HDF5 "
+                "lacks here; save it with gzip, or set HDF5_PLUGIN_PATH to that filter's folder"
             )
     stored = min(node.id.get_storage_size(), node.file.id.get_filesize())
     if node.nbytes > max(_FREE_BYTES, stored * (_BEST_COMPRESSION if node.chunks else 1)):
