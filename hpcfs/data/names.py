@@ -24,9 +24,8 @@ def lookup(wanted: str | None, names: Sequence[str]) -> int | None:
 def matching(wanted: str, names: Sequence[str]) -> list[int]:
     """Return the positions of one name, of names on several lines, or of a pattern like `RP*`."""
     if "\n" in wanted:
-        places = {key(name): at for at, name in enumerate(names)} | {
-            n: at for at, n in enumerate(names)
-        }
+        places = {key(name): at for at, name in enumerate(names)}
+        places |= {name: at for at, name in enumerate(names)}
         lines = (line.strip() for line in wanted.splitlines())
         return [at for line in lines if (at := places.get(line, places.get(key(line)))) is not None]
     if (place := lookup(wanted, names)) is not None:

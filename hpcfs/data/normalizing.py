@@ -12,6 +12,8 @@ from hpcfs.parallel.world import World
 TOTAL = 10_000
 """Fixed, so that nothing is fitted and each row can be normalized alone."""
 
+_LARGEST = np.log1p(TOTAL)
+"""No normalized value is larger."""
 _SAMPLE_VALUES = 10_000
 
 
@@ -24,9 +26,8 @@ def normalized(counts: Dataset, world: World) -> Dataset:
             "`normalize=counts` needs counts in every column, and the data has categories, "
             "weighted terms or negative values; see `ignore_column=` and `matrix_path=`"
         )
-    if not world.total(int((values > np.log1p(TOTAL)).any())) and world.total(
-        int((values % 1 > 0).any())
-    ):
+    n_large, n_fractions = (world.total(int(m.sum())) for m in (values > _LARGEST, values % 1 > 0))
+    if n_fractions and not n_large:
         raise InputError(
             "`normalize=counts` needs raw counts, and these look like logarithms already; an "
             "AnnData file may keep its counts under `matrix_path=layers/counts`"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hpcfs.core.arrays import Floats, Ints, Strings
 from hpcfs.core.errors import InputError, suggestion
 from hpcfs.data.names import each_name, matching, shorten
-from hpcfs.data.options import IncludeExclude, Kind, Reading, Weighting
+from hpcfs.data.options import Kind, Reading, Weighting
 from hpcfs.data.provenance import Provenance
 
 _MOST_NAMES_TO_SEARCH = 200_000
@@ -68,10 +68,3 @@ class Preparation:
                 raise InputError(f"`{option}=`: there is no feature named {shorten(name)}{hint}")
             columns += found
         return list(dict.fromkeys(columns))
-
-    def included_and_excluded(self, named: IncludeExclude) -> tuple[list[int], list[int]]:
-        """Return the columns that are to be chosen first, and those that are never to be."""
-        include, exclude = self.find(named.include, "include"), self.find(named.exclude, "exclude")
-        if both := sorted(set(include) & set(exclude)):
-            raise InputError(f"{self.names[both[0]]!r} is named by both `include=` and `exclude=`")
-        return include, exclude

@@ -14,8 +14,6 @@ from numba.core import event
 from hpcfs.core.arrays import Ints
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.metrics import Metrics
-from hpcfs.data.options import IncludeExclude
-from hpcfs.data.preparation import Preparation
 from hpcfs.evaluation.comparison_record import ALL, REDUCT, Figures
 from hpcfs.evaluation.splits import Split
 from hpcfs.models.classifiers import Training
@@ -45,10 +43,9 @@ class Design:
     exclude: tuple[str, ...] = ()
     """Names, which count in the splits whose vocabulary has them."""
 
-    def with_include_exclude(self, named: IncludeExclude, preparation: Preparation) -> Self:
-        """Add the features to include and exclude. No k can be less than the number included."""
-        found = preparation.included_and_excluded(named)
-        include, exclude = (tuple(preparation.names[columns].tolist()) for columns in found)
+    def with_include_exclude(self, first: list[int], never: list[int], data: Dataset) -> Self:
+        """Add the columns to include and exclude. No k can be less than the number included."""
+        include, exclude = (tuple(data.preparation.names[at].tolist()) for at in (first, never))
         ks = tuple(sorted({max(k, len(include)) for k in self.ks}))
         return replace(self, ks=ks, include=include, exclude=exclude)
 

@@ -151,18 +151,22 @@ def are_dataset_files(paths: Sequence[Path], world: World) -> bool:
     return world.on_root(ask)
 
 
-def include_exclude(options: Options, preparation: Preparation, world: World) -> IncludeExclude:
-    """Return the features that the options name, with a file's lines in place of the file."""
+def included_and_excluded(
+    options: IncludeExclude, preparation: Preparation, world: World
+) -> tuple[list[int], list[int]]:
+    """Return the columns that are to be chosen first, and those that are never to be."""
 
-    def entries(given: tuple[str, ...]) -> tuple[str, ...]:
-        is_file = len(given) == 1 and isfile(given[0])  # noqa: PTH113
-        if is_file and (name := Path(given[0]).name) in preparation.names:
-            return (name,)
-        return (_read_text(Path(given[0])) + "\n",) if is_file else given
+    def find(option: str) -> list[int]:
+        given = getattr(options, option)
+        if len(given) == 1 and isfile(given[0]):  # noqa: PTH113
+            name = Path(given[0]).name  # A feature of that name comes before the file.
+            given = [name if name in preparation.names else _read_text(Path(given[0])) + "\n"]
+        return preparation.find(given, option)
 
-    named = IncludeExclude.of(options)
-    found = world.on_root(lambda: (entries(named.include), entries(named.exclude)))
-    return IncludeExclude(include=found[0], exclude=found[1])
+    include, exclude = world.on_root(lambda: (find("include"), find("exclude")))
+    if both := preparation.names[sorted(set(include) & set(exclude))].tolist():
+        raise InputError(f"{both[0]!r} is named by both `include=` and `exclude=`")
+    return include, exclude
 
 
 def _empty_vocabulary(weighting: Weighting, world: World) -> Vocabulary:

@@ -11,6 +11,7 @@ from scipy import sparse
 from hpcfs.core.arrays import strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.options import IncludeExclude
+from hpcfs.io.loading import included_and_excluded
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import Scoring
 from hpcfs.selection.select import selection_states, task_of
@@ -120,7 +121,8 @@ def test_naming_decides_which_copy_stays_and_can_force_a_constant(criterion, sto
 
 def test_contradictory_naming_is_refused():
     with pytest.raises(InputError, match="'f2' is named by both"):
-        text().preparation.included_and_excluded(IncludeExclude(include=("f2",), exclude=("F2",)))
+        named = IncludeExclude(include=("f2",), exclude=("F2",))
+        included_and_excluded(named, text().preparation, World())
     with pytest.raises(InputError, match="raise `k=`"):
         select(text(), 1, include=[2, 3])
 

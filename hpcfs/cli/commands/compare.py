@@ -16,7 +16,7 @@ from hpcfs.evaluation.compare import ComparisonState, compare, default_ladder
 from hpcfs.evaluation.comparison_record import ALL, Average, Comparison, Scheme
 from hpcfs.evaluation.splits import Fold, cross_validation, rows_held_out, split_of, split_off
 from hpcfs.evaluation.trials import Design
-from hpcfs.io.loading import include_exclude, load_all, load_like
+from hpcfs.io.loading import included_and_excluded, load_all, load_like
 from hpcfs.models.classifiers import Training
 from hpcfs.parallel import memory
 from hpcfs.parallel.memory import Need
@@ -42,7 +42,7 @@ def run(options: Compare, context: Context) -> Summary:
         deltas=tuple(dict.fromkeys(options.delta)),
         metric=options.metric,
         reduct_terms=options.reduct_terms,
-    ).with_include_exclude(include_exclude(options, raw.preparation, world), raw.preparation)
+    ).with_include_exclude(*included_and_excluded(options, raw.preparation, world), raw)
     checkpoint = Checkpoint(context, options.output, ComparisonState)
     start, checkpointed = checkpoint.load(), partial(checkpoint.checkpointed, always=True)
     names = raw.preparation.names

@@ -56,9 +56,7 @@ def _suited_to_data(options: Init, world: World) -> tuple[dict[str, str], tuple[
     given["labels"] = options.labels
     if not given["normalize"] and looks_like_counts(data, world):
         given["normalize"] = "counts"
-    lines = [
-        f"{name} = {_in_toml(value)}" for name, value in given.items() if value not in (None, [])
-    ]
+    lines = [f"{name} = {_in_toml(v)}" for name, v in given.items() if v not in (None, [])]
     k = min(1000, data.n_features) if data.kind == "text" else min(20, (data.n_features + 1) // 2)
     settings = {"train": "\n".join([f"train = {_in_toml(options.data)}", *lines])}
     settings["k"] = f'k = {k}  # or "auto"'
@@ -73,13 +71,10 @@ def _suited_to_data(options: Init, world: World) -> tuple[dict[str, str], tuple[
 
 def _write(options: Init, settings: dict[str, str], job: Path, script: Path) -> None:
     test = f"test = {_in_toml(options.test)}" if options.test else "holdout = 0.2"
-    places = {"job": str(job.absolute()), "bin": _folder_of_program()}
-    texts = {
-        job: _filled("job.toml", settings | {"output": 'output = "results"', "test": test}),
-        script: _filled(
-            "job.sbatch", {n: f"{n}={shlex.quote(path)}" for n, path in places.items()}
-        ),
-    }
+    job_lines = settings | {"output": 'output = "results"', "test": test}
+    script_lines = {"job": f"job={shlex.quote(str(job.absolute()))}"}
+    script_lines["bin"] = f"bin={shlex.quote(_folder_of_program())}"
+    texts = {job: _filled("job.toml", job_lines), script: _filled("job.sbatch", script_lines)}
     for path, text in texts.items():
         with replacing(path) as partial:
             partial.write_bytes(text.encode(errors="surrogateescape"))

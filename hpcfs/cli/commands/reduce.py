@@ -8,7 +8,7 @@ from hpcfs.cli.summary import Summary
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.folds import sample
-from hpcfs.io.loading import include_exclude
+from hpcfs.io.loading import included_and_excluded
 from hpcfs.io.numbering import load_with_next_id
 from hpcfs.io.store.features import read_features
 from hpcfs.roughset.options import Reducing
@@ -26,9 +26,7 @@ def run(options: Reduce, context: Context) -> Summary:
     dataset = dataset.numbered(world).for_learning(world)
     preparation, classes = dataset.preparation, dataset.classes.names
     columns = chosen.columns_in(preparation) if chosen else None
-    include, exclude = preparation.included_and_excluded(
-        include_exclude(options, preparation, world)
-    )
+    include, exclude = included_and_excluded(options, preparation, world)
     if options.sample:
         dataset = sample(dataset, options.sample, options.seed, world)
     require_memory(dataset, columns, len(exclude), world)

@@ -19,7 +19,7 @@ from hpcfs.data.provenance import Provenance, unchecked_note, unrecorded
 from hpcfs.evaluation.auto_k import Curve, ladder, score_ladder
 from hpcfs.evaluation.compare import ComparisonState
 from hpcfs.evaluation.trials import Design
-from hpcfs.io.loading import include_exclude, load_held_in, load_training
+from hpcfs.io.loading import included_and_excluded, load_held_in, load_training
 from hpcfs.io.store.header import read_header
 from hpcfs.io.store.results import read_result
 from hpcfs.parallel.world import World
@@ -37,9 +37,7 @@ def run(options: Select, context: Context) -> Summary:
     dataset, k, about_k = _load_and_choose_k(options, auto_k_checkpoint, world)
     start = checkpoint.load() or _earlier_selection(options, context)
     about, preparation = _data_summary(dataset, world), dataset.preparation
-    include, exclude = preparation.included_and_excluded(
-        include_exclude(options, preparation, world)
-    )
+    include, exclude = included_and_excluded(options, preparation, world)
     task = task_of(dataset, options.criterion, k, options, world, include=include, exclude=exclude)
     require_memory(dataset, task, world)
     provenance = context.provenance(dataset)
@@ -64,10 +62,8 @@ def _load_and_choose_k(
         return load_training(options.data, options, world), options.k, Summary({}, [])
     raw = load_held_in(options.data, options, world).for_learning(world)
     ks = ladder(max(min(options.max_k, raw.n_features), 1))
-    design = Design((options.criterion,), ks, Scoring.of(options))
-    design = design.with_include_exclude(
-        include_exclude(options, raw.preparation, world), raw.preparation
-    )
+    named = included_and_excluded(options, raw.preparation, world)
+    design = Design((options.criterion,), ks, Scoring.of(options)).with_include_exclude(*named, raw)
     if (count := len(design.include)) > options.max_k:
         raise InputError(f"--include names {count} features; raise --max-k to that")
     require_memory(raw, design.task(raw, options.criterion, design.ks[-1], world), world)
@@ -123,13 +119,8 @@ def _earlier_selection(options: Select, context: Context) -> Selection | None:
 def _data_summary(dataset: Dataset, world: World) -> Summary:
     rows, preparation = world.total(dataset.n_rows), dataset.preparation
     width, classes = dataset.n_features, dataset.classes.names.tolist()
-    kind = (
-        "a table"
-        if dataset.kind == "table"
-        else "text"
-        if preparation.vocabulary
-        else "a sparse matrix"
-    )
+    sparse = "text" if preparation.vocabulary else "a sparse matrix"
+    kind = "a table" if dataset.kind == "table" else sparse
     read = f"{kind}: {rows:,} {preparation.units[0]}, {width:,} {preparation.units[1]}"
     line = f"Read as {read}, {len(classes):,} classes."
     return Summary({"classes": classes}, [line, *dataset.notes])

@@ -35,9 +35,7 @@ def read_arff(path: Path, request: Request) -> Sheet:
     refuse_huge(len(used), len(types), path)
     places, is_whole = _places(tokens, counts, len(types))
     if not is_whole.all():
-        raise InputError(
-            f"{where(int(is_whole.argmin()))}: expected {len(types)} values; repair it"
-        )
+        raise InputError(f"{where(int(is_whole.argmin()))}: expected {len(types)} values")
     # A sparse row leaves out each zero, and each attribute's first value.
     defaults = [kind[1] if kind[0] == "{" and len(kind) > 1 else "0" for kind in types.values()]
     tokens = pl.concat([tokens.replace(["?", "<null>"], [None, None]), pl.Series(defaults)])
@@ -60,16 +58,11 @@ def read_arff(path: Path, request: Request) -> Sheet:
 def _attributes(header: pl.Series) -> tuple[dict[str, list[str]], dict[str, str]]:
     """Return the tokens of each attribute's type, and which are nominal or, in KEEL, the label."""
     tokens, line_of = _tokens(header)
-    rows = [
-        row.tolist() for row in np.split(tokens.to_numpy(), np.flatnonzero(np.diff(line_of)) + 1)
-    ]
+    rows = np.split(tokens.to_numpy(), np.flatnonzero(np.diff(line_of)) + 1)
     listed = [row for row in rows if len(row) > 2 and row[0].lower() == "@attribute"]
-    types = dict(
-        zip(numbered_repeats([row[1] for row in listed]), (row[2:] for row in listed), strict=True)
-    )
-    outputs = [
-        name for row in rows if row and row[0].lower().startswith("@output") for name in row[1:]
-    ]
+    names = numbered_repeats([row[1] for row in listed])
+    types = {name: row[2:].tolist() for name, row in zip(names, listed, strict=True)}
+    outputs = [n for row in rows if len(row) and re.match("(?i)@output", row[0]) for n in row[1:]]
     nominal = [name for name, kind in types.items() if kind[0] == "{"]
     return types, dict.fromkeys(nominal, "nominal") | dict.fromkeys(outputs, "label")
 
@@ -90,9 +83,9 @@ def _places(tokens: pl.Series, counts: Ints, width: int) -> tuple[Ints, Ints]:
     ends = np.cumsum(counts)
     places = (ends - counts)[:, np.newaxis] + np.arange(width)
     is_sparse, is_whole = (tokens.gather(ends - counts) == "{").to_numpy(), counts == width
-    indices = (
-        tokens.cast(pl.Int64, strict=False).fill_null(-1).to_numpy() if is_sparse.any() else ends
-    )
+    if not is_sparse.any():
+        return places, is_whole
+    indices = tokens.cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
     for row in np.flatnonzero(is_sparse).tolist():
         at = np.arange(ends[row] - counts[row] + 1, ends[row] - 1, 2)
         is_closed = tokens[int(ends[row]) - 1] == "}" and counts[row] % 2 == 0

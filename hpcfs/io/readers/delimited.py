@@ -68,9 +68,8 @@ def read_delimited(path: Path, request: Request) -> Sheet:
     refusals = []
     for quote in dialects.likely_quotes(data, separator):
         try:
-            return _table(_File(path, data, separator, quote), request).in_encoding(
-                encoding, request
-            )
+            sheet = _table(_File(path, data, separator, quote), request)
+            return sheet.in_encoding(encoding, request)
         except InputError as error:
             refusals.append(error)
     raise refusals[0]

@@ -46,9 +46,8 @@ def likely_quotes(data: Content, separator: str) -> list[str | None]:
     # line is a whole row, a quote that is left open must not join it to the next.
     text = np.frombuffer(data, np.uint8)
     ends = np.append(np.flatnonzero(text == ord("\n")), len(text))
-    tabs, quotes = (
-        np.diff(np.searchsorted(np.flatnonzero(text == c), ends), prepend=0) for c in b'\t"'
-    )
+    before = [np.searchsorted(np.flatnonzero(text == sign), ends) for sign in b'\t"']
+    tabs, quotes = np.diff(before, prepend=0)
     tabs = tabs[np.diff(ends, prepend=-1) > 2]
     return [None] if (quotes % 2).any() and tabs.min() == tabs.max() else ['"', None]
 
@@ -96,10 +95,7 @@ def _start_with_labels(lines: list[str], as_in_training: bool) -> bool:
     if not rows or any(re.match(r'\S*[,;|\t"]', line) for line in lines[:200]):
         return False
     # The first words of sentences repeat too, but they have a capital or are among the other words.
-    is_word = any(
-        label.lower() in words or re.fullmatch("[A-Z][a-z]+", label)
-        for label in labels
-        if not label.isdigit()
-    )
+    named = [label for label in labels if not label.isdigit()]
+    is_word = any(label.lower() in words or re.fullmatch("[A-Z][a-z]+", label) for label in named)
     is_ragged = len({len(row) for row in rows}) > 3 and any(map(str.isalpha, words))
     return as_in_training or (is_ragged and 2 * len(labels) <= len(rows) and not is_word)

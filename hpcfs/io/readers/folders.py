@@ -18,7 +18,8 @@ from hpcfs.io.readers.request import Request
 from hpcfs.text.documents import Documents
 
 _SAMPLE_FILES = 500
-_SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
+_SPLIT = re.compile(r"(?i)(^|[\W_])(train(ing)?|test(ing)?|dev|val(id|idation)?)$")
+_ROW_OF_A_TABLE = re.compile(rb'\t|^{"|^__label__')
 _NOT_TEXT = {"pdf", "docx", "odt", "xls", "xlsx", "ppt", "pptx", "zip", "lnk", "jpg", "jpeg", "png"}
 _NOT_TEXT |= {"gif", "pyc", "pkl", "npy", "npz", "h5", "parquet", "jsonl", "csv", "tsv", "doc"}
 
@@ -39,13 +40,9 @@ def folder_plan(folders: Sequence[Path], request: Request) -> Plan:
         paths = files_under(folder)
         has_classes = any(len(path.parts) > depth + 1 for path in paths)
         parents = {path.parts[depth] for path in paths if len(path.parts) > depth + 2}
-        if splits := sorted(
-            name for name in parents if re.split(r"[\W_]", name.lower())[-1] in _SPLITS
-        ):
+        if splits := sorted(filter(_SPLIT.search, parents)):
             training = folder / min(splits, key=lambda name: "train" not in name.lower())
-            raise InputError(
-                f"{folder} is split into {listing(splits)}; give one, such as {training}"
-            )
+            raise InputError(f"{folder} is split into {listing(splits)}; give one, as {training}")
         for path in paths:
             below = path.parts[depth:]
             name = prefix + "/".join(below)
@@ -70,9 +67,7 @@ def are_loose_documents(paths: Sequence[Path], request: Request) -> bool:
     if request.given.text or not (request.wants_documents or _in_several_folders(paths)):
         return False
     first_lines = [decoding.head_of(path).partition(b"\n")[0] for path in paths[:3]]
-    return not all(
-        b"\t" in line.strip() or line.startswith((b'{"', b"__label__")) for line in first_lines
-    )
+    return not all(_ROW_OF_A_TABLE.search(line.strip()) for line in first_lines)
 
 
 def loose_plan(paths: Sequence[Path], request: Request) -> Plan:
@@ -96,25 +91,17 @@ class _Reader:
         yield Chunk(len(data) + len(file.path), (file, data))
 
     def parse(self, contents: list[tuple[_File, bytes]]) -> Documents:
-        return documents_of(
-            [decoding.decode(data, self.encoding, file.path) for file, data in contents],
-            label=[_printable(file.label) for file, _ in contents],
-            id=[_printable(file.id) for file, _ in contents],
-        )
+        texts = [decoding.decode(data, self.encoding, file.path) for file, data in contents]
+        labels = [_printable(file.label) for file, _ in contents]
+        return documents_of(texts, label=labels, id=[_printable(file.id) for file, _ in contents])
 
 
 def _plan(files: list[_File], source: Path, request: Request, notes: list[str]) -> Plan:
     given = request.given
-    for option, value in {
-        "group=": given.group,
-        "labels=": given.labels,
-        "kind=table": given.kind == "table",
-    }.items():
-        if value:
-            raise InputError(f"`{option}` is for tables, and {source} holds plain documents")
-    sample = (
-        decoding.head_of(Path(files[at].path)) for at in evenly_spaced(len(files), _SAMPLE_FILES)
-    )
+    if given.group or given.labels or given.kind == "table":
+        raise InputError(f"{source} holds documents; leave out `group=`, `labels=` and `kind=`")
+    some = [files[at].path for at in evenly_spaced(len(files), _SAMPLE_FILES)]
+    sample = (decoding.head_of(Path(path)) for path in some)
     reader = _Reader(decoding.choose_encoding(sample, source, request))
     labelled = ", labelled by its folder" if files[0].label else ", with no label"
     said, learnt = decoding.about_encoding(reader.encoding, request)

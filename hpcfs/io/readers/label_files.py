@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from tokenize import TokenError
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from hpcfs.core.arrays import numbers_as_text
 from hpcfs.core.errors import InputError
 from hpcfs.data.names import listing
 from hpcfs.data.options import Reading
 from hpcfs.io.readers import cells
-from hpcfs.io.readers.decoding import read_utf8
+from hpcfs.io.readers.decoding import head_of, read_utf8
 from hpcfs.io.readers.delimited import read_delimited
 from hpcfs.io.readers.request import LABEL_NAMES, USUAL_NAMES, Request, bare, usual
 from hpcfs.io.readers.roles import Roles
@@ -27,12 +31,8 @@ class LabelFile(NamedTuple):
     @classmethod
     def read(cls, path: Path, reading: Reading, counts: Collection[int]) -> "LabelFile":
         """Read a file that is expected to have one of `counts` labels, or else ids."""
-        if path.suffix.lower() in (".npy", ".npz"):
-            from hpcfs.io.readers.matrices.whole_files import load_arrays
-
-            if len(vectors := [*load_arrays(path, "NumPy")[1].values()]) != 1:
-                raise InputError(f"`labels=`: {path} must hold one array, of one dimension")
-            return cls(path, vectors[0].texts().tolist())
+        if head_of(path, 6) == b"\x93NUMPY":
+            return cls(path, _array_of_labels(path))
         request = Request(Reading(encoding=reading.encoding))
         lines = [line.strip(" ") for line in str(read_utf8(path, request)[0], "utf-8").splitlines()]
         starts = [re.match(r"(.*?)[,;\t]", line) for line in lines if line]
@@ -65,15 +65,17 @@ class LabelFile(NamedTuple):
         if self.fits(count, ids):
             by_id = dict(zip(self.ids or (), self.labels, strict=False))
             return [by_id.get(name, "") for name in ids] if by_id and ids else self.labels
+        cause = f"{len(self.labels):,} entries, and {source} has {count:,} rows; each row needs one"
         if self.ids and ids:
-            raise InputError(
-                f"{self.path} has ids such as {self.ids[0]!r}, and {source} such as {ids[0]!r}; "
-                "make them agree, or name the column of ids with `id=`"
-            )
-        raise InputError(
-            f"{self.path} has {len(self.labels):,} entries, and {source} has {count:,} rows; "
-            "each row needs one"
-        )
+            cause = f"ids such as {self.ids[0]!r}, and {source} such as {ids[0]!r}; see `id=`"
+        raise InputError(f"{self.path} has {cause}")
+
+
+def _array_of_labels(path: Path) -> list[str]:
+    with suppress(ValueError, SyntaxError, TokenError):
+        if (values := np.load(path, mmap_mode="r")).size == max(values.shape, default=0):
+            return numbers_as_text(values.reshape(-1)).tolist()
+    raise InputError(f"`labels=`: {path} must hold one plain array, of one dimension")
 
 
 def labelled(sheet: Sheet, request: Request) -> tuple[Sheet, Request]:

@@ -40,9 +40,8 @@ def find_label(sheet: Sheet, free: list[int], request: Request, has_text: bool) 
         )
     likely = [place for place in likely if place in candidates or place == last]
     # Such a name may be a feature's too, if the last column could be the label as well.
-    return _only(
-        likely if likely == [last] or (likely and last not in candidates) else candidates, sheet
-    )
+    is_clear = likely == [last] or (likely and last not in candidates)
+    return _only(likely if is_clear else candidates, sheet)
 
 
 def refuse_fractions(sheet: Sheet, place: int) -> None:
@@ -91,7 +90,6 @@ def _only(places: list[int], sheet: Sheet) -> list[int]:
     more = f" or {len(places) - len(shown):,} more" if len(places) > len(shown) else ""
     first = cells.sample(sheet.column(0))
     is_sideways = more and first.is_unique().all() and "transpose" not in sheet.learnt
-    raise InputError(
-        f"{sheet.source}: the label could be {', '.join(each)}{more}; name it with `label=`"
-        + (", and give `transpose=True` if each column is a sample" if is_sideways else "")
-    )
+    advice = "name it with `label=`"
+    advice += ", and give `transpose=True` if each column is a sample" if is_sideways else ""
+    raise InputError(f"{sheet.source}: the label could be {', '.join(each)}{more}; {advice}")

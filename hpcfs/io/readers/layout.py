@@ -80,27 +80,20 @@ def sheet_of(
     else:
         header = [*layout.header, *[""] * len(columns)][: len(columns)]
         header[:1] = [name.removeprefix("# ") for name in header[:1]]  # as NumPy writes it
-        kept = [
-            at for at, name in enumerate(header) if name.strip(",; ") or _has_values(columns[at])
-        ]
+        kept = [j for j, name in enumerate(header) if name.strip(",; ") or _has_values(columns[j])]
         names = [header[at] or f"Unnamed: {place}" for place, at in enumerate(kept)]
     if not kept:
         raise InputError(f"{source} holds no rows")
     frame = frame if len(kept) == frame.width else frame_of([columns[at] for at in kept])
-    sheet = Sheet(
-        source, names, frame, where, bool(layout.header), layout.declared, notes=layout.notes
-    )
+    sheet = Sheet(source, names, frame, where, bool(layout.header), layout.declared)
+    sheet = replace(sheet, notes=layout.notes + sheet.notes)
     return _without_footer(_without_headers(_without_blank_rows(sheet)))
 
 
 def _declared_by_orange(rows: Sequence[Row]) -> dict[str, str]:
     """Read the two rows that Orange puts below the header: each column's type, and its role."""
-    if (
-        len(rows) < 4
-        or "class" not in rows[2]
-        or "class" in rows[3]
-        or any(map(is_number, rows[1]))
-    ):
+    is_marked = len(rows) == 4 and "class" in rows[2] and "class" not in rows[3]
+    if not is_marked or any(map(is_number, rows[1])):
         return {}
     words = [(name, cell) for row in rows[1:3] for name, cell in zip(rows[0], row, strict=False)]
     return {name: _ORANGE[cell] for name, cell in words if cell in _ORANGE}
@@ -160,9 +153,8 @@ def _is_header(first: Row, body: Sequence[Row], source: Path, request: Request) 
     if is_known:
         return True
     if not numbers:
-        return bool(single) or (
-            bool(body) and all(len(c) <= 30 and len(c.split()) <= 3 for c in cells)
-        )
+        are_short = all(len(cell) <= 30 and len(cell.split()) <= 3 for cell in cells)
+        return bool(single or (body and are_short))
     if doubtful := words or ([] if recurring or request.like else single):
         raise InputError(
             f"{source}: the first row has numbers, like data, and {shorten(doubtful[0])}, like a "

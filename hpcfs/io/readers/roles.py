@@ -148,9 +148,7 @@ class Roles:
             self._find_ids()
             self._give("label", usual(_LABELS, self._sheet.names, self._free)[: "label" in wanted])
         # What the options have taken out of this sheet is taken out of training's layout too.
-        taken = [role for role in ROLES if role not in wanted] + ["ignore_column"] * bool(
-            self._ignored
-        )
+        taken = [r for r in ROLES if r not in wanted] + (["ignore_column"] if self._ignored else [])
         whole = [name for name in whole if not any(name in inherited.columns(o) for o in taken)]
         layouts = whole, [n for n in whole if n != inherited.label], features or [*inherited.text]
         layout = next((layout for layout in layouts if len(layout) == len(self._free)), None)
@@ -189,19 +187,15 @@ class Roles:
         # Among the columns of a table of counts, "text" is only one more term.
         may_be_numbers = request.wants_documents or (is_sure and is_alone)
         named = usual(names.TEXT_NAMES, sheet.names, left if may_be_numbers else words)
-        named += usual(
-            names.LIKELY_TEXT_NAMES, sheet.names, words if is_sure or is_alone else prose
-        )
-        if len(prose) == 1 and (is_sure or is_alone):
-            named += prose
-        self._give(
-            "text", named[:1] or (left if request.wants_documents and len(left) == 1 else [])
-        )
+        may_be_named = words if is_sure or is_alone else prose
+        named += usual(names.LIKELY_TEXT_NAMES, sheet.names, may_be_named)
+        named += prose if len(prose) == 1 and (is_sure or is_alone) else []
+        named += left if request.wants_documents and len(left) == 1 else []
+        self._give("text", named[:1])
         unread = [sheet.names[p] for p in prose if is_sure or words[p] > _WORDS_OF_A_NAME]
         if unread and not self.text:
-            texts, others = (
-                " ".join(f"`{o}={n}`" for n in unread) for o in ("text", "ignore_column")
-            )
+            texts = " ".join(f"`text={name}`" for name in unread)
+            others = " ".join(f"`ignore_column={name}`" for name in unread)
             raise InputError(
                 f"{sheet.source} has prose in {listing(unread)}; give {texts} to read documents, "
                 f"or {others} to read the rest as a table"

@@ -47,13 +47,11 @@ def _from_arrow(cells: Any, kind: Any) -> pl.Series:
     cells = cells.cast(getattr(cells.type, "storage_type", cells.type))
     column = pl.Series(cells.cast("float64") if str(cells.type).startswith("decimal") else cells)
     if isinstance(kind, dict) and kind.get("_type") == "ClassLabel":
-        return column.replace_strict(dict(enumerate(kind["names"])), default=None).cast(
-            pl.Categorical
-        )
+        names = column.replace_strict(dict(enumerate(kind["names"])), default=None)
+        return names.cast(pl.Categorical)
     if column.dtype == pl.Binary:
-        return pl.Series(
-            [c and c.decode(errors="backslashreplace") for c in column], dtype=pl.String
-        )
+        texts = [(cell or b"").decode(errors="backslashreplace") for cell in column]
+        return pl.Series(texts, dtype=pl.String)
     return column.dt.to_string() if column.dtype == pl.Duration else column
 
 
@@ -69,9 +67,7 @@ def read_workbook(path: Path, request: Request) -> Sheet:
     frame = frame_of([*map(_column, columns)])
     sheet = sheet_of(layout, frame, path, lambda row: f"{path}, row {start + row + 1}", request)
     # A true number in a column with words has just been written out, with a point.
-    worded = (
-        cells for cells, dtype in zip(columns, frame.dtypes, strict=True) if dtype == pl.String
-    )
+    worded = [columns[at] for at, dtype in enumerate(frame.dtypes) if dtype == pl.String]
     if any(type(cell) is float and cell % 1 for cells in worded for cell in cells):
         sheet = replace(sheet, marks=frozenset(["point"]))
     note = f"Sheet: {name!r}, of {listing(names)}; `sheet=` chooses another."

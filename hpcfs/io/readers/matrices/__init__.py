@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +59,7 @@ class MatrixFiles:
         self._world, self._columns = world, plan_columns(self._sources[0], request)
         for other in self._sources[1:]:
             _check_joinable(self._sources[0], other)
-        self._starts = np.cumsum(
-            [0, *(source.matrix.shape[0] for source in self._sources)]
-        ).tolist()
+        self._starts = [0, *accumulate(source.matrix.shape[0] for source in self._sources)]
 
     def whole(self) -> Dataset:
         """Return this rank's contiguous block of all the rows."""
@@ -115,9 +113,7 @@ class MatrixFiles:
             X, kind = canonical(block, columns.kind, self._world, first_row)
             with self._world.together():  # Another program may have edited a dataset file.
                 for column, values in columns.preparation.categories.items():
-                    if not (
-                        np.isnan(X[:, column]) | np.isin(X[:, column], range(len(values)))
-                    ).all():
+                    if not np.isin(np.nan_to_num(X[:, column]), range(max(len(values), 1))).all():
                         raise InputError(f"column {column} holds a code that has no category")
         except InputError as error:
             more = " and the files after it" if len(self._sources) > 1 else ""
@@ -126,15 +122,11 @@ class MatrixFiles:
 
     def _digests(self, block: Any, X: Matrix, parts: _Parts) -> Array:
         """Take the digests that a dataset file kept from its source, and otherwise find them."""
-        if all(source.contents.digests for source in self._sources):
-            return stacked(
-                [s.contents.digests.rows(rows) for s, rows in parts if s.contents.digests]
-            )
-        kept, keys, categories = (
-            self._columns.kept,
-            self._keys,
-            self._columns.preparation.categories,
-        )
+        stored = [s.contents.digests.rows(rows) for s, rows in parts if s.contents.digests]
+        if len(stored) == len(parts):
+            return stacked(stored)
+        kept, categories = self._columns.kept, self._columns.preparation.categories
+        keys = self._keys
         if kept is None:
             return matrix_digests(X, keys, categories)
         digests = matrix_digests(X, np.c_[keys[kept, 0], keys[: len(kept), 1]], categories)
@@ -161,9 +153,7 @@ class MatrixFiles:
         foreign = [source for source in self._sources if not source.contents.preparation]
         notes = [note for source in foreign[:3] for note in (source.note, *source.contents.notes)]
         if len(self._sources) > 1:
-            notes.append(
-                f"Joined {len(self._sources):,} files, of {self._starts[-1]:,} rows in all."
-            )
+            notes.append(f"Joined {len(self._sources):,} files, of {self._starts[-1]:,} rows.")
         notes += [] if self._columns.kind else [_KINDS[kind]]
         return (*dict.fromkeys(notes), *self._columns.notes)
 
@@ -195,15 +185,11 @@ def _check_joinable(first: Source, other: Source) -> None:
     widths = first.matrix.shape[1], other.matrix.shape[1]
     cause = "their columns differ in name or in order"
     if first.contents.preparation:
-        cause = (
-            "they were not prepared alike; prepare them in one command, or one `like=` the other"
-        )
+        cause = "they were not prepared alike; prepare them together, or one `like=` the other"
     elif widths[0] != widths[1]:
         cause = f"they have {widths[0]:,} and {widths[1]:,} columns"
     if widths[0] != widths[1] or meaning(first) != meaning(other):
-        raise InputError(
-            f"{first.contents.path} and {other.contents.path} cannot be joined: {cause}"
-        )
+        raise InputError(f"cannot join {first.contents.path} and {other.contents.path}: {cause}")
 
 
 def _classes(labels: list[Coded], world: World) -> Classes:

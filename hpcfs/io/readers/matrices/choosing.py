@@ -61,16 +61,12 @@ def choose(contents: Contents, request: Request, world: World) -> Source:
     if ids and not own and _counts_rows(ids, world):
         ids = None
 
+    label = None if reading.labels else _label_name(contents, name, columns, reading, defaults)
+    labels = vectors.get(label or "")
     if reading.labels:
-        label, labels = (
-            None,
-            Vector.of(world.on_root(lambda: _from_file(contents, matrix, ids, reading))),
-        )
-    else:
-        label = _label_name(contents, name, columns, reading, defaults)
-        if not (label or request.like):
-            raise _no_labels(contents, name, columns)
-        labels = vectors.get(label or "")  # type: ignore[assignment]
+        labels = Vector.of(world.on_root(lambda: _from_file(contents, matrix, ids, reading)))
+    if not (labels or request.like):
+        raise _no_labels(contents, name, columns)
     turned = _is_sideways(contents, matrix.shape, labels, request)
     matrix = matrix.transposed() if turned else matrix
     origin, size = reading.labels or label, "{:,} rows and {:,} columns".format(*matrix.shape)
@@ -100,16 +96,12 @@ def _matrix_name(contents: Contents, wanted: str | None, default: str | None) ->
     if not matrices:
         raise InputError(f"{contents.path} holds no matrix of real numbers")
     wide = [name for name in matrices if name not in vectors] or [*matrices]
-    shapes = [
-        f"{name} ({matrices[name].shape[0]:,} × {matrices[name].shape[1]:,})" for name in wide
-    ]
+    shapes = ", ".join("{} ({:,} × {:,})".format(n, *matrices[n].shape) for n in wide[:12])
     sides = {side for matrix in matrices.values() for side in matrix.shape}
     fitting = [name for name, vector in vectors.items() if vector.length in sides]
-    raise InputError(
-        f"{contents.path} has no matrix named {wanted or 'X'}; give `matrix_path=`, one of "
-        f"{', '.join(shapes[:12])}"
-        + (f", and `label_path=`, one of {listing(fitting)}" if fitting else "")
-    )
+    advice = f"give `matrix_path=`, one of {shapes}"
+    advice += f", and `label_path=`, one of {listing(fitting)}" if fitting else ""
+    raise InputError(f"{contents.path} has no matrix named {wanted or 'X'}; {advice}")
 
 
 def _label_name(
@@ -145,9 +137,7 @@ def _named(contents: Contents, columns: list[str], reading: Reading, option: str
     if found := _among([*columns, contents.row_names or ""], [path]):
         return found
     if path in contents.matrices:
-        raise InputError(
-            f"`{option}=`: {path} in {contents.path} is a matrix; give one value a row"
-        )
+        raise InputError(f"`{option}=`: {path} in {contents.path} is a matrix, not a list")
     paths = [*contents.vectors] if contents.frame is None else columns
     known = paths if contents.frame is None else [*map(_short, columns)]
     return paths[find(wanted, known, option, contents.path)]
@@ -177,9 +167,7 @@ def _is_sideways(
     like, given = request.like, request.given.transpose
     if contents.frame is not None:
         if given and not (contents.preparation and contents.preparation.reading.transpose):
-            raise InputError(
-                f"{contents.path} says which side is the rows; leave out `transpose=True`"
-            )
+            raise InputError(f"{contents.path} is upright already; leave out `transpose=True`")
         return False
     if given is not None or shape[0] == shape[1]:
         return bool(request.option("transpose"))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcfs.core.arrays import Ints, Strings, strings
+from hpcfs.core.arrays import Ints, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.names import listing
 from hpcfs.data.options import Kind
@@ -34,10 +34,8 @@ def plan_columns(source: Source, request: Request) -> Columns:
     whole = own or _preparation(source, like)
     names = whole.names
     listed = names.tolist() if reading.ignore_column or reading.categorical else []
-    ignored, encoded = (
-        find_all(reading, option, listed, source.contents.path)
-        for option in ("ignore_column", "categorical")
-    )
+    ignored = find_all(reading, "ignore_column", listed, source.contents.path)
+    encoded = find_all(reading, "categorical", listed, source.contents.path)
     if like and not own and like.named == whole.named:
         if not ignored and len(names) != len(like.names):
             ignored = np.flatnonzero(np.isin(names, strings(like.reading.ignore_column))).tolist()
@@ -63,20 +61,14 @@ def plan_columns(source: Source, request: Request) -> Columns:
 
     done = own.reading if own else replace(reading, ignore_column=(), categorical=())
     left_out, coded = names[ignored].tolist(), names[encoded].tolist()
-    done = replace(
-        done,
-        ignore_column=(*done.ignore_column, *left_out),
-        categorical=(*done.categorical, *coded),
-    )
+    done = replace(done, ignore_column=(*done.ignore_column, *left_out))
+    done = replace(done, categorical=(*done.categorical, *coded))
     categories = {moved(j): values for j, values in whole.categories.items() if j not in ignored}
-    preparation = replace(
-        whole, names=names[kept] if ignored else names, categories=categories, reading=done
-    )
+    preparation = replace(whole, names=names[kept], categories=categories, reading=done)
     said = {"Columns left out": left_out, "Categorical columns": coded}
     notes = tuple(f"{what}: {listing(which)}." for what, which in said.items() if which)
-    return Columns(
-        preparation, kind, kept if ignored else None, [*map(moved, encoded)], missing, notes
-    )
+    to_encode = [*map(moved, encoded)]
+    return Columns(preparation, kind, kept if ignored else None, to_encode, missing, notes)
 
 
 def _preparation(source: Source, like: Preparation | None) -> Preparation:
@@ -84,14 +76,8 @@ def _preparation(source: Source, like: Preparation | None) -> Preparation:
     contents, first = source.contents, source.contents.first_index or 0
     if like and not like.named and like.reading.header is None:  # as training numbered them
         first = min(map(int, [like.names[0], *like.reading.ignore_column]))
-    names: Strings = (
-        strings(first + np.arange(source.matrix.shape[1])) if source.names is None else source.names
-    )
-    categories = {
-        j: contents.categories[n]
-        for j, n in enumerate(names.tolist() if contents.categories else ())
-        if n in contents.categories
-    }
-    return Preparation(
-        "table", names, source.names is not None, categories, first_index=contents.first_index
-    )
+    named, own = source.names is not None, contents.categories
+    width = source.matrix.shape[1]
+    names = strings(first + np.arange(width)) if source.names is None else source.names
+    categories = {j: own[name] for j, name in enumerate(names if own else ()) if name in own}
+    return Preparation("table", names, named, categories, first_index=contents.first_index)

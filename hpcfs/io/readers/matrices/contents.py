@@ -109,12 +109,8 @@ class Contents:
     def of_genes_by_cells(self, matrix: str, genes: str, barcodes: str) -> Self:
         """Read these entries as Cell Ranger means them. Only the genes' ids are unique."""
         turned = replace(self, matrices={matrix: self.matrices[matrix].transposed()}, frame=())
-        return replace(
-            turned,
-            description="Cell Ranger's output",
-            row_names=barcodes,
-            column_names={matrix: genes},
-        )
+        named = replace(turned, row_names=barcodes, column_names={matrix: genes})
+        return replace(named, description="Cell Ranger's output")
 
 
 @dataclass(frozen=True)
@@ -126,12 +122,8 @@ class InMemory(Stored):
     def rows(self, wanted: slice) -> Any:
         held = 0 if self.block is None else self.block.shape[0]
         first = self.world.offset(held)
-        spans = np.clip(
-            np.array(self.world.allgather([wanted.start, wanted.stop])) - first, 0, held
-        )
-        parcels = [
-            self._by_rows if b - a == held else self._by_rows[a:b] for a, b in spans.tolist()
-        ]
+        spans = np.clip(self.world.stack(np.array([wanted.start, wanted.stop])) - first, 0, held)
+        parcels = [self._by_rows if b - a == held else self._by_rows[a:b] for a, b in spans]
         return stacked([part for part in self.world.alltoall(parcels) if part is not None])
 
     def transposed(self) -> Self:

@@ -56,11 +56,9 @@ class InFile(Stored):
                 raise ValueError(f"the arrays of {self.name} do not fit its shape")
             if indptr[0] != 0 or indptr[-1] != len(data):
                 raise ValueError(f"the indptr of {self.name} does not span its values")
-            return (
-                _lines(arrays, wanted, self.shape[1])
-                if self.by_rows
-                else self._scan(arrays, wanted)
-            )
+            if self.by_rows:
+                return _lines(arrays, wanted, self.shape[1])
+            return self._scan(arrays, wanted)
 
     def _scan(self, arrays: list[h5py.Dataset], wanted: slice) -> sparse.csr_array:
         n_rows, n_columns = self.shape
@@ -96,11 +94,8 @@ def vectors_in(node: h5py.HLObject, name: str, path: Path) -> dict[str, Vector]:
     if isinstance(node, h5py.Group) and "_index" not in node.attrs:  # which a frame has
         pairs = ("codes", "categories"), ("values", "mask")
         values = next((node[pair[0]] for pair in pairs if set(pair) <= set(node)), None)
-    if not isinstance(values, h5py.Dataset) or values.shape not in (
-        (n := values.size,),
-        (n, 1),
-        (1, n),
-    ):
+    size = values.size if isinstance(values, h5py.Dataset) else None
+    if size is None or values.shape not in ((size,), (size, 1), (1, size)):
         return {}
     fields = {f"{name}/{field}": field for field in values.dtype.names or ()} or {name: None}
     return {

@@ -26,9 +26,7 @@ def hdf5_contents(path: Path, world: World) -> Contents:
     with world.together(), hdf5.reading(path) as file:
         header = header_of(file)
         if header and header.kind != "dataset":
-            raise InputError(
-                f"{path} is a {header.kind} file, not data; give a dataset or a source"
-            )
+            raise InputError(f"{path} is a {header.kind} file, not data; give a dataset or source")
         contents = Contents(path, "an HDF5 file", {})
         _list_group(file, contents, world, {file.id})
         if "obs" in file and "var" in file:
@@ -95,9 +93,8 @@ def _sparse(node: h5py.Group) -> _Layout | None:
 
 def _as_anndata(contents: Contents, file: h5py.File) -> Contents:
     index, obs, vectors = _index_of(file, "obs"), file["obs"], contents.vectors
-    order = (
-        obs.dtype.names if isinstance(obs, h5py.Dataset) else obs.attrs.get("column-order", [*obs])
-    )
+    is_old = isinstance(obs, h5py.Dataset)
+    order = obs.dtype.names if is_old else obs.attrs.get("column-order", [*obs])
     columns = [f"obs/{name.decode() if isinstance(name, bytes) else name}" for name in order]
     frames = {"X": "var", "raw/X": "raw/var", "raw.X": "raw.var"}
     frames |= {name: "var" for name in contents.matrices if name.startswith("layers/")}

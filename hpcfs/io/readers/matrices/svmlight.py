@@ -5,6 +5,7 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from hpcfs.parallel.world import World
 
 BLOCK_BYTES = 1 << 20
 
+_PAIRS = pl.Schema({"at": pl.Int32, "value": pl.Float64})
 _FEW_VALUES, _MOST_UNSEEN = 20, 0.25
 _DECLARED_BASE = re.compile(rb"^# *Column indices are (zero|one)-based", re.MULTILINE)
 _HOW_TO_DECLARE = "a first line `# Column indices are zero-based`, or `one-based`"
@@ -61,9 +63,7 @@ def _choose_base(paths: Sequence[Path], lowest: int, highest: int, like: Prepara
         raise InputError("some of the svmlight files count from 0 and some from 1; use one base")
     base = int(stated == {b"one"}) if stated else like.first_index if like else None
     if base == 1 and lowest == 0:
-        cause = (
-            f"has the index 0, and {'it says they' if stated else 'those of training'} start at 1"
-        )
+        cause = f"has the index 0, and {'its comment' if stated else 'training'} starts at 1"
         raise InputError(f"{paths[0]} {cause}; give each file {_HOW_TO_DECLARE}")
     if base is None and like and lowest > 0 and highest < len(like.names):
         raise InputError(f"{paths[0]}: its indices could start at 0 or at 1; add {_HOW_TO_DECLARE}")
@@ -90,20 +90,10 @@ def _contents(path: Path, share: _Share, base: int, width: int, world: World) ->
             code = {spelling: number for number, spelling in enumerate(spellings)}
             codes = world.concatenate(np.array([code[text] for text in texts], np.int32))
             vectors[name] = Vector.of(Coded(strings(spellings), codes))
-    seen, matrix = (
-        vectors.pop("seen", None),
-        InMemory(world, (world.total(len(about)), width), n_values, X),
-    )
-    return Contents(
-        path,
-        "an svmlight file",
-        {"X": matrix},
-        vectors,
-        (*vectors,),
-        first_index=base,
-        notes=(*notes,),
-        seen=seen,
-    )
+    seen, frame = vectors.pop("seen", None), tuple(vectors)
+    matrix = InMemory(world, (world.total(len(about)), width), n_values, X)
+    contents = Contents(path, "an svmlight file", {"X": matrix}, vectors, frame)
+    return replace(contents, first_index=base, notes=tuple(notes), seen=seen)
 
 
 def _parse_share(path: Path, world: World) -> _Share:
@@ -145,26 +135,17 @@ def _parse(lines: list[bytes]) -> _Share:
             rows.append(line[start.end() :].partition(b"#")[0].split())
     for label in {row[0] for row in about}:
         if re.fullmatch(r"[0-9]+(,[0-9]+)+", label) or not label.isprintable():
-            raise InputError(
-                f"the label {label!r} is a list, or is not text; give each row one class"
-            )
-    text, schema = (
-        b"\n".join([b"0:0", *(b"\n".join(row) for row in rows if row)]),
-        {"at": pl.Int32, "value": pl.Float64},
-    )
+            raise InputError(f"the label {label!r} is a list, or no text; give each row one class")
+    text = b"\n".join([b"at:value", *(b"\n".join(row) for row in rows if row)])
     try:
-        pairs = pl.read_csv(text, has_header=False, separator=":", quote_char=None, schema=schema)[
-            1:
-        ]
+        pairs = pl.read_csv(text, separator=":", quote_char=None, schema=_PAIRS)
     except pl.exceptions.PolarsError:
         raise ValueError from None
     if any(pairs.null_count().row(0)) or not pairs["at"].is_between(0, LONGEST_SIDE - 1).all():
         raise ValueError
     indices, values = (column.to_numpy(writable=True) for column in pairs)
-    X = csr_array(
-        (values, indices, np.cumsum([0, *map(len, rows)], dtype=np.int32)),
-        (len(rows), LONGEST_SIDE),
-    )
+    indptr = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    X = csr_array((values, indices, indptr), (len(rows), LONGEST_SIDE))
     X.sort_indices()
     if not X.has_canonical_format:
         raise ValueError

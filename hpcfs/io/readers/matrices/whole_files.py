@@ -38,7 +38,7 @@ _INFLATION = 50
 def whole_contents(path: Path, form: str, world: World) -> Contents:
     """Parse a file, and keep its matrices on rank 0 until rows are asked for. Collective."""
     with world.together():
-        matrices, vectors = load_arrays(path, form) if world.is_root else ({}, {})
+        matrices, vectors = _load_arrays(path, form) if world.is_root else ({}, {})
     sizes = {name: (matrix.shape, matrix.size) for name, matrix in matrices.items()}
     sizes, vectors = world.broadcast((sizes, vectors))
     held: dict[str, Stored] = {n: InMemory(world, *sizes[n], matrices.get(n)) for n in sizes}
@@ -47,7 +47,7 @@ def whole_contents(path: Path, form: str, world: World) -> Contents:
     return contents.of_genes_by_cells("X", "genes", "cells") if form == "Cell Ranger" else contents
 
 
-def load_arrays(path: Path, form: str) -> tuple[dict[str, Any], dict[str, Coded]]:
+def _load_arrays(path: Path, form: str) -> tuple[dict[str, Any], dict[str, Coded]]:
     """Return a file's matrices and its vectors. Local."""
     load = {"NumPy": _load_numpy, "MATLAB": _load_matlab, "Matrix Market": _load_market}
     size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
@@ -106,11 +106,8 @@ def _load_market(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _load_cell_ranger(folder: Path) -> Iterator[tuple[str, Any]]:
-    for name, ending in (
-        ("X", "matrix.mtx"),
-        ("cells", "barcodes.tsv"),
-        ("genes", "(features|genes).tsv"),
-    ):
+    endings = {"X": "matrix.mtx", "cells": "barcodes.tsv", "genes": "(features|genes).tsv"}
+    for name, ending in endings.items():
         files = [file for file in files_under(folder) if re.search(rf"{ending}(\.gz)?$", file.name)]
         if len(files) != 1:
             raise InputError(f"{folder} has {len(files)} files named {ending}; give it exactly one")
