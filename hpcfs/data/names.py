@@ -22,15 +22,18 @@ def lookup(wanted: str | None, names: Sequence[str]) -> int | None:
 
 
 def matching(wanted: str, names: Sequence[str]) -> list[int]:
-    """Return the positions of one name, of names on several lines, or of a pattern like `RP*`."""
-    if "\n" in wanted:
-        places = {key(name): at for at, name in enumerate(names)}
-        places |= {name: at for at, name in enumerate(names)}
-        lines = (line.strip() for line in wanted.splitlines())
-        return [at for line in lines if (at := places.get(line, places.get(key(line)))) is not None]
-    if (place := lookup(wanted, names)) is not None:
-        return [place]
-    return [at for at, name in enumerate(names) if fnmatchcase(name, wanted)]
+    """Return the positions of a name, of a pattern like `RP*`, or of several on separate lines."""
+    if wanted in names:
+        return [names.index(wanted)]
+    places = {key(name): at for at, name in reversed(list(enumerate(names)))}
+    places |= {name: at for at, name in enumerate(names)}
+    found = []
+    for line in filter(None, map(str.strip, wanted.splitlines())):
+        if (at := places.get(line, places.get(key(line)))) is not None:
+            found.append(at)
+        elif not set(line).isdisjoint("*?["):
+            found += [at for at, name in enumerate(names) if fnmatchcase(name, line)]
+    return found
 
 
 def each_name(entries: Iterable[str], names: Sequence[str]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from hpcfs.core.arrays import Floats, Ints, Strings
 from hpcfs.core.errors import InputError, suggestion
-from hpcfs.data.names import each_name, matching, shorten
+from hpcfs.data.names import each_name, matching
 from hpcfs.data.options import Kind, Reading, Weighting
 from hpcfs.data.provenance import Provenance
 
@@ -65,6 +65,7 @@ class Preparation:
                 )
             if not (found := matching(name, names)):
                 hint = suggestion(name, names[:_MOST_NAMES_TO_SEARCH])
-                raise InputError(f"`{option}=`: there is no feature named {shorten(name)}{hint}")
+                what = "that the file names" if "\n" in name else f"named {name!r}{hint}"
+                raise InputError(f"`{option}=`: there is no feature {what}")
             columns += found
         return list(dict.fromkeys(columns))

@@ -108,8 +108,9 @@ class Classes(Target):
         classes, names = replace(self, similar=choice), self.names.tolist()
         if choice == "keep" or len(set(map(_folded, names))) == len(names):
             return classes
-        commonest_last = self.names[np.argsort(-self.sizes(world), kind="stable")[::-1]].tolist()
-        kept = ordered({_folded(name): name for name in commonest_last}.values())
+        is_plain = [name == _folded(name) for name in names]
+        ranked = sorted(zip(self.sizes(world), is_plain, names, strict=True))
+        kept = ordered({_folded(name): name for *_, name in ranked}.values())
         if choice is None:
             refuse_similar(sorted(set(names) - set(kept)), kept)
         return classes.renumbered_as(strings(kept))

@@ -12,7 +12,7 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
 from hpcfs.data.columns import cut_down
 from hpcfs.data.dataset import Dataset
-from hpcfs.io.export.annotations import annotations
+from hpcfs.io.export.annotations import copy_annotations
 from hpcfs.io.export.spreadsheets import COLUMNS_OF, write_csv
 from hpcfs.io.export.svmlight import are_whole_numbers, class_numbers, write_svmlight
 from hpcfs.io.loading import are_dataset_files, load_all, load_like
@@ -39,8 +39,8 @@ def run(options: Export, context: Context) -> Summary:
     if options.writes_hdf5:
         next_id = next_id_after(dataset, [options.file], world)
         summary = _describe(dataset, options, world)
-        kept = world.on_root(lambda: annotations(options.file, dataset.preparation), share=False)
-        return context.save_dataset(options.output, dataset, next_id, summary, annotations=kept)
+        finish = partial(copy_annotations, options.file, dataset.preparation)
+        return context.save_dataset(options.output, dataset, next_id, summary, finish=finish)
 
     known = world.on_root(lambda: _training_classes(options, dataset.classes.names.tolist()))
     dataset = replace(dataset, target=dataset.classes.renumbered_as(strings(known)))

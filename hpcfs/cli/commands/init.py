@@ -71,6 +71,8 @@ def _suited_to_data(options: Init, world: World) -> tuple[dict[str, str], tuple[
 
 def _write(options: Init, settings: dict[str, str], job: Path, script: Path) -> None:
     test = f"test = {_in_toml(options.test)}" if options.test else "holdout = 0.2"
+    if options.test and options.labels:
+        test += '\n# test_labels = "FILE"  # to score it'
     job_lines = settings | {"output": 'output = "results"', "test": test}
     script_lines = {"job": f"job={shlex.quote(str(job.absolute()))}"}
     script_lines["bin"] = f"bin={shlex.quote(_folder_of_program())}"

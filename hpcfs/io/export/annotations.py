@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import h5py
 
-from hpcfs.core.arrays import Array
 from hpcfs.data.names import key, numbered_repeats
 from hpcfs.data.preparation import Preparation
 from hpcfs.io.readers.matrices.contents import NUMBER_KINDS, Contents
@@ -15,36 +14,43 @@ from hpcfs.io.store.schema import GROUP, LABEL
 from hpcfs.parallel.world import World
 
 
-def annotations(source: Path, preparation: Preparation) -> dict[str, Array]:
-    """Return each column by its path in the new file. Other sources have none. Local."""
-    if not hdf5.is_hdf5(source):
-        return {}
-    contents, reading = hdf5_contents(source, World()), preparation.reading
-    found = {}
-    for path in contents.frame or ():
+def copy_annotations(source: Path, preparation: Preparation, file: h5py.File) -> None:
+    """Add them to a dataset file that is being written. Other sources have none. Local."""
+    if not hdf5.is_hdf5(source) or not (contents := hdf5_contents(source, World())).frame:
+        return
+    reading = preparation.reading
+    for path in contents.frame:
         if key(name := path.removeprefix("obs/")) not in (LABEL, GROUP):
-            found[path] = _column(contents, path)
+            _copy(contents, path, slice(None), file["obs"], name)
         elif not contents.preparation and name not in (reading.label, reading.group):
-            found[f"{path}.1"] = _column(contents, path)  # since the new file has its own
-    index = contents.column_names.get("X" if contents.preparation else reading.matrix_path or "")
-    if contents.frame and index:
-        names = numbered_repeats(_column(contents, index).tolist())
-        place = {str(name): column for column, name in enumerate(names)}
-        kept = [place.get(name) for name in preparation.names.tolist()]
-        frame = index.rpartition("/")[0]
-        for path in contents.vectors if None not in kept else ():
-            if path.rpartition("/")[0] == frame and path != index:
-                found[f"var{path.removeprefix(frame)}"] = _column(contents, path)[np.array(kept)]
-    return found
+            _copy(contents, path, slice(None), file["obs"], f"{name}.1")  # The name is taken.
+    index = contents.column_names.get(
+        "X" if contents.preparation else reading.matrix_path or "", ""
+    )
+    names = numbered_repeats(contents.vectors[index].whole().tolist()) if index else []
+    place = {name: column for column, name in enumerate(names)}
+    kept = [place.get(name) for name in preparation.names.tolist()]
+    for path in contents.vectors if None not in kept else ():
+        frame, _, name = path.rpartition("/")
+        if frame == index.rpartition("/")[0] and path != index:
+            _copy(contents, path, kept, file["var"], name)
 
 
-def _column(contents: Contents, path: str) -> Array:
-    """Read plain numbers as they are, and anything else as text."""
-    frame, _, name = path.rpartition("/")
-    with hdf5.reading(contents.path) as file:
-        node: Any = file[frame][name]
-        is_coded = "categories" in getattr(node, "attrs", ()) or f"uns/{name}_categories" in file
-        if hasattr(node, "dtype") and node.dtype.kind in NUMBER_KINDS and not is_coded:
-            return node[()]
-    vector = contents.vectors[path]
-    return vector.read(slice(0, vector.length)).texts()
+def _copy(contents: Contents, path: str, rows: Any, frame: h5py.Group, name: str) -> None:
+    frame.attrs["column-order"] = [*frame.attrs["column-order"], name]
+    with hdf5.reading(contents.path) as source:
+        folder, _, own_name = path.rpartition("/")
+        node = source[folder][own_name]
+        if isinstance(node, h5py.Group):  # categories, or values of which some are missing
+            source.copy(node, frame, name)
+            for member in {"codes", "values", "mask"}.intersection(node):
+                del frame[name][member]
+                hdf5.write_tree(frame[name], {member: hdf5.read_node(node[member])[rows]})
+            return
+        # Old files keep a column's categories elsewhere.
+        is_coded = (
+            "categories" in getattr(node, "attrs", ()) or f"uns/{own_name}_categories" in source
+        )
+        is_plain = node.dtype.kind in NUMBER_KINDS and not is_coded
+        values = node[()] if is_plain else contents.vectors[path].whole()
+    hdf5.write_tree(frame, {name: values[rows]})

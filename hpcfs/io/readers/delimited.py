@@ -63,8 +63,10 @@ def read_delimited(path: Path, request: Request) -> Sheet:
     """Read a whole file, with the first of the likely quotes under which it is a table."""
     data, encoding = decoding.read_utf8(path, request)
     data, separator = dialects.with_separator(data, request)
-    if separator == dialects.FIRST_SPACE:
-        return _labelled_lines(path, data).in_encoding(encoding, request)
+    if separator in (dialects.FIRST_SPACE, dialects.WHOLE_LINES):
+        return _labelled_lines(path, data, separator == dialects.FIRST_SPACE).in_encoding(
+            encoding, request
+        )
     refusals = []
     for quote in dialects.likely_quotes(data, separator):
         try:
@@ -75,16 +77,18 @@ def read_delimited(path: Path, request: Request) -> Sheet:
     raise refusals[0]
 
 
-def _labelled_lines(path: Path, data: decoding.Content) -> Sheet:
+def _labelled_lines(path: Path, data: decoding.Content, has_labels: bool) -> Sheet:
     """Read lines of a label, a space and a text. As fastText writes them, a label may be absent."""
     lines = pl.Series(str(data, "utf-8").split("\n")).str.strip_chars()
-    label = r"^(?:__label__(\S+)\s*)?" if data.find(b"__label__") >= 0 else r"^(\S*)\s*"
+    is_plain = has_labels and data.find(b"__label__", 0) < 0
+    label = r"^(\S*)\s*" if is_plain else r"^(?:__label__(\S+)\s*)?"
     frame = frame_of([lines.str.extract(label), lines.str.replace(label, "")])
     for row in frame["1"].str.contains("__label__", literal=True).arg_true()[:1]:
         raise InputError(f"{path}, line {row + 1}: give each line one label, at its start")
     learnt = {"separator": dialects.FIRST_SPACE}
     sheet = Sheet(path, ["label", "text"], frame, lambda r: f"{path}, line {r + 1}", learnt=learnt)
-    return sheet.noting("Each line is a label and then a text.").without_rows(lines == "")
+    form = "a label and then a text" if has_labels else "a text; see `separator=first-space`"
+    return sheet.noting(f"Each line is {form}.").without_rows(lines == "")
 
 
 def _table(file: _File, request: Request) -> Sheet:
@@ -218,10 +222,12 @@ def _regular(file: _File, skip: int, width: int) -> bytes:
             is_remark = len(row) == 1 < width - 1 and " " in row[0]
             if not is_remark and (remark or len(row) < width or any(row[width:])):
                 at, count = remark or (line, len(row))
-                other = f"`separator={dialects.FIRST_SPACE if file.separator == ' ' else ''}`"
+                other = "`separator=` if the cells are split wrongly"
+                if file.separator == " ":
+                    other = "`separator=first-space` if each line is a label and then a text"
                 raise InputError(
                     f"{file.path}, line {at}: expected {width} cells and found {count}; "
-                    f"repair the line, or give {other} if the cells are split wrongly"
+                    f"repair the line, or give {other}"
                 )
             remark = remark or ((line, 1) if is_remark else None)
         writer.writerow([""] * width if is_comment else (row + [""] * width)[:width])

@@ -11,6 +11,8 @@ from hpcfs.io.readers.request import USUAL_NAMES, Request
 
 FIRST_SPACE = "first-space"
 """The separator of lines that hold a label and then a text."""
+WHOLE_LINES = "\x1e"
+"""That of lines to predict, which hold a text alone."""
 
 _SPELT = {"tab": "\t", "\\t": "\t", "space": " "}
 _EXCEL_HINT = re.compile(rb'"?sep=([,;|\t])"?[,;\t]*\r?\n')
@@ -57,9 +59,12 @@ def _sniff(data: Content, request: Request) -> str:
     head = data[: data.find(b"\n", _SNIFFED_BYTES) + 1 or len(data)].decode()
     lines = [line for line in head.splitlines() if line.strip() and not line.startswith("#")]
     trained = _SPELT.get(trained := request.inherited.separator or "", trained)
-    if _start_with_labels(lines, trained == FIRST_SPACE):
+    if _start_with_labels(lines):
         return FIRST_SPACE
-    lines, trained = lines[:_SNIFFED_LINES] or head.splitlines(), trained.replace(FIRST_SPACE, "")
+    lines = lines[:_SNIFFED_LINES] or head.splitlines()
+    if trained == FIRST_SPACE and not re.match(r'\w*([,;]\S|\t|$)|"', lines[0] if lines else ""):
+        return WHOLE_LINES
+    trained = trained.replace(FIRST_SPACE, "")
     sample = "\n".join(line[:_SNIFFED_BYTES] for line in lines)
     name = lines[0].strip(' "') if lines and (request.wants_documents or request.like) else ""
     if name and (key(name) in request.expected or name.lower() in USUAL_NAMES):
@@ -86,7 +91,7 @@ def _sniff(data: Content, request: Request) -> str:
     return min(best, key="\t;| ,".find)  # A comma is the likeliest of them to be inside the cells.
 
 
-def _start_with_labels(lines: list[str], as_in_training: bool) -> bool:
+def _start_with_labels(lines: list[str]) -> bool:
     """Tell whether lines hold a label, a space, and a text of any length."""
     if any(line.startswith("__label__") for line in lines[:2]):
         return True
@@ -98,4 +103,4 @@ def _start_with_labels(lines: list[str], as_in_training: bool) -> bool:
     named = [label for label in labels if not label.isdigit()]
     is_word = any(label.lower() in words or re.fullmatch("[A-Z][a-z]+", label) for label in named)
     is_ragged = len({len(row) for row in rows}) > 3 and any(map(str.isalpha, words))
-    return as_in_training or (is_ragged and 2 * len(labels) <= len(rows) and not is_word)
+    return is_ragged and 2 * len(labels) <= len(rows) and not is_word

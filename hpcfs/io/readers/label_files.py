@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from tokenize import TokenError
 from typing import NamedTuple
@@ -13,14 +14,15 @@ import polars as pl
 
 from hpcfs.core.arrays import numbers_as_text
 from hpcfs.core.errors import InputError
-from hpcfs.data.names import listing
+from hpcfs.data.names import key, listing
 from hpcfs.data.options import Reading
+from hpcfs.data.preparation import Preparation
 from hpcfs.io.readers import cells
 from hpcfs.io.readers.decoding import head_of, read_utf8
 from hpcfs.io.readers.delimited import read_delimited
 from hpcfs.io.readers.request import LABEL_NAMES, USUAL_NAMES, Request, bare, usual
 from hpcfs.io.readers.roles import Roles
-from hpcfs.io.readers.sheets import Sheet
+from hpcfs.io.readers.sheets import Sheet, positions
 
 
 class LabelFile(NamedTuple):
@@ -51,23 +53,32 @@ class LabelFile(NamedTuple):
         roles = Roles(sheet, Request(Reading(id="0", label=label, kind="table"))).with_label()
         if "label" not in roles.places:
             raise InputError(f"{sheet.source}: give `label=`, one of {listing(sheet.names[1:])}")
-        ids, labels = (cells.tidy(sheet.text(at)).to_list() for at in (0, *roles.places["label"]))
+        # The header counts as a row too, in case it was one.
+        places = 0, *roles.places["label"]
+        ids, labels = ([*cells.tidy(sheet.text(at)), sheet.names[at]] for at in places)
+        ids, labels = (ids, labels) if sheet.named else (ids[:-1], labels[:-1])
         if len(set(zip(ids, labels, strict=True))) > len(set(ids)):
             raise InputError(f"{sheet.source} gives one id several labels; keep one line for each")
         return cls(sheet.source, labels, ids)
 
     def fits(self, count: int, ids: list[str] | None) -> bool:
         """Tell whether these are the labels of some rows, by their ids or else by their number."""
-        return not set(self.ids).isdisjoint(ids) if self.ids and ids else len(self.labels) == count
+        if self.ids and ids:
+            return not set(self.ids).isdisjoint(ids)
+        own = [name for name in self.ids or () if name.isdecimal()]
+        is_numbered = own in (positions(count), positions(count + 1)[1:])  # as by pandas, or by R
+        return is_numbered if self.ids else len(self.labels) == count
 
     def of_rows(self, count: int, ids: list[str] | None, source: Path) -> list[str]:
         """Return each row's label, which is "" for an id that the file lacks."""
         if self.fits(count, ids):
             by_id = dict(zip(self.ids or (), self.labels, strict=False))
-            return [by_id.get(name, "") for name in ids] if by_id and ids else self.labels
+            wanted = ids or filter(str.isdecimal, by_id)
+            return [by_id.get(name, "") for name in wanted] if by_id else self.labels
         cause = f"{len(self.labels):,} entries, and {source} has {count:,} rows; each row needs one"
-        if self.ids and ids:
-            cause = f"ids such as {self.ids[0]!r}, and {source} such as {ids[0]!r}; see `id=`"
+        if self.ids:
+            theirs = f"such as {ids[0]!r}; see `id=`" if ids else "none; list only labels, in order"
+            cause = f"ids such as {self.ids[0]!r}, and {source} has {theirs}"
         raise InputError(f"{self.path} has {cause}")
 
 
@@ -80,21 +91,37 @@ def _array_of_labels(path: Path) -> list[str]:
 
 def labelled(sheet: Sheet, request: Request) -> tuple[Sheet, Request]:
     """Follow `transpose=` and `labels=`, whose labels become a column that the request names."""
-    given, turn = request.given, request.option("transpose")
-    if not given.labels:
-        return sheet.transposed() if turn else sheet, request
-    width, height = len(sheet.names) - cells.has_words(sheet.column(0)), sheet.frame.height
-    file = LabelFile.read(given.labels, given, (width, height))
-    given = replace(given, label=None)
-    if turn is None and file.fits(width, sheet.names if sheet.named else None):
+    given, turn = request.given, request.given.transpose
+    if turn is None and request.inherited.transpose:  # unless training's features head the columns
+        turn = not sheet.named or request.expected.isdisjoint(map(key, sheet.names[1:]))
+    if not (given.labels or turn):
+        return sheet, request
+    height, samples = sheet.frame.height, sheet.samples(given.ignore_column)
+    file = given.labels and LabelFile.read(given.labels, given, (len(samples), height))
+    if file and turn is None and file.fits(len(samples), sheet.names if sheet.named else None):
         turn = not file.fits(height, sheet.text(0).to_list())
-    sheet = sheet.transposed() if turn else sheet
-    at = Roles(sheet, replace(request, given=given)).places.get("id")
-    if not at and file.ids and file.fits(0, sheet.text(0).to_list()):
-        at, given = [0], replace(given, id=sheet.names[0])
-    ids = cells.tidy(sheet.text(*at)).to_list() if at else None
+    if turn:
+        rows_ignored = [name for name in given.ignore_column if name not in sheet.names[1:]]
+        sheet, given = sheet.transposed(samples), replace(given, ignore_column=tuple(rows_ignored))
+    if file:
+        sheet, given = _with_labels(sheet, file, replace(given, label=None), request.like)
+    return sheet, replace(request, given=given)
+
+
+def _with_labels(
+    sheet: Sheet, file: LabelFile, given: Reading, like: Preparation | None
+) -> tuple[Sheet, Reading]:
+    """Match the file's ids with the sheet's, or with any column of words that has them."""
+    ids, own = None, Roles(sheet, Request(given, like)).places.get("id", [])
+    worded = (at for at, column in enumerate(sheet.frame) if cells.has_words(column))
+    for at in chain(own, () if given.id else worded) if file.ids else ():
+        found = cells.tidy(sheet.text(at)).to_list()
+        ids = found if at in own else ids
+        if file.fits(0, found):
+            ids, given = found, replace(given, id=sheet.names[at])
+            break
     labels = pl.Series(file.of_rows(sheet.frame.height, ids, sheet.source), dtype=pl.String)
-    own = [sheet.names[p] for p in usual(LABEL_NAMES, sheet.names, range(len(sheet.names)))]
+    others = [sheet.names[p] for p in usual(LABEL_NAMES, sheet.names, range(len(sheet.names)))]
     sheet = sheet.with_column("label" if sheet.named else str(len(sheet.names)), labels)
-    given = replace(given, label=sheet.names[-1], ignore_column=(*given.ignore_column, *own))
-    return sheet.noting(f"Labels: from {file.path}."), replace(request, given=given)
+    given = replace(given, label=sheet.names[-1], ignore_column=(*given.ignore_column, *others))
+    return sheet.noting(f"Labels: from {file.path}."), given

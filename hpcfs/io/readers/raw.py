@@ -67,7 +67,10 @@ def _examine(family: str, paths: Sequence[Path], request: Request) -> Dataset | 
     is_jsonl = family == "file" and format_of(paths[0]) == "JSON Lines"
     if is_jsonl and not is_whole and (plan := jsonl.jsonl_plan(paths, request)):
         return plan
-    files = _Files(Path(os.path.commonpath([path.absolute() for path in paths])), request)
+    root = Path(os.path.commonpath([path.absolute().parent for path in paths]))
+    while "=" in root.name and paths[0].suffix == ".parquet":  # a partition that all files share
+        root = root.parent
+    files = _Files(root, request)
     sheet = read_example(paths[0]) if family == "example" else files.read(paths[0])
     if not is_whole and (roles := Roles.of_documents(sheet, request)):
         return files.plan(sheet, roles, paths[1:])

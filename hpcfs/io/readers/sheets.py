@@ -1,5 +1,6 @@
 """The cells of a file, whatever its format, before any column has a meaning."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ import polars as pl
 
 from hpcfs.core.errors import InputError
 from hpcfs.data.names import key, listing, numbered_repeats
+from hpcfs.io.readers.cells import has_words
 from hpcfs.io.readers.decoding import about_encoding
 from hpcfs.io.readers.request import Request
 
@@ -96,11 +98,23 @@ class Sheet:
             )
         return replace(self, names=first.names, frame=frame_of([*map(self.column, order)]))
 
-    def transposed(self) -> "Sheet":
-        """Turn rows into columns. A first column of words names them, and the header gives ids."""
-        named = bool(self.text(0).str.contains(r"[\p{L}--[eE]]").any())
+    def samples(self, ignored: Sequence[str]) -> list[int]:
+        """Return the columns that would be rows: not the features' names, nor their annotations."""
+        first, *others = (re.sub(r"\d", "", name) for name in self.names)
+        has_numbers = self.named and first not in others and self.column(0).is_unique().all()
+        worded = [has_words(column) for column in self.frame]
+        places = range(has_numbers or worded[0], len(worded))
+        return [
+            p for p in places if self.names[p] not in ignored and (all(worded) or not worded[p])
+        ]
+
+    def transposed(self, samples: list[int]) -> "Sheet":
+        """Turn some columns into rows. The first may name the features, and the header the rows."""
+        if not samples:
+            raise InputError(f"{self.source} has no column of values; give `transpose=False`")
+        named = samples[0] > 0
         names = self.text(0).to_list() if named else positions(self.frame.height)
-        cells = pl.concat([self.text(place) for place in range(named, len(self.names))])
+        cells = pl.concat([self.text(place) for place in samples])
         # Thousands of rows become columns, so those of plain numbers are parsed all at once.
         numbers, shape = cells.cast(pl.Float64, strict=False), (-1, self.frame.height)
         is_plain = ((numbers.is_not_null() | (cells == "")).to_numpy()).reshape(shape).all(axis=0)
@@ -110,10 +124,11 @@ class Sheet:
             for at, plain in enumerate(np.atleast_1d(is_plain))
         ]
         if self.named:
-            names, columns = ["Unnamed: 0", *names], [pl.Series(self.names[named:]), *columns]
-        where, learnt = f"{self.source}, column {{}}".format, self.learnt | {"transpose": True}
-        sheet = Sheet(self.source, names, frame_of(columns), lambda row: where(row + named + 1))
-        notes = (*self.notes, "Transposed, so that each column of the file is a row.", *sheet.notes)
+            names, columns = ["id", *names], [pl.Series(self.names).gather(samples), *columns]
+        where = f"{self.source}, column {{}}".format
+        sheet = Sheet(self.source, names, frame_of(columns), lambda row: where(samples[row] + 1))
+        note = f"Transposed: {len(samples):,} of the file's {len(self.names):,} columns are rows."
+        learnt, notes = self.learnt | {"transpose": True}, (*self.notes, note, *sheet.notes)
         return replace(sheet, named=named or self.named, notes=notes, learnt=learnt)
 
 

@@ -62,7 +62,9 @@ def table_of(sheet: Sheet, roles: Roles, request: Request) -> Dataset:
     at = roles.places.get("label")
     column = sheet.text(*at, option="label") if at else pl.repeat("", len(X), eager=True)
     labels, codes = cells.factorise(column)
-    classes = Classes.of(strings(labels.replace("?", "").to_list()), World())
+    # A number such as 0 or -1 may be a class, though it stands for a missing feature.
+    absent = ["?", *(code for code in request.option("missing") if not missing_numbers([code]))]
+    classes = Classes.of(strings(labels.set(labels.is_in(absent), "").to_list()), World())
     classes = replace(classes, y=classes.y[codes])
     digests = _digests(X, preparation, sheet, set(places))
     notes += [] if request.like else doubts(X, classes, preparation)
@@ -133,7 +135,9 @@ class _Written:
         """Tell whether at least half the cells that are not missing hold numbers."""
         fit = cells.fits(self.cleaned, "point") | cells.fits(self.cleaned, "comma")
         rows = np.bincount(self.codes)
-        return bool(2 * rows[fit.to_numpy()].sum() >= rows[self.present.to_numpy()].sum())
+        return bool(
+            2 * rows[(fit & self.present).to_numpy()].sum() >= rows[self.present.to_numpy()].sum()
+        )
 
     def as_numbers(self, given: str | None, usual: str, doubtful: str) -> pl.Series:
         """Return the numbers, by the mark that is given, or that the cells show, or the usual."""

@@ -44,6 +44,8 @@ def read_parquet(path: Path, _: Request) -> Sheet:
 
 def _from_arrow(cells: Any, kind: Any) -> pl.Series:
     """Return a column as numbers or text. `kind` is what Hugging Face says of it, if anything."""
+    if "arrow.uuid" in str(cells.type):
+        return pl.Series([cell and str(cell) for cell in cells.to_pylist()], dtype=pl.String)
     cells = cells.cast(getattr(cells.type, "storage_type", cells.type))
     column = pl.Series(cells.cast("float64") if str(cells.type).startswith("decimal") else cells)
     if isinstance(kind, dict) and kind.get("_type") == "ClassLabel":

@@ -1,20 +1,18 @@
 """Dataset files: HDF5 in the AnnData layout, with the preparation in `uns/hpcfs`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import h5py
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Array, Strings
+from hpcfs.core.arrays import Array, strings
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.options import Kind
 from hpcfs.data.preparation import Preparation
-from hpcfs.data.provenance import Provenance
 from hpcfs.io.store import hdf5
-from hpcfs.io.store.hdf5 import Tree
 from hpcfs.io.store.header import Header, header_of, missing_provenance, read_header, write_header
 from hpcfs.io.store.records import from_tree, to_tree
 from hpcfs.io.store.results import read_result
@@ -35,11 +33,11 @@ PART_ITEMS = 1 << 21
 
 
 def write_dataset(
-    path: Path, header: Header, dataset: Dataset, world: World, annotations: Tree | None = None
+    path: Path, header: Header, dataset: Dataset, world: World, finish: Callable[..., Any] = bool
 ) -> None:
     """Store the blocks of all ranks. Collective: rank 0 writes, a bounded part at a time.
 
-    `annotations` are more columns for `obs` and `var`, by their paths.
+    Rank 0 then gives the open file to `finish`, which may add to it.
     """
     sizes = world.stack(np.array([dataset.n_rows, dataset.X.size], np.int64))
     arrays = _row_arrays(dataset, int(sizes[: world.rank, 1].sum()), world)
@@ -49,8 +47,7 @@ def write_dataset(
             write_header(file, header)
             _lay_out(file, dataset, *sizes.sum(axis=0).tolist())
             _fill(file, parts)
-            for name, values in (annotations or {}).items():
-                _annotate(file, name, values)
+            finish(file)
 
     world.write_on_root(_parts(arrays), write)
 
@@ -81,18 +78,18 @@ def preparation_of(file: h5py.File) -> Preparation:
     return preparation
 
 
-def provenance_of(file: h5py.File) -> Provenance:
-    """Return the provenance in a dataset file that another program has saved again."""
-    name = f"{ABOUT}/provenance"
-    return from_tree(hdf5.read_tree({name: file[name]})[name], Provenance) if name in file else ()
+def kept_by_anndata(file: h5py.File) -> Preparation | None:
+    """Return what still holds of a dataset file that anndata has saved again.
 
-
-def categories_of(file: h5py.File) -> dict[str, Strings]:
-    """Return the categories in such a file by their columns' names, as columns may have moved."""
-    if f"{ABOUT}/{CATEGORICAL}" not in file:
-        return {}
-    names, values = (hdf5.read_tree(file[ABOUT][entry]) for entry in (CATEGORICAL, "categories"))
-    return {name: values[place] for place, name in names.items()}
+    Its columns may have moved, so the result has only the categorical ones, with their names.
+    """
+    if ABOUT not in file:
+        return None
+    wanted = {"reading", "provenance", "categories", CATEGORICAL}.intersection(file[ABOUT])
+    tree = {name: hdf5.read_node(file[ABOUT][name]) for name in wanted}
+    names = tree.pop(CATEGORICAL, {})
+    tree["categories"] = {str(j): tree["categories"][place] for j, place in enumerate(names)}
+    return from_tree(tree | {"kind": "table", "names": strings(names.values())}, Preparation)
 
 
 def _row_arrays(dataset: Dataset, first_value: int, world: World) -> dict[str, Array]:
@@ -154,18 +151,6 @@ def _lay_out(file: h5py.File, dataset: Dataset, n_rows: int, n_values: int) -> N
     names = dataset.preparation.names
     about[CATEGORICAL] = {str(j): names[j] for j in dataset.preparation.categories}
     hdf5.write_tree(file, {"uns": {"hpcfs": about}})
-
-
-def _annotate(file: h5py.File, path: str, values: Array) -> None:
-    frame, name = file[path.partition("/")[0]], path.partition("/")[2]
-    frame.attrs["column-order"] = [*frame.attrs["column-order"], name]
-    if values.dtype.kind == "T":
-        categories = np.unique(values[values != ""])
-        codes = np.where(values == "", -1, np.searchsorted(categories, values)).astype(np.int32)
-        _group(frame, name, "categorical").attrs["ordered"] = False
-        hdf5.write_tree(frame[name], {"categories": categories, "codes": codes})
-    else:
-        hdf5.write_tree(frame, {name: values})
 
 
 def _group(parent: h5py.Group, name: str, encoding: str) -> h5py.Group:

@@ -1,6 +1,7 @@
 """Genes in rows, files of labels, raw counts and AnnData's annotations."""
 
 import gzip
+from dataclasses import replace
 from pathlib import Path
 
 import anndata
@@ -43,7 +44,14 @@ def assert_is_the_table(found):
 
 def cells_file(path="cells.h5ad", X=COUNTS):
     obs = {"type": pd.Categorical(TYPES), "depth": COUNTS.sum(axis=1), "label": list("xy") * 6}
-    var = pd.DataFrame({"length": range(5), "chromosome": list("1X122")}, GENES)
+    var = pd.DataFrame(
+        {
+            "length": range(5),
+            "exons": pd.array([1, None, 3, 4, 5], "Int64"),
+            "arm": pd.Categorical([2, 1, 10, 2, 1], ordered=True),
+        },
+        GENES,
+    )
     anndata.AnnData(sparse.csr_matrix(X, dtype=float), pd.DataFrame(obs, CELLS), var).write(path)
     return path
 
@@ -63,8 +71,31 @@ def test_ids_that_a_file_of_labels_lacks_have_no_label_and_other_ids_are_refused
         -1,
         -1,
     ]
-    assert "such as 'other0'" in refusal(path, labels=write("y.csv", "other0,a\nother1,b\n"))
+    assert "such as 'other" in refusal(path, labels=write("y.csv", "other0,a\nother1,b\n"))
     assert "several labels" in refusal(path, labels=write("y.csv", as_csv([*BY_ID, ("c0", "x")])))
+
+
+def test_ids_are_matched_in_any_column_and_never_passed_over():
+    path = write("y.csv", as_csv(BY_ID))
+    assert_is_the_table(
+        read(write("t.csv", as_csv(row[1:] + row[:1] for row in UPRIGHT)), labels=path)
+    )
+    np.save("X.npy", COUNTS)
+    for nameless in ("X.npy", write("t.csv", as_csv(row[1:] for row in UPRIGHT))):
+        assert "has none; list only labels" in refusal(nameless, labels=path)
+        pd.Series(TYPES, name="type").to_csv("numbered.csv")
+        found = read(nameless, labels=Path("numbered.csv")).classes
+        assert found.names[found.y].tolist() == TYPES
+
+
+def test_genes_may_have_numbers_and_annotations_and_later_data_may_be_upright():
+    rows = [[7000 + n, "words", n + 50, *row[1:]] for n, row in enumerate(SIDEWAYS)]
+    rows[0][:3] = "gene", "about", "Length"
+    labels = write("y.txt", LABEL_FILES["lines"])
+    found = read(write("t.csv", as_csv(rows)), labels=labels, ignore_column=["Length"])
+    assert (names(found)[0], found.X.tolist()) == ("7001", COUNTS.tolist())
+    like = read(write("t.csv", as_csv(SIDEWAYS)), labels=labels).preparation
+    assert read(write("new.csv", as_csv(UPRIGHT)), like=like).X.tolist() == COUNTS.tolist()
 
 
 def test_a_row_of_labels_is_found_once_the_table_is_transposed():
@@ -82,11 +113,14 @@ def test_a_square_matrix_is_transposed_on_request():
 
 @pytest.mark.parametrize("genes", ["features.tsv.gz", "genes.tsv"])
 def test_a_cell_ranger_folder(genes):
-    listed = "".join(f"{gene}\t{gene.lower()}\tGene Expression\n" for gene in GENES).encode()
+    listed = "".join(f"ENS{gene}\t{gene}\tGene Expression\n" for gene in GENES).encode()
     write(f"run/{genes}", gzip.compress(listed) if genes.endswith("gz") else listed)
     write("run/barcodes.tsv", "\n".join(CELLS))
     io.mmwrite("run/matrix.mtx", sparse.coo_array(COUNTS.T))
-    assert_is_the_table(read("run", labels=write("y.csv", as_csv(BY_ID))))
+    found = read("run", labels=write("y.csv", as_csv(BY_ID)))
+    assert_is_the_table(found)
+    by_id = replace(found.preparation, names="ENS" + found.preparation.names)
+    assert names(read("run", like=by_id)) == by_id.names.tolist()
 
 
 @pytest.mark.parametrize("kind", ["text", "table"])
@@ -96,7 +130,9 @@ def test_counts_are_normalized_once_and_later_data_follows(cli, kind):
     cli.json("prepare", *source, "--normalize", "counts", "-o", "d.h5")
     cli.json("prepare", "d.h5", "--normalize", "counts", "-o", "again.h5")
     cli.json("prepare", cells_file("deep.h5ad", 10 * COUNTS), "--like", "d.h5", "-o", "like.h5")
-    for name in ("d.h5", "again.h5", "like.h5"):
+    anndata.read_h5ad("d.h5").write("saved.h5ad")
+    cli.json("prepare", "saved.h5ad", "--like", "d.h5", "-o", "saved.h5")
+    for name in ("d.h5", "again.h5", "like.h5", "saved.h5"):
         np.testing.assert_allclose(sparse.csr_array(read(name).X).toarray(), NORMALIZED)
     logged = cells_file("logged.h5ad", NORMALIZED)
     assert "logarithms" in cli.refusal("prepare", logged, "--like", "d.h5", "-o", "x.h5")
@@ -105,7 +141,7 @@ def test_counts_are_normalized_once_and_later_data_follows(cli, kind):
 
 @pytest.mark.parametrize("excluded", ["RP*", "genes.txt"])
 def test_features_are_excluded_by_a_pattern_or_a_file(cli, excluded):
-    write("genes.txt", "rpl3\r\nRPS6\r\nABSENT\r\n")
+    write("genes.txt", "rpl3\r\nRPS*\r\nABSENT\r\n")
     select = "select", cells_file(), "--label", "type", "-k", 5, "-o", "s.h5", "--exclude"
     assert sorted(cli.json(*select, excluded)["features"]) == ["ACTB", "CD3E", "MS4A1"]
     assert "no feature named 'MT-*'" in cli.refusal(*select, "MT-*")
@@ -125,7 +161,7 @@ def test_a_cut_file_keeps_its_annotations_and_cells_are_not_documents(cli):
     chosen = cli.json("show", "s.h5")["features"]
     cli.json("export", *source, "--features", "s.h5", "-o", "cut.h5ad")
     cut, whole = anndata.read_h5ad("cut.h5ad"), anndata.read_h5ad("cells.h5ad")[:, chosen]
-    assert cut.var.to_dict() == whole.var.to_dict()
+    assert cut.var.to_dict() == whole.var.to_dict() and cut.var["arm"].cat.ordered
     assert cut.obs["label"].tolist() == cut.obs["type"].tolist() == TYPES
     assert cut.obs["label.1"].tolist() == whole.obs["label"].tolist()
     assert cut.obs["depth"].tolist() == COUNTS.sum(axis=1).tolist()

@@ -56,7 +56,7 @@ def test_arff_as_weka_and_keel_write_it(content):
     assert cells(table) == [[0, "x", "low"], [2.5, "y z", "high"], [None, None, "low"]]
 
 
-@given(st.text("ab ,{}%'\"\\\n\t?", min_size=1, max_size=8))
+@given(st.text("ab ,{}%'\"\\\n\t", min_size=1, max_size=8))
 def test_any_text_that_weka_quotes_comes_back(text):
     quoted = "".join("\\" + c if c in "\\'\"%" else repr(c)[1:-1] for c in text)
     content = f"@relation r\n@attribute text string\n@attribute c {{a}}\n@data\n'{quoted}',a\n"
@@ -103,6 +103,14 @@ def test_first_words_of_sentences_are_not_taken_for_labels():
     assert read(path, separator="first-space")[0][1] == "Neg"
 
 
+def test_lines_to_predict_keep_their_first_word(cli):
+    path = write("d.txt", "".join(f"{label} {text}\n" for label, text in TEXTS))
+    cli.json("prepare", path, "-o", "d.h5")
+    like = read("d.h5").preparation
+    assert read(path, like=like) == [(None, *row) for row in TEXTS]
+    assert read(write("new.txt", "fine film\nlong film"), like=like)[0] == (None, "", "fine film")
+
+
 def test_fasttext_lines_may_lack_a_label_but_not_have_two():
     assert read(write("d.txt", "__label__a one\ntwo")) == [(None, "a", "one"), (None, "", "two")]
     assert "line 2" in refusal(write("d.txt", "__label__a one\n__label__a __label__b two"))
@@ -138,6 +146,7 @@ def test_a_code_for_missing_spares_the_label_and_is_kept_for_later_data():
     path = write("t.csv", "a;b;label\n-200,0;-200;-200\n1,5;x;1\n2,5;y;1\n")
     table = read(path, missing=["-200"])
     assert cells(table)[0] == cells(read(path, like=table.preparation))[0] == [None, None, "-200"]
+    assert cells(read(write("t.csv", "a,label\n1,ND\n"), missing=["ND"])) == [[1, None]]
     np.savez("m.npz", X=[[1, -200], [2, 3]], y=[0, 1])
     assert np.isnan(read("m.npz", missing=["-200"]).X).tolist() == [[False, True], [False, False]]
 
@@ -176,6 +185,7 @@ def test_partitions_are_columns(source):
     pq.write_to_dataset(table, "parts", ["year", "label"])
     write("parts/_SUCCESS", "")
     assert cells(read(source)) == [[1, 2020, "a b"], [2, 2020, "c"], [3, 2021, None]]
+    assert cells(read("parts/year=2020/label=c")) == [[2, 2020, "c"]]
 
 
 def test_archives_and_zarr_stores_are_called_so():

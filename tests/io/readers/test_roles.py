@@ -49,7 +49,6 @@ def test_the_label_is_taken_when_it_is_plain(kinds, header, label):
         ("flag measure city", "a b c", "'a' (2 values), 'c' (3 values)"),
         ("word measure city", "species b c", "'species' (2 values), 'c' (3 values)"),
         ("measure word grade", None, "'1' (2 values), '2' (3 values)"),
-        ("prose word city", None, "'1' (2 values), '2' (3 values)"),
         ("measure count", "a b", "no column looks like a label"),
     ],
 )

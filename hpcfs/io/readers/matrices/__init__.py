@@ -90,7 +90,7 @@ class MatrixFiles:
         X, kind = self._matrix(block, start)
         digests = self._digests(block, X, parts)
         del block
-        steps = [source.contents.provenance for source in self._sources]
+        steps = [s.contents.kept.provenance for s in self._sources if s.contents.kept]
         if any(source.contents.seen for source in self._sources):
             seen = self._texts([s.contents.seen for s in self._sources], parts, "") != ""
             named = json.dumps({"output": str(self._sources[0].contents.path)})
@@ -178,9 +178,9 @@ def _least_bytes(source: Source) -> int:
 
 def _check_joinable(first: Source, other: Source) -> None:
     def meaning(source: Source) -> str:
-        own = source.contents.preparation
+        own = source.contents.kept
         own = own and replace(own, reading=Reading(normalize=own.reading.normalize), provenance=())
-        return fingerprint(source.names, own, source.contents.counts, source.contents.categories)
+        return fingerprint(source.names, own, source.contents.counts)
 
     widths = first.matrix.shape[1], other.matrix.shape[1]
     cause = "their columns differ in name or in order"

@@ -18,6 +18,7 @@ from hpcfs.io.store.schema import GROUP, LABEL
 from hpcfs.parallel.world import World
 
 USUAL_MATRICES = ("x", "data", "matrix", "features", "fea")
+_OTHER_GENE_NAMES = ("gene ids", "matrix/features/name")
 USUAL_LABELS = (*LABEL_NAMES, "y", "gnd", *LIKELY_LABEL_NAMES)
 
 
@@ -82,7 +83,7 @@ def choose(contents: Contents, request: Request, world: World) -> Source:
     note = f"Read {contents.path} as {contents.description}: {name} has {size}"
     note += ", transposed so that each row is an example" if turned else ""
     note += f"; labels from {origin}." if labels else "; no labels."
-    names = _column_names(contents, name, matrix.shape[1], world)
+    names = _column_names(contents, name, matrix.shape[1], request, world)
     return Source(contents, matrix, labels, ids, groups, names, reading, note)
 
 
@@ -121,10 +122,9 @@ def _from_file(contents: Contents, matrix: Stored, ids: Vector | None, reading: 
 
     assert reading.labels
     file = LabelFile.read(reading.labels, reading, matrix.shape)
-    if not (ids and file.ids):
-        return Coded(strings(file.labels))
-    own = ids.read(slice(0, ids.length)).texts().tolist()
-    return Coded(strings(file.of_rows(ids.length, own, contents.path)))
+    own = ids.whole().tolist() if ids and file.ids else None
+    count = next((n for n in matrix.shape if file.fits(n, own)), matrix.shape[0])
+    return Coded(strings(file.of_rows(count, own, contents.path)))
 
 
 def _named(contents: Contents, columns: list[str], reading: Reading, option: str) -> str | None:
@@ -188,16 +188,22 @@ def _are_positions(vector: Vector, rows: slice) -> bool:
     return np.array_equal(vector.read(rows).texts(), strings(np.arange(rows.start, rows.stop)))
 
 
-def _column_names(contents: Contents, matrix: str, width: int, world: World) -> Strings | None:
+def _column_names(
+    contents: Contents, matrix: str, width: int, request: Request, world: World
+) -> Strings | None:
     if contents.preparation or matrix not in contents.column_names:
         return None
     vector = contents.vectors[contents.column_names[matrix]]
+    # Cell Ranger's genes have ids and symbols, and training may have had the other.
+    for other in filter(None, map(contents.vectors.get, _OTHER_GENE_NAMES)):
+        if request.like and np.isin(request.like.names[:1], world.on_root(other.whole)).any():
+            vector = other
     if vector.length != width:
         raise InputError(f"{contents.path} has {vector.length:,} names for {width:,} columns")
     with world.together():
         if _are_positions(vector, slice(0, 1)) and _are_positions(vector, slice(0, width)):
             return None
-        return strings(numbered_repeats(vector.read(slice(0, width)).texts().tolist()))
+        return strings(numbered_repeats(vector.whole().tolist()))
 
 
 def _short(name: str) -> str:

@@ -31,7 +31,7 @@ class Columns(NamedTuple):
 def plan_columns(source: Source, request: Request) -> Columns:
     """Follow `kind`, `ignore_column` and `categorical`, or else the training data."""
     own, reading, like = source.contents.preparation, source.reading, request.like
-    whole = own or _preparation(source, like)
+    whole, stored = own or _preparation(source, like), source.contents.kept
     names = whole.names
     listed = names.tolist() if reading.ignore_column or reading.categorical else []
     ignored = find_all(reading, "ignore_column", listed, source.contents.path)
@@ -60,6 +60,7 @@ def plan_columns(source: Source, request: Request) -> Columns:
         return int(np.searchsorted(kept, column))
 
     done = own.reading if own else replace(reading, ignore_column=(), categorical=())
+    done = replace(done, normalize=stored.reading.normalize if stored else None)
     left_out, coded = names[ignored].tolist(), names[encoded].tolist()
     done = replace(done, ignore_column=(*done.ignore_column, *left_out))
     done = replace(done, categorical=(*done.categorical, *coded))
@@ -76,7 +77,8 @@ def _preparation(source: Source, like: Preparation | None) -> Preparation:
     contents, first = source.contents, source.contents.first_index or 0
     if like and not like.named and like.reading.header is None:  # as training numbered them
         first = min(map(int, [like.names[0], *like.reading.ignore_column]))
-    named, own = source.names is not None, contents.categories
+    named, kept = source.names is not None, contents.kept
+    own = {kept.names[j]: values for j, values in kept.categories.items()} if kept else {}
     width = source.matrix.shape[1]
     names = strings(first + np.arange(width)) if source.names is None else source.names
     categories = {j: own[name] for j, name in enumerate(names if own else ()) if name in own}

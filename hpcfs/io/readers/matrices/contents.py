@@ -13,7 +13,6 @@ from scipy import sparse
 from hpcfs.core.arrays import Array, Ints, Strings, numbers_as_text, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.preparation import Preparation
-from hpcfs.data.provenance import Provenance
 from hpcfs.parallel.world import World
 
 LONGEST_SIDE = 2**31 - 1
@@ -60,6 +59,9 @@ class Vector(NamedTuple):
     def of(cls, whole: Coded) -> Self:
         return cls(len(whole.spellings if whole.codes is None else whole.codes), whole.take)
 
+    def whole(self) -> Strings:
+        return self.read(slice(0, self.length)).texts()
+
 
 @dataclass(frozen=True)
 class Stored(ABC):
@@ -103,11 +105,11 @@ class Contents:
     """It and the fields below it are found only in dataset files."""
     counts: bool = False
     digests: Stored | None = None
-    provenance: Provenance = ()
-    categories: dict[str, Strings] = field(default_factory=dict)
+    kept: Preparation | None = None
+    """What holds of a dataset file even if anndata has saved it again."""
 
     def of_genes_by_cells(self, matrix: str, genes: str, barcodes: str) -> Self:
-        """Read these entries as Cell Ranger means them. Only the genes' ids are unique."""
+        """Read these entries as Cell Ranger means them."""
         turned = replace(self, matrices={matrix: self.matrices[matrix].transposed()}, frame=())
         named = replace(turned, row_names=barcodes, column_names={matrix: genes})
         return replace(named, description="Cell Ranger's output")

@@ -111,8 +111,7 @@ def _as_anndata(contents: Contents, file: h5py.File) -> Contents:
         row_names=index if index in vectors else None,
         column_names={matrix: name for matrix, name in names.items() if name in vectors},
         digests=digests,
-        provenance=datasets.provenance_of(file),
-        categories=datasets.categories_of(file),
+        kept=datasets.kept_by_anndata(file),
     )
 
 
@@ -139,6 +138,6 @@ def _as_dataset(contents: Contents, file: h5py.File) -> Contents:
         description="a dataset file",
         row_names=contents.row_names if about[NAMED_ROWS][()] else None,
         preparation=preparation,
-        provenance=preparation.provenance,
+        kept=preparation,
         counts=bool(about[HOLDS_COUNTS][()]),
     )

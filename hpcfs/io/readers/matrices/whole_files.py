@@ -115,7 +115,9 @@ def _load_cell_ranger(folder: Path) -> Iterator[tuple[str, Any]]:
             yield from _load_market(files[0])
         else:
             with opened(files[0]) as stream:
-                yield name, np.array([line.split()[0] for line in stream if line.strip()])
+                rows = [line.rstrip().split(b"\t")[:2] for line in stream if line.strip()]
+            yield name, np.array([row[-1] for row in rows])  # A gene has an id and then a symbol.
+            yield f"{name[:-1]} ids", np.array([row[0] for row in rows])
 
 
 def _sorted_out(arrays: Iterator[tuple[str, Any]]) -> tuple[dict[str, Any], dict[str, Coded]]:

@@ -110,7 +110,7 @@ def test_labels_must_be_given_and_fit(tmp_path):
     with pytest.raises(InputError, match=r"no labels .* for the 30 rows"):
         read(path)
     reading.labels.write_text("a\nb\n")
-    with pytest.raises(InputError, match=r"has 2 entries, and the matrix .* has 30 rows"):
+    with pytest.raises(InputError, match=r"has 2 entries, and .* has 30 rows"):
         read(path, labels=reading.labels)
 
 
