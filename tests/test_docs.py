@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import hpcfs
+from tests.matrix_files import counts, write_h5ad
 from tests.support import MPIEXEC, ROOT, corpus, launch, write_jsonl
 from tools import write_reference
 
@@ -46,6 +47,11 @@ def write_stand_ins(code, cli):
         for folder in (Path("papers", record["label"]), Path("new-papers")):
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"{record['id']}.txt").write_text(record["text"])
+    if "cells.h5ad" in code:
+        X, y = counts()
+        write_h5ad(
+            "cells.h5ad", 20 * X, {"cell_type": y}, ["RPL3", *map(str, range(1, X.shape[1]))]
+        )
     if "hpcfs run" not in code:  # The page takes up the results of an earlier job.
         Path("earlier.toml").write_text(JOB)
         for folder in sorted(set(re.findall(r"\b(results[\w/]*)/[\w*]+\.h5", code))):
@@ -57,7 +63,7 @@ def run_command(line, cli):
     if words[:2] == ["mpiexec", "-n"]:
         words, ranks = words[3:], int(words[2])
     assert words[0] == "hpcfs", f"neither an hpcfs command nor in NOT_RUN: {line}"
-    expanded = [sorted(Path().glob(word)) if "*" in word else [word] for word in words[1:]]
+    expanded = [sorted(Path().glob(word)) if "*." in word else [word] for word in words[1:]]
     outcome = cli(*(word for matches in expanded for word in matches), ranks=ranks)
     assert outcome.status == 0, f"{line}\n{outcome.out}{outcome.err}"
 

@@ -12,7 +12,6 @@
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from os.path import isfile
 from pathlib import Path
@@ -35,7 +34,7 @@ from hpcfs.io.paths import expand
 from hpcfs.io.readers import open_lazily, open_source
 from hpcfs.io.readers.matrices import MatrixFiles
 from hpcfs.io.readers.request import Request
-from hpcfs.io.store.header import read_header
+from hpcfs.io.store.header import header_or_none
 from hpcfs.models.model import Model
 from hpcfs.parallel import memory
 from hpcfs.parallel.memory import Need
@@ -143,12 +142,10 @@ def batches_for(
 def are_dataset_files(paths: Sequence[Path], world: World) -> bool:
     """Tell data that has been prepared from a source."""
 
-    def ask() -> bool:
-        with suppress(InputError):
-            return all(read_header(path, "dataset") for path in expand(paths))
-        return False
+    def is_one(path: Path) -> bool:
+        return (header := header_or_none(path)) is not None and header.kind == "dataset"
 
-    return world.on_root(ask)
+    return world.on_root(lambda: all(map(is_one, expand(paths))))
 
 
 def included_and_excluded(

@@ -24,9 +24,8 @@ def copy_annotations(source: Path, preparation: Preparation, file: h5py.File) ->
             _copy(contents, path, slice(None), file["obs"], name)
         elif not contents.preparation and name not in (reading.label, reading.group):
             _copy(contents, path, slice(None), file["obs"], f"{name}.1")  # The name is taken.
-    index = contents.column_names.get(
-        "X" if contents.preparation else reading.matrix_path or "", ""
-    )
+    matrix = "X" if contents.preparation else reading.matrix_path
+    index = contents.column_names.get(matrix or "", "")
     names = numbered_repeats(contents.vectors[index].whole().tolist()) if index else []
     place = {name: column for column, name in enumerate(names)}
     kept = [place.get(name) for name in preparation.names.tolist()]
@@ -48,9 +47,8 @@ def _copy(contents: Contents, path: str, rows: Any, frame: h5py.Group, name: str
                 hdf5.write_tree(frame[name], {member: hdf5.read_node(node[member])[rows]})
             return
         # Old files keep a column's categories elsewhere.
-        is_coded = (
-            "categories" in getattr(node, "attrs", ()) or f"uns/{own_name}_categories" in source
-        )
+        is_coded = "categories" in getattr(node, "attrs", ())
+        is_coded |= f"uns/{own_name}_categories" in source
         is_plain = node.dtype.kind in NUMBER_KINDS and not is_coded
         values = node[()] if is_plain else contents.vectors[path].whole()
     hdf5.write_tree(frame, {name: values[rows]})

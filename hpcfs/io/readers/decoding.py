@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 from isal import igzip, isal_zlib
 
-from hpcfs.core.errors import InputError
+from hpcfs.core.errors import InputError, JobError
 from hpcfs.io.readers.request import Request
 
 Content = bytes | mmap
@@ -190,3 +190,15 @@ def _codec(name: str) -> str:
 
 def _by_prefix(table: dict[bytes, Any], data: bytes) -> Any:
     return next((value for prefix, value in table.items() if data.startswith(prefix)), None)
+
+
+@contextmanager
+def refusing(path: Path, kind: str) -> Iterator[None]:
+    """Refuse the file if its library fails on it, as each does in many ways on damaged ones."""
+    try:
+        yield
+    except (InputError, JobError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in a Rust library is not an Exception.
+        cause = str(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__
+        raise InputError(f"{path} is damaged, or is not {kind} ({cause}); save it again") from None

@@ -64,9 +64,8 @@ def read_delimited(path: Path, request: Request) -> Sheet:
     data, encoding = decoding.read_utf8(path, request)
     data, separator = dialects.with_separator(data, request)
     if separator in (dialects.FIRST_SPACE, dialects.WHOLE_LINES):
-        return _labelled_lines(path, data, separator == dialects.FIRST_SPACE).in_encoding(
-            encoding, request
-        )
+        sheet = _labelled_lines(path, data, separator == dialects.FIRST_SPACE)
+        return sheet.in_encoding(encoding, request)
     refusals = []
     for quote in dialects.likely_quotes(data, separator):
         try:

@@ -103,7 +103,7 @@ class Sheet:
         first, *others = (re.sub(r"\d", "", name) for name in self.names)
         has_numbers = self.named and first not in others and self.column(0).is_unique().all()
         worded = [has_words(column) for column in self.frame]
-        places = range(has_numbers or worded[0], len(worded))
+        places = list(range(has_numbers or worded[0], len(worded)))
         return [
             p for p in places if self.names[p] not in ignored and (all(worded) or not worded[p])
         ]

@@ -134,10 +134,8 @@ class _Written:
     def is_numeric(self) -> bool:
         """Tell whether at least half the cells that are not missing hold numbers."""
         fit = cells.fits(self.cleaned, "point") | cells.fits(self.cleaned, "comma")
-        rows = np.bincount(self.codes)
-        return bool(
-            2 * rows[(fit & self.present).to_numpy()].sum() >= rows[self.present.to_numpy()].sum()
-        )
+        rows = pl.Series(np.bincount(self.codes))
+        return 2 * rows.filter(fit & self.present).sum() >= rows.filter(self.present).sum()
 
     def as_numbers(self, given: str | None, usual: str, doubtful: str) -> pl.Series:
         """Return the numbers, by the mark that is given, or that the cells show, or the usual."""

@@ -4,17 +4,16 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from hpcfs.core.errors import InputError, JobError
+from hpcfs.core.errors import InputError
 from hpcfs.data.names import listing, lookup
-from hpcfs.io.readers.decoding import is_compressed, opened
+from hpcfs.io.readers.decoding import is_compressed, opened, refusing
 from hpcfs.io.readers.layout import SAMPLE_ROWS, find_layout, sheet_of
 from hpcfs.io.readers.request import Request, find
 from hpcfs.io.readers.sheets import Sheet, frame_of, refuse_huge
@@ -27,7 +26,7 @@ def read_parquet(path: Path, _: Request) -> Sheet:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
-    with opened(path) as file, _refusing(path, "Parquet"):
+    with opened(path) as file, refusing(path, "Parquet"):
         data = pa.py_buffer(file.read()) if is_compressed(path) else pa.memory_map(str(path))
         parquet = ParquetFile(data, page_checksum_verification=True)
         refuse_huge(parquet.metadata.num_rows, parquet.metadata.num_columns, path)
@@ -59,7 +58,7 @@ def _from_arrow(cells: Any, kind: Any) -> pl.Series:
 
 def read_workbook(path: Path, request: Request) -> Sheet:
     """Read one sheet of an Excel or OpenDocument workbook."""
-    with _refusing(path, "an Excel workbook"):
+    with refusing(path, "an Excel workbook"):
         rows, name, names = _workbook_rows(path, request)
     top = next((at for at, row in enumerate(rows) if any(cell != "" for cell in row)), 0)
     sample = [[_as_text(cell).strip() for cell in row] for row in rows[top : top + SAMPLE_ROWS]]
@@ -128,15 +127,3 @@ def _as_text(cell: Any) -> str:
     if isinstance(cell, bool):
         return str(cell).lower()
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-
-@contextmanager
-def _refusing(path: Path, kind: str) -> Iterator[None]:
-    """Refuse the file if its library fails on it, as each does in many ways on damaged ones."""
-    try:
-        yield
-    except (InputError, JobError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # A panic in a Rust library is not an Exception.
-        cause = str(error).partition("\n")[0][:200].rstrip(".")
-        raise InputError(f"{path} cannot be read as {kind} ({cause}); save it again") from None

@@ -60,7 +60,7 @@ def test_arff_as_weka_and_keel_write_it(content):
 def test_any_text_that_weka_quotes_comes_back(text):
     quoted = "".join("\\" + c if c in "\\'\"%" else repr(c)[1:-1] for c in text)
     content = f"@relation r\n@attribute text string\n@attribute c {{a}}\n@data\n'{quoted}',a\n"
-    assert read(write("t.arff", content)) == [(None, "a", text)]
+    assert read(write("t.arff", content), text="text") == [(None, "a", text)]
 
 
 @pytest.mark.parametrize(

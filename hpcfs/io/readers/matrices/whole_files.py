@@ -12,9 +12,9 @@ import numpy as np
 from scipy import io, sparse
 
 from hpcfs.core.arrays import Array, numbers_as_text, strings
-from hpcfs.core.errors import InputError, JobError
+from hpcfs.core.errors import InputError
 from hpcfs.io.paths import files_under
-from hpcfs.io.readers.decoding import head_of, is_compressed, opened
+from hpcfs.io.readers.decoding import head_of, is_compressed, opened, refusing
 from hpcfs.io.readers.matrices.contents import (
     NUMBER_KINDS,
     Coded,
@@ -51,17 +51,11 @@ def _load_arrays(path: Path, form: str) -> tuple[dict[str, Any], dict[str, Coded
     """Return a file's matrices and its vectors. Local."""
     load = {"NumPy": _load_numpy, "MATLAB": _load_matlab, "Matrix Market": _load_market}
     size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
-    try:
-        # SciPy only warns of a variable that it cannot read. It calls every MATLAB object "None".
-        with warnings.catch_warnings(action="error"), killed_if_stuck(_INFLATION * size):
-            warnings.filterwarnings("ignore", 'Duplicate variable name "None"')
-            return _sorted_out(load.get(form, _load_cell_ranger)(path))
-    except (InputError, JobError):
-        raise
-    except MemoryError:
-        raise InputError(f"{path} is damaged, or declares more than fits in memory") from None
-    except Exception as error:  # Damage surfaces as a dozen kinds of error, Python's and SciPy's.
-        raise InputError(f"{path} is damaged, or is not a {form} file: {error}") from None
+    # SciPy only warns of a variable that it cannot read. It calls every MATLAB object "None".
+    strict = warnings.catch_warnings(action="error")
+    with refusing(path, f"a {form} file"), killed_if_stuck(_INFLATION * size), strict:
+        warnings.filterwarnings("ignore", 'Duplicate variable name "None"')
+        return _sorted_out(load.get(form, _load_cell_ranger)(path))
 
 
 def _load_numpy(path: Path) -> Iterator[tuple[str, Any]]:
