@@ -117,11 +117,8 @@ class Context:
             self.world.on_root(lambda: write_result(path, header, record))
         return summary
 
-    def save_dataset(
-        self, path: Path, dataset: Dataset, next_id: int, summary: Summary, **more: Any
-    ) -> Summary:
+    def save_dataset(self, path: Path, dataset: Dataset, summary: Summary, **more: Any) -> Summary:
         """Write the rows of all ranks to a dataset file, and return the summary."""
-        summary += Summary({NEXT_ID: next_id}, [])
         header = self._header("dataset", summary)
         with timed("write"):
             write_dataset(path, header, dataset, self.world, **more)
@@ -145,6 +142,7 @@ def dataset_values(dataset: Dataset, world: World) -> dict[str, Any]:
     """Return what a summary says about rows that were written. Collective."""
     return {
         "kind": dataset.kind,
+        NEXT_ID: dataset.next_id,
         "units": dataset.preparation.units,
         "n_rows": world.total(dataset.n_rows),
         "n_features": dataset.n_features,

@@ -13,6 +13,8 @@ from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes, Target
 from hpcfs.parallel.world import World
 
+_FEW_ROWS = 50
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -34,6 +36,8 @@ class Dataset:
     """What was understood or left out in reading, as lines for the summary."""
     digests: Array = field(default_factory=lambda: np.empty((0, 2), np.uint64))
     """Rows × 2, from the source's contents; see `digests.py`. Empty for rows that had no source."""
+    next_id: int = 0
+    """The id for a row that is added: past those of the source, held-out rows included."""
 
     @property
     def kind(self) -> Kind:
@@ -79,7 +83,13 @@ class Dataset:
 
     def refuse_measurement(self, world: World) -> None:
         """Refuse a label that takes too many values to be a class. Collective."""
-        self.classes.refuse_measurement(self.preparation.reading.label, world)
+        rows, distinct = world.total(int(self.target.labelled.sum())), len(self.classes.names)
+        if rows > _FEW_ROWS and distinct > rows / 2:
+            column = self.preparation.reading.label
+            raise InputError(
+                f"the label{f' {column!r}' if column else ''} has {distinct:,} different values in "
+                f"{rows:,} rows, like a measurement or an id; give classes with `label=`"
+            )
 
     def for_learning(self, world: World) -> Self:
         """Keep the labelled rows, if they can be learnt from. Collective."""

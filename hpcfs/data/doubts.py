@@ -5,15 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, Mask, evenly_spaced
+from hpcfs.core.arrays import Floats, Ints, evenly_spaced
 from hpcfs.data.names import listing
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes
 
 _FEW_ROWS = 50
 _ROWS_TO_SUSPECT_AN_ID = 5000
-_SAMPLE_ROWS = (20, 200)
-_MOST_SUSPECTS = 8
+_SAMPLE_ROWS = (20, 500, 20_000)
 
 
 def doubts(X: Floats, classes: Classes, preparation: Preparation) -> Iterator[str]:
@@ -38,19 +37,12 @@ def _second_labels(X: Floats, classes: Classes) -> Ints:
     rows, columns = np.flatnonzero(classes.labelled), np.arange(X.shape[1])
     if len(rows) <= _FEW_ROWS or len(classes.names) < 2:
         return columns[:0]
-    for size in _SAMPLE_ROWS:  # A few rows rule out nearly every column.
+    for size in _SAMPLE_ROWS:  # Each sample rules out nearly every column that is left.
         sample = rows[evenly_spaced(len(rows), size)]
         cells = X[np.ix_(sample, columns)]
-        fixes, distinct = _fix_the_label(cells, classes.y[sample])
-        columns = columns[fixes & (cells == np.rint(cells)).all(axis=0)]
-    columns = columns[np.argsort(distinct[fixes & (cells == np.rint(cells)).all(axis=0)])]
-    columns = np.sort(columns[:_MOST_SUSPECTS])
-    fixes, distinct = _fix_the_label(X[np.ix_(rows, columns)], classes.y[rows])
-    return columns[fixes & (4 * distinct <= len(rows))]
-
-
-def _fix_the_label(X: Floats, y: Ints) -> tuple[Mask, Ints]:
-    """Mark the columns in which equal cells have equal labels, and count each one's values."""
-    order = np.argsort(X, axis=0)
-    is_same = np.diff(np.take_along_axis(X, order, axis=0), axis=0) == 0
-    return ~(is_same & (np.diff(y[order], axis=0) != 0)).any(axis=0), len(X) - is_same.sum(axis=0)
+        order = np.argsort(cells, axis=0)
+        is_same = np.diff(np.take_along_axis(cells, order, axis=0), axis=0) == 0
+        is_mixed = (is_same & (np.diff(classes.y[sample][order], axis=0) != 0)).any(axis=0)
+        repeats = is_same.sum(axis=0) >= 0.75 * len(sample) if size > _FEW_ROWS else True
+        columns = columns[~is_mixed & repeats]
+    return columns

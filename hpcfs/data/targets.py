@@ -20,7 +20,6 @@ UNLABELLED = -1
 
 _WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,99}))(?:\.0*)?")
 _TRUTHS = ("true", "false")
-_FEW_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -140,16 +139,6 @@ class Classes(Target):
             refuse_similar(names[len(known) :], names[: len(known)])
         y = np.array([*numbers, UNLABELLED], np.int32)[self.y]
         return replace(self, y=y, names=strings(names))
-
-    def refuse_measurement(self, column: str | None, world: World) -> None:
-        """Refuse the label in a `column` if it takes too many values to be a class."""
-        rows, distinct = world.total(int(self.labelled.sum())), len(self.names)
-        if rows > _FEW_ROWS and distinct > rows / 2:
-            label, remedy = f"the label {column!r}", "name the column of classes with `label=`"
-            raise InputError(
-                f"{label if column else 'the label'} has {distinct:,} different values in {rows:,} "
-                f"rows, like a measurement or an id; {remedy if column else 'give classes'}"
-            )
 
 
 def refuse_similar(labels: Iterable[str], known: Iterable[str]) -> None:

@@ -22,7 +22,7 @@ from hpcfs.data.names import listing
 from hpcfs.data.options import Reading
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import ProvenanceStep, merged
-from hpcfs.io.loading import load_like
+from hpcfs.io.loading import load_like, read_text
 from hpcfs.io.paths import expand
 from hpcfs.io.readers import open_source
 from hpcfs.parallel.world import World
@@ -69,14 +69,12 @@ def update_reduct(
         return record.repaired(world), counts, notes
 
 
-def update_training_rows(
-    dataset: Dataset, next_id: int, used: Ints, options: Changing, world: World
-) -> Dataset:
+def update_training_rows(dataset: Dataset, used: Ints, options: Changing, world: World) -> Dataset:
     """Change labelled rows as `update_reduct` does a reduct's. The last rank holds the added ones.
 
     As there, a batch needs only the columns that are `used`, and only those tell if it is a repeat.
     """
-    rows = _index_with(RowIndex(next_id=next_id), dataset, used, world)
+    rows = _index_with(RowIndex(next_id=dataset.next_id), dataset, used, world)
     if options.remove:
         gone = _rows_to_remove(options, rows, world)
         dataset, rows = dataset.take(~gone[world.own_rows(dataset.n_rows)]), rows.without(gone)
@@ -100,10 +98,7 @@ def _rows_to_remove(options: Changing, rows: RowIndex, world: World) -> Mask:
     def find() -> Mask:
         entries: Sequence[str] = options.remove
         if len(entries) == 1 and isfile(entries[0]):  # noqa: PTH113 (an id may be too long a name)
-            try:
-                entries = Path(entries[0]).read_text(encoding="utf-8-sig").splitlines()
-            except UnicodeDecodeError:
-                raise InputError(f"`remove=`: {entries[0]} is not UTF-8 text") from None
+            entries = read_text(Path(entries[0])).splitlines()
         return rows.named(entries)
 
     return world.on_root(find)
@@ -183,7 +178,7 @@ def _read_table(path: Path, old: Preparation, options: Options, world: World) ->
     given = Reading.of(options)
     given = replace(given, kind="table", header=given.header is not False)
     # Following a table without columns keeps the last column from being taken for a label.
-    inherited = replace(old.reading, ignore_column=(), categorical=(), sheet=None)
+    inherited = replace(old.reading, ignore_column=(), categorical=(), sheet=None, transpose=None)
     table = open_source([path], given, world, Preparation("table", strings([]), reading=inherited))
     if not isinstance(table, Dataset):
         raise InputError(f"{path} holds documents; `add_columns=` takes a table")

@@ -13,6 +13,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from os.path import isfile
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,7 @@ from hpcfs.io.readers import open_lazily, open_source
 from hpcfs.io.readers.matrices import MatrixFiles
 from hpcfs.io.readers.request import Request
 from hpcfs.io.store.header import header_or_none
+from hpcfs.io.store.schema import NEXT_ID
 from hpcfs.models.model import Model
 from hpcfs.parallel import memory
 from hpcfs.parallel.memory import Need
@@ -42,6 +44,7 @@ from hpcfs.parallel.world import World
 from hpcfs.text.documents import BlockKey, Documents, DocumentStream
 from hpcfs.text.preparing import back_to_counts, fit_preparation, prepare_like
 
+_MOST_DIGITS = 18
 _ROUNDS_TO_SETTLE = 4
 """Rounds of documents, after which the readers' buffers have their full size."""
 
@@ -71,7 +74,8 @@ def load_all(paths: Sequence[Path], options: Options, world: World) -> Dataset:
     classes = source.classes.with_similar("keep" if is_settled else similar, world)
     own = replace(source.preparation.reading, similar_labels=similar)
     preparation = replace(source.preparation, reading=own)
-    return replace(source, target=replace(classes, similar=similar), preparation=preparation)
+    source = replace(source, target=replace(classes, similar=similar), preparation=preparation)
+    return _with_next_id(source, paths, world)
 
 
 def load_held_in(
@@ -110,6 +114,7 @@ def load_like(
     source = open_source(paths, Reading.of(options), world, like)
     if isinstance(source, DocumentStream):
         source = _count_whole(source, _for_documents(like), world)
+    source = _with_next_id(source, paths, world)
     return _like_training(source, like, Reading.of(options), needed, world)
 
 
@@ -141,11 +146,13 @@ def batches_for(
 
 def are_dataset_files(paths: Sequence[Path], world: World) -> bool:
     """Tell data that has been prepared from a source."""
+    return bool(_dataset_headers(paths, world))
 
-    def is_one(path: Path) -> bool:
-        return (header := header_or_none(path)) is not None and header.kind == "dataset"
 
-    return world.on_root(lambda: all(map(is_one, expand(paths))))
+def _dataset_headers(paths: Sequence[Path], world: World) -> list[Any]:
+    """Return the header of each file, or none if the first is no dataset file."""
+    headers = (header_or_none(file, "dataset") for path in paths for file in expand([path]))
+    return world.on_root(lambda: list(takewhile(bool, headers)))
 
 
 def included_and_excluded(
@@ -157,13 +164,23 @@ def included_and_excluded(
         given = getattr(options, option)
         if len(given) == 1 and isfile(given[0]):  # noqa: PTH113
             name = Path(given[0]).name  # A feature of that name comes before the file.
-            given = [name if name in preparation.names else _read_text(Path(given[0])) + "\n"]
+            given = [name if name in preparation.names else read_text(Path(given[0])) + "\n"]
         return preparation.find(given, option)
 
     include, exclude = world.on_root(lambda: (find("include"), find("exclude")))
     if both := preparation.names[sorted(set(include) & set(exclude))].tolist():
         raise InputError(f"{both[0]!r} is named by both `include=` and `exclude=`")
     return include, exclude
+
+
+def _with_next_id(rows: Dataset, paths: Sequence[Path], world: World) -> Dataset:
+    """Find the number after all ids of these rows, and of those that their files left out."""
+    own, ids = world.total(rows.n_rows), rows.ids
+    if ids is not None:
+        is_number = np.strings.isdecimal(ids) & (np.strings.str_len(ids) <= _MOST_DIGITS)
+        own = max(map(int, ids[is_number].tolist()), default=-1) + 1
+    recorded = [header.values.get(NEXT_ID, 0) for header in _dataset_headers(paths, world)]
+    return replace(rows, next_id=max(world.allgather(own) + recorded))
 
 
 def _empty_vocabulary(weighting: Weighting, world: World) -> Vocabulary:
@@ -181,10 +198,10 @@ def _stop_words(choice: str | None) -> Strings:
         return strings(sorted(ENGLISH_STOP_WORDS))
     if not Path(choice).is_file():
         raise InputError(f'`stop_words=` takes "english" or a file, and {choice} is neither')
-    return strings(sorted(set(_read_text(Path(choice)).split())))
+    return strings(sorted(set(read_text(Path(choice)).split())))
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     """Return a small file of words, in whatever encoding it has. Local."""
     from hpcfs.io.readers.decoding import read_utf8
 
@@ -246,7 +263,7 @@ def _like_training(
     if like.vocabulary and like.vocabulary.weighting.tfidf and not raw.preparation.vocabulary:
         raw = _as_counts(raw, like.vocabulary, world)
     similar = Request(reading, like).option("similar_labels")
+    # Merged before any rows are held out, as in training.
+    classes = raw.classes.with_similar(similar, world) if similar == "merge" else raw.classes
     with timed("compute"):
-        return prepare_like(
-            replace(raw, target=replace(raw.classes, similar=similar)), like, needed
-        )
+        return prepare_like(replace(raw, target=replace(classes, similar=similar)), like, needed)

@@ -16,7 +16,6 @@ from hpcfs.io.export.annotations import copy_annotations
 from hpcfs.io.export.spreadsheets import COLUMNS_OF, write_csv
 from hpcfs.io.export.svmlight import are_whole_numbers, class_numbers, write_svmlight
 from hpcfs.io.loading import are_dataset_files, load_all, load_like
-from hpcfs.io.numbering import next_id_after
 from hpcfs.io.store.datasets import read_preparation
 from hpcfs.io.store.features import read_features
 from hpcfs.io.store.header import header_or_none, read_header
@@ -37,10 +36,9 @@ def run(options: Export, context: Context) -> Summary:
         )
     dataset = _load(options, world)
     if options.writes_hdf5:
-        next_id = next_id_after(dataset, [options.file], world)
         summary = _describe(dataset, options, world)
         finish = partial(copy_annotations, options.file, dataset.preparation)
-        return context.save_dataset(options.output, dataset, next_id, summary, finish=finish)
+        return context.save_dataset(options.output, dataset, summary, finish=finish)
 
     known = world.on_root(lambda: _training_classes(options, dataset.classes.names.tolist()))
     dataset = replace(dataset, target=dataset.classes.renumbered_as(strings(known)))

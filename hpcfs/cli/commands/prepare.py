@@ -8,13 +8,14 @@ from scipy.sparse import csr_array
 from hpcfs.cli.context import Context, dataset_values
 from hpcfs.cli.options import Prepare
 from hpcfs.cli.summary import Summary, listing
+from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.options import Weighting
 from hpcfs.evaluation.splits import held_in
-from hpcfs.io.loading import load_like
-from hpcfs.io.numbering import load_with_next_id, next_id_after
+from hpcfs.io.loading import load_held_in, load_like
 from hpcfs.io.store.datasets import read_preparation
 from hpcfs.parallel.world import World
+from hpcfs.text.preparing import fit_preparation
 
 
 def run(options: Prepare, context: Context) -> Summary:
@@ -22,12 +23,12 @@ def run(options: Prepare, context: Context) -> Summary:
     if options.like:
         Weighting.of(options).refuse_any("cannot be changed with --like")
         like = world.on_root(partial(read_preparation, options.like))
-        dataset = load_like(options.data, like, options, world)
-        next_id = next_id_after(dataset, options.data, world)
-        dataset = held_in(dataset, options, (), world)
+        dataset = held_in(load_like(options.data, like, options, world), options, (), world)
     else:
-        dataset, next_id = load_with_next_id(options.data, options, world)
-    return context.save_dataset(options.output, dataset, next_id, _summary(dataset, world))
+        dataset = load_held_in(options.data, options, world)
+        with timed("compute"):
+            dataset = fit_preparation(dataset, world)
+    return context.save_dataset(options.output, dataset, _summary(dataset, world))
 
 
 def _summary(dataset: Dataset, world: World) -> Summary:

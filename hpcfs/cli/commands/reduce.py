@@ -8,8 +8,7 @@ from hpcfs.cli.summary import Summary
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.folds import sample
-from hpcfs.io.loading import included_and_excluded
-from hpcfs.io.numbering import load_with_next_id
+from hpcfs.io.loading import included_and_excluded, load_training
 from hpcfs.io.store.features import read_features
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.record import ReductRecord
@@ -22,8 +21,7 @@ def run(options: Reduce, context: Context) -> Summary:
     world = context.world
     chosen = read_features(options.features, world)
     earlier = chosen.provenance if chosen else ()
-    dataset, next_id = load_with_next_id(options.data, options, world, earlier)
-    dataset = dataset.numbered(world).for_learning(world)
+    dataset = load_training(options.data, options, world, earlier).numbered(world)
     preparation, classes = dataset.preparation, dataset.classes.names
     columns = chosen.columns_in(preparation) if chosen else None
     include, exclude = included_and_excluded(options, preparation, world)
@@ -38,7 +36,7 @@ def run(options: Reduce, context: Context) -> Summary:
             dataset, reducing, world, columns, include, exclude, start, checkpoint.checkpointed
         )
         labels, ids = classes[reduct.space.y], dataset.all_ids(world)
-        rows = RowIndex(next_id=next_id).with_batch(reduct.space.cells, labels, ids)
+        rows = RowIndex(next_id=dataset.next_id).with_batch(reduct.space.cells, labels, ids)
         provenance = context.provenance(dataset, earlier)
         record = ReductRecord(reduct, preparation, classes, rows, provenance=provenance)
         record = record.explained(world)

@@ -12,7 +12,6 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.options import Reading
 from hpcfs.data.provenance import Provenance
 from hpcfs.io.loading import are_dataset_files, load_training
-from hpcfs.io.numbering import load_with_next_id
 from hpcfs.io.store.features import Features, read_features
 from hpcfs.models.classifiers import Training
 from hpcfs.models.model import Model, fit_model, require_memory
@@ -40,10 +39,9 @@ def _load(options: Train, chosen: Features | None, earlier: Provenance, world: W
 
     # A dataset file has been read already, so the options for reading are about the changes.
     unread = Reading().as_dict() if are_dataset_files(options.data, world) else {}
-    dataset, next_id = load_with_next_id(options.data, replace(options, **unread), world, earlier)
-    dataset = dataset.numbered(world).for_learning(world)
+    dataset = load_training(options.data, replace(options, **unread), world, earlier)
     used = chosen.in_use(dataset.preparation, world) if chosen else np.arange(dataset.n_features)
-    return update_training_rows(dataset, next_id, used, options, world)
+    return update_training_rows(dataset.numbered(world), used, options, world)
 
 
 def _summarise(model: Model, dataset: Dataset, world: World) -> Summary:

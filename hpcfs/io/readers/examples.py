@@ -5,6 +5,7 @@ import inspect
 import re
 import warnings
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -26,23 +27,19 @@ def read_example(path: Path) -> Sheet:
     if name == "scipy-docs":
         columns = _scipy_docstrings()
     elif name in _TABLES:
-        columns = _bundled_table(_TABLES[name])
+        from sklearn import datasets
+
+        bunch = getattr(datasets, _TABLES[name])()
+        columns = dict(zip(bunch.feature_names, bunch.data.T, strict=True))
+        columns["label"] = bunch.target_names[bunch.target]
     else:
         known = ", ".join(EXAMPLE_PREFIX + name for name in ("scipy-docs", *_TABLES))
         raise InputError(f"there is no {path}; the examples are {known}")
-    frame = frame_of(list(columns.values()))
-    return Sheet(path, list(columns), frame, lambda row: f"{path}, row {row}")
+    frame = frame_of([*map(pl.Series, columns.values())])
+    return Sheet(path, [*map(str, columns)], frame, lambda row: f"{path}, row {row}")
 
 
-def _bundled_table(loader: str) -> dict[str, pl.Series]:
-    from sklearn import datasets
-
-    bunch = getattr(datasets, loader)()
-    features = zip(map(str, bunch.feature_names), map(pl.Series, bunch.data.T), strict=True)
-    return dict(features, label=pl.Series(bunch.target_names[bunch.target].tolist()))
-
-
-def _scipy_docstrings() -> dict[str, pl.Series]:
+def _scipy_docstrings() -> dict[str, Any]:
     documents: dict[str, tuple[str, str]] = {}
     with warnings.catch_warnings(action="ignore"):
         for subpackage in _SUBPACKAGES.split():
@@ -53,4 +50,4 @@ def _scipy_docstrings() -> dict[str, pl.Series]:
                     text = _GIVEAWAY.split(inspect.cleandoc(member.__doc__))[0].strip()
                     documents.setdefault(text, (f"{subpackage}.{name}", subpackage))
     ids, labels = zip(*documents.values(), strict=True)
-    return {"id": pl.Series(ids), "label": pl.Series(labels), "text": pl.Series(list(documents))}
+    return {"id": ids, "label": labels, "text": list(documents)}

@@ -83,14 +83,15 @@ class _Reader:
 def jsonl_plan(paths: Sequence[Path], request: Request) -> Plan | None:
     """Plan to stream files of documents. Return None if their records are rows of a table."""
     sample = read_jsonl(paths[0], request, paths[1:_SAMPLE_FILES], _SAMPLE_CHUNKS)
-    if not (roles := Roles.of_documents(sample, request)):
+    if not (roles := Roles(sample, request)).text:
         return None
+    reading = roles.with_label().reading
     # Rows with no label may come first, and those with one beyond the sample.
     fields: dict[str, tuple[str, ...]] = {"label": (request.inherited.label or "label",)}
-    fields |= {role: names for role in ROLES if (names := roles.reading.columns(role))}
+    fields |= {role: names for role in ROLES if (names := reading.columns(role))}
     reader = _Reader(sample.learnt.get("encoding", decoding.UTF8), fields)
     cost = dealing.GUNZIP_COST if decoding.is_compressed(paths[0]) else 0.0
-    return Plan(paths, reader.cut, reader.parse, roles.reading, roles.notes, cost)
+    return Plan(paths, reader.cut, reader.parse, reading, roles.notes, cost)
 
 
 def read_jsonl(

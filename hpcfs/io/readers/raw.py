@@ -72,11 +72,13 @@ def _examine(family: str, paths: Sequence[Path], request: Request) -> Dataset | 
         root = root.parent
     files = _Files(root, request)
     sheet = read_example(paths[0]) if family == "example" else files.read(paths[0])
-    if not is_whole and (roles := Roles.of_documents(sheet, request)):
-        return files.plan(sheet, roles, paths[1:])
-    sheet = join([sheet, *(files.read(path, sheet) for path in paths[1:])])
-    sheet, request = labelled(sheet, request)
-    roles = Roles(sheet, request).with_label()
+    if not is_whole and (roles := Roles(sheet, request)).text:
+        return files.plan(sheet, roles.with_label(), paths[1:])
+    if is_whole or len(paths) > 1:
+        sheet = join([sheet, *(files.read(path, sheet) for path in paths[1:])])
+        sheet, request = labelled(sheet, request)
+        roles = Roles(sheet, request)
+    roles = roles.with_label()
     return files.plan(sheet, roles, []) if roles.text else table_of(sheet, roles, request)
 
 

@@ -49,12 +49,6 @@ class Roles:
         if not self.text and request.given.kind != "table":
             self._find_text()
 
-    @classmethod
-    def of_documents(cls, sheet: Sheet, request: Request) -> Self | None:
-        """Return all the roles if the sheet holds documents, and None if it is a table."""
-        roles = cls(sheet, request)
-        return roles.with_label() if roles.text else None
-
     def with_label(self) -> Self:
         """Settle the last role, and what becomes of the columns that have none."""
         sheet, request = self._sheet, self._request

@@ -62,3 +62,10 @@ def test_the_commonest_spelling_on_all_ranks_names_the_class(cli, world):
     data = labelled("a.csv", ["Ham", "Ham", "spam", "ham", "ham", "ham"])
     found = load_all([Path(data)], Reading(similar_labels="merge"), world).classes
     assert (found.names.tolist(), found.sizes(world).tolist()) == (["ham", "spam"], [5, 1])
+
+
+def test_merged_labels_hold_out_the_same_rows_in_every_step(cli):
+    split = labelled("a.csv", ["ham", "spam", "Ham", "Spam", "ham."] * 7), "--holdout", 0.3
+    cli.json("train", *split, "--similar-labels", "merge", "-o", "m.h5")
+    found = cli.json("predict", "m.h5", *split, "-o", "p.h5")
+    assert (found["n_rows"], found["n_repeated"], found["accuracy"]) == (10, 0, 1)

@@ -163,18 +163,15 @@ def check_shape(path: Path, shape: tuple[int, int], n_values: int) -> None:
         )
 
 
-def check_indptr(indptr: Array, n_values: int) -> None:
-    """Raise ValueError unless a run of offsets rises, within the stored values."""
-    if indptr.dtype.kind not in "iu" or (indptr[1:] < indptr[:-1]).any():
-        raise ValueError("its indptr does not rise in whole numbers")
-    if indptr[0] < 0 or indptr[-1] > n_values:
-        raise ValueError(f"its indptr points outside the {n_values:,} stored values")
+def check_compressed(indptr: Array, indices: Array, length: int) -> None:
+    """Raise ValueError unless CSR's offsets rise through its indices, and those are below `length`.
 
-
-def check_indices(indices: Array, length: int) -> None:
-    """Raise ValueError unless all indices are below `length`."""
-    if indices.dtype.kind not in "iu":
-        raise ValueError("its indices are not whole numbers")
+    SciPy's own check passes any offsets that end in zero.
+    """
+    if {indptr.dtype.kind, indices.dtype.kind} - {"i", "u"}:
+        raise ValueError("its indices and indptr are not whole numbers")
+    if indptr[0] or indptr[-1] > len(indices) or (indptr[1:] < indptr[:-1]).any():
+        raise ValueError("its indptr does not rise through the stored values")
     for extreme in (indices.min(), indices.max()) if indices.size else ():
         if not 0 <= extreme < length:
             raise ValueError(f"it has the index {extreme}, outside its shape")

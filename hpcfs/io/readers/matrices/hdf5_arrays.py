@@ -15,8 +15,7 @@ from hpcfs.io.readers.matrices.contents import (
     Coded,
     Stored,
     Vector,
-    check_indices,
-    check_indptr,
+    check_compressed,
 )
 from hpcfs.io.store import hdf5
 from hpcfs.io.store.header import header_of
@@ -66,9 +65,7 @@ class InFile(Stored):
             return _lines(arrays, slice(0, n_columns), n_rows).T.tocsr()
         if wanted.stop == wanted.start:
             return sparse.csr_array((0, n_columns))
-        indptr = arrays[2][()]
-        check_indptr(indptr, self.n_values)
-        cuts = np.searchsorted(indptr, np.arange(SCAN_VALUES, self.n_values, SCAN_VALUES))
+        cuts = np.searchsorted(arrays[2][()], np.arange(SCAN_VALUES, self.n_values, SCAN_VALUES))
         edges = sorted({0, *cuts.tolist(), n_columns})
         chunks = [_lines(arrays, part, n_rows)[:, wanted] for part in map(slice, edges, edges[1:])]
         return sparse.vstack(chunks, "csr").T.tocsr()
@@ -78,12 +75,11 @@ def _lines(arrays: list[h5py.Dataset], wanted: slice, length: int) -> sparse.csr
     """Read consecutive rows of CSR, or columns of CSC as rows, and check what SciPy would trust."""
     data, indices, indptr = arrays
     offsets = indptr[wanted.start : wanted.stop + 1]
-    check_indptr(offsets, len(data))
-    span = slice(int(offsets[0]), int(offsets[-1]))
-    places = indices[span]
-    check_indices(places, length)
+    span = slice(max(int(offsets[0]), 0), int(offsets[-1]))
+    places, starts = indices[span], offsets - offsets[0]
+    check_compressed(starts, places, length)
     index_type = sparse.get_index_dtype(maxval=max(span.stop - span.start, length))
-    values, starts = data[span].astype(np.float64, copy=False), offsets - offsets[0]
+    values = data[span].astype(np.float64, copy=False)
     parts = values, places.astype(index_type, copy=False), starts.astype(index_type)
     return sparse.csr_array(parts, shape=(len(offsets) - 1, length))
 

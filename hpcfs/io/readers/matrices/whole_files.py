@@ -20,10 +20,8 @@ from hpcfs.io.readers.matrices.contents import (
     Coded,
     Contents,
     InMemory,
-    Stored,
     Vector,
-    check_indices,
-    check_indptr,
+    check_compressed,
     check_shape,
 )
 from hpcfs.io.watchdog import killed_if_stuck
@@ -41,7 +39,7 @@ def whole_contents(path: Path, form: str, world: World) -> Contents:
         matrices, vectors = _load_arrays(path, form) if world.is_root else ({}, {})
     sizes = {name: (matrix.shape, matrix.size) for name, matrix in matrices.items()}
     sizes, vectors = world.broadcast((sizes, vectors))
-    held: dict[str, Stored] = {n: InMemory(world, *sizes[n], matrices.get(n)) for n in sizes}
+    held: Any = {n: InMemory(world, *sizes[n], matrices.get(n)) for n in sizes}
     listed = {name: Vector.of(vector) for name, vector in vectors.items()}
     contents = Contents(path, f"a {form} file", held, listed)
     return contents.of_genes_by_cells("X", "genes", "cells") if form == "Cell Ranger" else contents
@@ -118,9 +116,10 @@ def _sorted_out(arrays: Iterator[tuple[str, Any]]) -> tuple[dict[str, Any], dict
     matrices: dict[str, Any] = {}
     vectors: dict[str, Coded] = {}
     for name, array in arrays:
-        if sparse.issparse(array):
-            _check_sparse(array)
-        elif not isinstance(array, np.ndarray):
+        if hasattr(array, "indptr"):
+            side, block = 0 if array.format == "csc" else -1, getattr(array, "blocksize", [1])[-1]
+            check_compressed(array.indptr, array.indices, array.shape[side] // block)
+        elif not (isinstance(array, np.ndarray) or sparse.issparse(array)):
             continue
         if array.ndim == 2 and array.dtype.kind in NUMBER_KINDS:
             matrices[name] = array
@@ -130,13 +129,6 @@ def _sorted_out(arrays: Iterator[tuple[str, Any]]) -> tuple[dict[str, Any], dict
             vector = _vector((array.toarray() if sparse.issparse(array) else array).reshape(-1))
             vectors |= {name: vector} if vector else {}
     return matrices, vectors
-
-
-def _check_sparse(matrix: Any) -> None:
-    if matrix.format in ("csr", "csc", "bsr"):
-        check_indptr(matrix.indptr, len(matrix.indices))
-        length = matrix.shape[0 if matrix.format == "csc" else -1]
-        check_indices(matrix.indices, length // getattr(matrix, "blocksize", (1, 1))[1])
 
 
 def _vector(values: Array) -> Coded | None:
