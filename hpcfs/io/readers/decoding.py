@@ -199,6 +199,8 @@ def refusing(path: Path, kind: str) -> Iterator[None]:
         yield
     except (InputError, JobError, KeyboardInterrupt, SystemExit):
         raise
+    except MemoryError:
+        raise InputError(f"{path} is damaged, or declares more than fits in memory") from None
     except BaseException as error:  # A panic in a Rust library is not an Exception.
         cause = str(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__
         raise InputError(f"{path} is damaged, or is not {kind} ({cause}); save it again") from None

@@ -72,7 +72,7 @@ def test_a_list_of_labels_is_refused(read):
 
 
 @pytest.mark.mpi
-@pytest.mark.parametrize("broken", ["1 2:x", "1 3:1 2:1", "1 4", "1 -1:2", "1 99999999999:1"])
+@pytest.mark.parametrize("broken", ["1 2:x", "1 2:1 2:1", "1 4", "1 -1:2", "1 99999999999:1"])
 def test_a_broken_line_is_named_on_every_rank(broken, tmp_path, world, monkeypatch):
     monkeypatch.setattr(svmlight, "BLOCK_BYTES", 50)
     lines = ["# a comment", *["1 1:0.5 2:1"] * 40]
