@@ -6,16 +6,22 @@ import pytest
 
 from tests.support import ROOT
 
-FORMAT_1 = Path(__file__).parent / "1"
+SOURCES = Path(__file__).parent / "1"
+"""Every format's files were made from the sources in this folder."""
 
 
-def test_dataset_and_selection(cli):
-    stored = cli.json("show", FORMAT_1 / "selection.h5")
-    again = cli.json("select", FORMAT_1 / "dataset.h5", "-k", 4, "-o", "a.h5")
-    assert again["features"] == stored["features"]
-    features = "--features", FORMAT_1 / "selection.h5"
-    cli.json("train", FORMAT_1 / "dataset.h5", *features, "-o", "model.h5")
-    assert cli.json("predict", "model.h5", FORMAT_1 / "dataset.h5", "-o", "a.h5")["accuracy"] == 1
+@pytest.fixture(params=["1", "2"])
+def stored(request):
+    return Path(__file__).parent / request.param
+
+
+def test_dataset_and_selection(cli, stored):
+    shown = cli.json("show", stored / "selection.h5")
+    again = cli.json("select", stored / "dataset.h5", "-k", 4, "-o", "a.h5")
+    assert again["features"] == shown["features"]
+    features = "--features", stored / "selection.h5"
+    cli.json("train", stored / "dataset.h5", *features, "-o", "model.h5")
+    assert cli.json("predict", "model.h5", stored / "dataset.h5", "-o", "a.h5")["accuracy"] == 1
 
 
 @pytest.mark.parametrize(
@@ -27,19 +33,19 @@ def test_dataset_and_selection(cli):
         ("cascade", "plants.csv"),
     ],
 )
-def test_models(cli, model, data):
-    values = cli.json("predict", FORMAT_1 / f"{model}.h5", FORMAT_1 / data, "-o", "a.h5")
+def test_models(cli, stored, model, data):
+    values = cli.json("predict", stored / f"{model}.h5", SOURCES / data, "-o", "a.h5")
     assert values["accuracy"] == 1
 
 
-def test_reduct(cli):
+def test_reduct(cli, stored):
     more = ROOT / "inputs/update/more_plants.csv"
-    values = cli.json("update", FORMAT_1 / "reduct.h5", "--add", more, "-o", "a.h5")
+    values = cli.json("update", stored / "reduct.h5", "--add", more, "-o", "a.h5")
     assert values["features"] == ["height", "leaf_width", "soil"]
 
 
-def test_every_kind_is_reported_and_exported(cli):
-    cli.json("report", *sorted(FORMAT_1.glob("*.h5")), "-o", "report.html")
+def test_every_kind_is_reported_and_exported(cli, stored):
+    cli.json("report", *sorted(stored.glob("*.h5")), "-o", "report.html")
     assert "山" in Path("report.html").read_text(encoding="utf-8")
     for kind, rows in {"selection": 4, "reduct": 2, "predictions": 8, "comparison": 4}.items():
-        assert cli.json("export", FORMAT_1 / f"{kind}.h5", "-o", "a.csv")["n_rows"] == rows
+        assert cli.json("export", stored / f"{kind}.h5", "-o", "a.csv")["n_rows"] == rows
