@@ -38,7 +38,8 @@ def with_separator(data: Content, request: Request) -> tuple[Content, str]:
 def likely_quotes(data: Content, separator: str) -> list[str | None]:
     """Return the characters that may quote cells, in order of trial. None stands for no quoting."""
     cut = separator.encode()
-    single = ["'"] if data.find(cut + b"'", 0) >= 0 else []
+    first = data.find(b"'", 0)  # One byte is found much faster than two.
+    single = ["'"] if first >= 0 and data.find(cut + b"'", max(first - 1, 0)) >= 0 else []
     if data.find(b'"', 0) < 0:
         is_closed = re.search(rb"(?m)'(%b|\r?$)" % re.escape(cut), data[:_SNIFFED_BYTES])
         return [*single, None] if is_closed and separator != " " else [None, *single]

@@ -31,13 +31,12 @@ _EXACT = 2**53
 def table_of(sheet: Sheet, roles: Roles, request: Request) -> Dataset:
     """Read each feature as numbers or categories, and leave out those that cannot be features."""
     columns, spellings, marks = _features(sheet, roles, request)
-    places = [place for place in roles.features if place in columns]
+    places, names = list(roles.features), list(roles.features.values())
     if not places:
         raise InputError(
             f"{sheet.source} has no column that can be a feature among {listing(sheet.names)}; "
             "name a column of documents with `text=`, or the separator with `separator=`"
         )
-    names = [roles.features[place] for place in places]
     categories = {j: spellings[place] for j, place in enumerate(places) if place in spellings}
     X = frame_of([columns[place] for place in places]).to_numpy(order="c", writable=True)
     missing = _count_missing(X, names, sheet)
@@ -76,7 +75,10 @@ def table_of(sheet: Sheet, roles: Roles, request: Request) -> Dataset:
 def _features(
     sheet: Sheet, roles: Roles, request: Request
 ) -> tuple[dict[int, pl.Series], dict[int, Strings], set[str]]:
-    """Return the usable features by position, their categories, and the decimal marks found."""
+    """Return the features by position, their categories, and the decimal marks found.
+
+    Those that are unusable are left out of `roles`.
+    """
     like, missing = request.like, request.option("missing")
     trained = {n: like.categories.get(j) for j, n in enumerate(like.names.tolist())} if like else {}
     columns: dict[int, pl.Series] = {}
@@ -110,7 +112,6 @@ def _features(
         is_wanted = name in trained or place in roles.categorical
         if not is_wanted and (reason := _unusable(columns[place], categories.get(place), name)):
             left_out.setdefault(reason, []).append(place)
-            del columns[place]
     for reason, places in left_out.items():
         roles.leave_out(places, reason)
     return columns, categories, marks
