@@ -28,7 +28,8 @@ def parse(words: Sequence[str]) -> tuple[Command, set[str]] | None:
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
     )
-    for place, command in enumerate(COMMANDS):
+    named = [command for command in COMMANDS if command.command() in words[:1]]
+    for place, command in enumerate(named or COMMANDS):  # Each takes time to set up.
         name = command.command()
         with_help = name in words and any(word in HELP_FLAGS for word in words)
         app.command(_builder(command, with_help), name=name, help=command.__doc__, sort_key=place)

@@ -12,6 +12,7 @@ from typing import Any
 
 import polars as pl
 
+from hpcfs.core.arrays import blocks
 from hpcfs.core.errors import InputError
 from hpcfs.data.names import key
 from hpcfs.io.readers import cells, decoding, dialects
@@ -109,7 +110,9 @@ def _table(file: _File, request: Request) -> Sheet:
     def where(row: int) -> str:
         return f"{file.path}, line {next(islice(file.rows(skip), row, None))[0]}"
 
-    has_fractions = any((c != c.floor()).any() for c in frame if c.dtype == pl.Float64)
+    parsed = [column for column in frame if column.dtype == pl.Float64]
+    groups = (pl.concat(parsed[some]) for some in blocks(len(parsed), frame.height, _SAMPLE_CELLS))
+    has_fractions = any((values != values.floor()).any() for values in groups)
     marks = frozenset([decimal] if decimal and has_fractions else [])
     learnt = {"separator": file.separator if width > 1 else request.inherited.separator}
     return replace(sheet_of(layout, frame, file.path, where, request), learnt=learnt, marks=marks)
