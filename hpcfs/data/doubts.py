@@ -33,7 +33,7 @@ def doubts(X: Floats, classes: Classes, preparation: Preparation) -> Iterator[st
 
 
 def _second_labels(X: Floats, classes: Classes) -> Ints:
-    """Return the columns whose values repeat, each in one class only."""
+    """Return the columns of codes whose values repeat, each in one class only."""
     rows, columns = np.flatnonzero(classes.labelled), np.arange(X.shape[1])
     if len(rows) <= _FEW_ROWS or len(classes.names) < 2:
         return columns[:0]
@@ -44,5 +44,5 @@ def _second_labels(X: Floats, classes: Classes) -> Ints:
         is_same = np.diff(np.take_along_axis(cells, order, axis=0), axis=0) == 0
         is_mixed = (is_same & (np.diff(classes.y[sample][order], axis=0) != 0)).any(axis=0)
         repeats = is_same.sum(axis=0) >= 0.75 * len(sample) if size > _FEW_ROWS else True
-        columns = columns[~is_mixed & repeats]
+        columns = columns[~is_mixed & repeats & ~(cells % 1 > 0).any(axis=0)]
     return columns

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from hpcfs.core.errors import InputError, suggestion
@@ -87,6 +87,7 @@ class Request:
         return sorted(names, key=int) if all(map(str.isdecimal, names)) else []
 
 
+@cache
 def bare(name: str) -> str:
     """Return a name's letters and digits, to compare with the usual names."""
     return "".join(filter(str.isalnum, key(name)))
