@@ -5,14 +5,13 @@ import re
 import numpy as np
 import polars as pl
 
-from hpcfs.core.arrays import evenly_spaced
 from hpcfs.core.errors import InputError
 from hpcfs.data.names import listing, shorten
 from hpcfs.io.readers import cells
 from hpcfs.io.readers.request import LABEL_NAMES, LIKELY_LABEL_NAMES, Request, usual
 from hpcfs.io.readers.sheets import Sheet
 
-_FEW_CLASSES = 30
+_FEW_CLASSES, _MANY_CLASSES = 30, 100
 _MOST_LISTED = 10
 
 
@@ -29,16 +28,18 @@ def find_label(sheet: Sheet, free: list[int], request: Request, has_text: bool) 
         return _only(likely or free, sheet) if has_text else []
     last = free[-1]
     if (sheet.label_last or not sheet.named) and not has_text and not _ends_a_series(sheet):
-        has_words = (cells.has_words(sheet.column(place)) for place in reversed(free))
-        if next(has_words) or not any(has_words):
+        worded = (cells.has_words(sheet.column(place)) for place in reversed(free))
+        if next(worded) or not any(worded):
             return [last]
-    candidates = _candidates(sheet, free)
-    if not (candidates or last in likely):
+    candidates = [place for place in free if _could_be_a_label(sheet.column(place))]
+    likely = [place for place in likely if place in candidates or place == last]
+    # A lone column of hundreds of values is more often a date or a place than the label.
+    is_doubtful = len(candidates) == 1 and sheet.column(candidates[0]).n_unique() > _MANY_CLASSES
+    if not likely and (is_doubtful or not candidates):
         raise InputError(
             f"{sheet.source}: no column looks like a label; give `label=`, one of "
             f"{listing([sheet.names[place] for place in free])}, or a file with `labels=`"
         )
-    likely = [place for place in likely if place in candidates or place == last]
     # Such a name may be a feature's too, if the last column could be the label as well.
     is_clear = likely == [last] or (likely and last not in candidates)
     return _only(likely if is_clear else candidates, sheet)
@@ -62,22 +63,23 @@ def _ends_a_series(sheet: Sheet) -> bool:
     return first != before == last
 
 
-def _candidates(sheet: Sheet, free: list[int]) -> list[int]:
-    """Return the columns that could be a label: words or whole numbers, which repeat."""
-    frame, found = sheet.frame[evenly_spaced(sheet.frame.height, cells.SAMPLE_CELLS)], []
-    for place, column in ((place, frame.to_series(place)) for place in free):
-        if column.dtype.is_numeric():
-            values = np.unique(column.drop_nulls().to_numpy())
-        elif cells.has_words(column):
-            values = np.arange(cells.sample(column).n_unique())
-        else:
-            spelt = cells.sample(column).str.replace(",", ".")
-            values = spelt.cast(pl.Float64, strict=False).drop_nulls().unique().sort().to_numpy()
-        if 2 <= len(values) <= max(frame.height // 2, 2) and (values == np.rint(values)).all():
-            # Many classes are numbered from 0 or 1, and ages or counts are not.
-            is_numbering = abs(values[0]) <= 1 and values[-1] <= 2 * len(values)
-            found += [place] if len(values) <= _FEW_CLASSES or is_numbering else []
-    return found
+def _could_be_a_label(column: pl.Series) -> bool:
+    """Tell whether a column holds words or whole numbers, which repeat."""
+    if column.dtype.is_nested():
+        return False
+    most = max(len(column) // 2, 2)
+    if cells.has_words(column):
+        return 2 <= column.n_unique() <= most
+    if not column.dtype.is_numeric():
+        column = column.cast(pl.String).str.replace(",", ".").str.strip_chars()
+    numbers = column.cast(pl.Float64, strict=False).to_numpy()
+    if (numbers[: cells.SAMPLE_CELLS] % 1 > 0).any():
+        return False
+    values = np.unique(numbers[np.isfinite(numbers)])
+    if not 2 <= len(values) <= most or (values % 1).any():
+        return False
+    # Many classes are numbered from 0 or 1, and ages or counts are not.
+    return len(values) <= _FEW_CLASSES or (abs(values[0]) <= 1 and values[-1] <= 2 * len(values))
 
 
 def _only(places: list[int], sheet: Sheet) -> list[int]:

@@ -103,10 +103,9 @@ class Sheet:
         first, *others = (re.sub(r"\d", "", name) for name in self.names)
         has_numbers = self.named and first not in others and self.column(0).is_unique().all()
         worded = [has_words(column) for column in self.frame]
-        places = list(range(has_numbers or worded[0], len(worded)))
-        return [
-            p for p in places if self.names[p] not in ignored and (all(worded) or not worded[p])
-        ]
+        places = range(has_numbers or worded[0], len(worded))
+        unworded = [place for place in places if all(worded) or not worded[place]]
+        return [place for place in unworded if self.names[place] not in ignored]
 
     def transposed(self, samples: list[int]) -> "Sheet":
         """Turn some columns into rows. The first may name the features, and the header the rows."""
@@ -114,7 +113,7 @@ class Sheet:
             raise InputError(f"{self.source} has no column of values; give `transpose=False`")
         named = samples[0] > 0
         names = self.text(0).to_list() if named else positions(self.frame.height)
-        cells = pl.concat([self.text(place) for place in samples])
+        cells = pl.concat([_as_written(self, place) for place in samples])
         # Thousands of rows become columns, so those of plain numbers are parsed all at once.
         numbers, shape = cells.cast(pl.Float64, strict=False), (-1, self.frame.height)
         is_plain = ((numbers.is_not_null() | (cells == "")).to_numpy()).reshape(shape).all(axis=0)

@@ -105,6 +105,12 @@ def test_a_row_of_labels_is_found_once_the_table_is_transposed():
     assert found.ids.tolist() == CELLS
 
 
+def test_decimal_commas_survive_transposing():
+    rows = [SIDEWAYS[0], *([gene, *(f"{x},5" for x in row)] for gene, *row in SIDEWAYS[1:])]
+    path = write("t.csv", as_csv(rows, delimiter=";"))
+    np.testing.assert_array_equal(read(path, labels=write("y", "\n".join(TYPES))).X, COUNTS + 0.5)
+
+
 def test_a_square_matrix_is_transposed_on_request():
     np.savez("m.npz", X=[[1, 2], [3, 4]], y=[0, 1])
     found = read("m.npz", transpose=True)

@@ -63,6 +63,17 @@ def test_a_measurement_with_a_code_for_missing_is_no_candidate():
     assert "no column looks" in refusal(write("t.csv", as_csv([["a", "b"], *rows])))
 
 
+def test_a_rare_class_counts_wherever_it_is():
+    rows = [[n % 3, n * 0.1, int(n == 1501)] for n in range(3000)]
+    path = write("t.csv", as_csv([["a", "b", "fraud"], *rows]))
+    assert "'a' (3 values), 'fraud' (2 values)" in refusal(path)
+
+
+def test_a_lone_column_of_days_is_not_taken_for_the_label():
+    rows = [[f"day {n // 3}", n * 0.1] for n in range(600)]
+    assert "no column looks" in refusal(write("t.csv", as_csv([["a", "b"], *rows])))
+
+
 def test_the_last_of_a_series_is_not_taken_for_the_label_of_an_arff_file():
     def arff(*attributes):
         declared = "".join(f"@attribute {name} {{0,1}}\n" for name in attributes)
