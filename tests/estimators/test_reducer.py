@@ -1,5 +1,5 @@
 import numpy as np
-import polars as pl
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_wine
@@ -38,7 +38,7 @@ def test_partial_fit_takes_new_classes_and_categories():
     X, labels = task.X.copy(), np.array(["b", "c", "d"], "U9")[task.y]
     X[:, 1] = np.where(np.arange(90) < 30, 7.5, -2.0) * (np.arange(90) % 3)
     X[40, 1], labels[50:55] = np.nan, "a new one"
-    frame = pl.DataFrame(X, schema=list("vwxyz"))
+    frame = pd.DataFrame(X, columns=list("vwxyz"))
     fitted = NeighborhoodReducer(0.2, categorical=["w"])
     for rows in (slice(30), slice(30, 31), slice(31, 90)):
         fitted.partial_fit(frame[rows], labels[rows])
