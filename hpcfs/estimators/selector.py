@@ -42,13 +42,15 @@ class FeatureSelector(BaseSelector):
     classic : bool, default=False
         Follow the patent as written, with 4 subsets unless given.
     bins : int, default=5
-        How many equal-width bins the counting criteria cut a table's numbers into.
+        How many bins the counting criteria cut a table's numbers into.
+    binning : {"frequency", "width"}, default="frequency"
+        Whether those bins hold equal numbers of rows, or equal parts of a column's range.
     options : dict, default=None
         Options of the criterion that are not among those above, as `hpcfs select` names them.
     kind : {"text", "table"}, default=None
         Whether the columns share a unit, or each has its own. By default a matrix is text
-        when it has no negative value and at least 90% zeros. In a dense table, NaN is a
-        missing value.
+        when it looks like TF-IDF: at least 90% zeros, no negative value, and rows of unit
+        length. In a dense table, NaN is a missing value.
     comm : mpi4py communicator, default=None
         With one, every rank calls `fit` with its own block of rows.
 
@@ -62,6 +64,8 @@ class FeatureSelector(BaseSelector):
         For each chosen column, the class in which its mean is highest.
     selection_ : Selection
         The whole result, with each round's votes and the reason for stopping.
+    kind_ : {"text", "table"}
+        What X was taken for.
     classes_ : ndarray
     n_features_in_ : int
     feature_names_in_ : ndarray of str
@@ -87,6 +91,7 @@ class FeatureSelector(BaseSelector):
     smoothing: float | None = None
     classic: bool = False
     bins: int = 5
+    binning: Literal["frequency", "width"] = "frequency"
     options: dict[str, Any] | None = None
     kind: Kind | None = None
     comm: Any = None
@@ -103,7 +108,7 @@ class FeatureSelector(BaseSelector):
             found = len(selection.columns)
             warnings.warn(f"k is {self.k}, but only {found} columns are usable", stacklevel=2)
         label_of = dict(zip(dataset.classes.names.tolist(), self.classes_, strict=True))
-        self.selection_, self.scores_ = selection, selection.scores
+        self.selection_, self.scores_, self.kind_ = selection, selection.scores, dataset.kind
         self.order_ = self._columns = selection.columns
         self.points_to_ = np.array([label_of.get(name) for name in selection.points_to.tolist()])
         return self

@@ -59,7 +59,9 @@ class BinningOptions(Options):
     """Criteria that count"""
 
     bins: Annotated[int, Meta(ge=2, le=255)] = 5
-    """How many equal-width bins a table's numbers are cut into."""
+    """How many bins a table's numbers are cut into."""
+    binning: Literal["frequency", "width"] = "frequency"
+    """Whether the bins hold equal numbers of rows, or equal parts of the column's range."""
 
 
 @dataclass(frozen=True, kw_only=True)
