@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from hpcfs.core.arrays import Floats, Ints, Strings, numbers_as_text
 from hpcfs.core.errors import InputError, suggestion
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.matrices import move_columns
+from hpcfs.data.matrices import made_dense, move_columns
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance, merged
 from hpcfs.data.targets import Classes
@@ -21,14 +21,14 @@ _ABSENT = -1
 def in_columns_of(raw: Dataset, like: Preparation, needed: Ints | None = None) -> Dataset:
     """Match the columns by name, or else by position.
 
-    A table may lack the columns that are not `needed`, whose cells are then missing.
+    A table may lack the columns that are not `needed`, whose cells are then missing, or zero.
     Categories that `like` has not seen are appended to its own.
     """
     X, source = raw.X, _source_columns(raw, like, needed)
     like = replace(like, provenance=merged(like.provenance, raw.preparation.provenance))
-    if like.kind == "table":
+    if like.kind == "table" and not (like.sparse and isinstance(X, csr_array)):
         X, categories = _arrange_table(raw, like, source)
-        like = replace(like, categories=categories)
+        X, like = csr_array(X) if like.sparse else X, replace(like, categories=categories)
     elif not np.array_equal(source, np.arange(raw.n_features)):
         places = np.full(raw.n_features, _ABSENT)
         places[source[source != _ABSENT]] = np.flatnonzero(source != _ABSENT)
@@ -63,7 +63,7 @@ def _source_columns(raw: Dataset, like: Preparation, needed: Ints | None) -> Int
 def _arrange_table(
     raw: Dataset, like: Preparation, source: Ints
 ) -> tuple[Floats, dict[int, Strings]]:
-    X = np.take(raw.X, source, axis=1)
+    X = np.take(made_dense(raw.X, "the training data was"), source, axis=1)
     X[:, source == _ABSENT] = np.nan
     categories = dict(like.categories)
     for column, origin in enumerate(source.tolist()):
@@ -109,10 +109,14 @@ def as_categories(table: Dataset, columns: Sequence[int], world: World) -> Datas
     """Take the numbers in some columns for categories, in ascending order. Collective."""
     if not columns:
         return table
-    X, categories = np.array(table.X), dict(table.preparation.categories)
+    with world.together():
+        X = made_dense(table.X, "`categorical=` needs")
+    X, categories = X.copy() if X is table.X else X, dict(table.preparation.categories)
     for column in columns:
         present = ~np.isnan(X[:, column])
         values = np.unique(world.concatenate(np.unique(X[present, column])))
         X[present, column] = np.searchsorted(values, X[present, column])
         categories[column] = numbers_as_text(values)
-    return replace(table, X=X, preparation=replace(table.preparation, categories=categories))
+    return replace(
+        table, X=X, preparation=replace(table.preparation, categories=categories, sparse=False)
+    )

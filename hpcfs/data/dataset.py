@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Array, Mask, Matrix, Strings, strings
 from hpcfs.core.csr import ENTRY_BYTES
@@ -20,8 +21,9 @@ _FEW_ROWS = 50
 class Dataset:
     """One contiguous block of rows; the ranks' blocks in rank order are the whole.
 
-    Text is float64 CSR with sorted indices, no repeats and no stored zeros. A table is a dense
-    float64 array with NaN for a missing cell. A block may have no rows.
+    Text is float64 CSR with sorted indices, no repeats and no stored zeros. So is a `sparse` table,
+    which has no categories. Any other is a dense float64 array. In a table, NaN is a missing cell.
+    A block may have no rows.
     """
 
     X: Matrix
@@ -54,7 +56,7 @@ class Dataset:
 
     @property
     def n_bytes(self) -> int:
-        return self.X.size * (ENTRY_BYTES if self.kind == "text" else 8)
+        return self.X.size * (ENTRY_BYTES if isinstance(self.X, csr_array) else 8)
 
     @property
     def classes(self) -> Classes:

@@ -1,4 +1,4 @@
-"""From a bare matrix, however it is stored, to the one storage that its kind has."""
+"""From a bare matrix, however it is stored, to its kind and the storage that suits it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,18 +7,23 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hpcfs.core.arrays import Ints, Matrix
+from hpcfs.core.arrays import Floats, Ints, Matrix, blocks
 from hpcfs.core.errors import InputError
 from hpcfs.data.options import Kind
 from hpcfs.parallel.world import World
 
-TEXT_DENSITY = 0.1
-"""A matrix with no negative value and at most this share of non-zeros is text."""
+MOSTLY_ZERO = 0.1
+"""A matrix with at most this share of non-zeros is mostly zero."""
+FULLEST_SPARSE = 1 / 3
+"""A sparse table with a larger share of non-zeros is quicker and hardly larger when dense."""
+LENGTH_TOLERANCE = 0.01
+"""How far from 1 the squared length of a TF-IDF row may be, once a file has rounded it."""
 LARGEST_VALUE = 1e150
 """Squares of larger values overflow."""
 FREE_CELLS = 1 << 26
 MOST_CELLS_PER_VALUE = 200
-"""A sparse matrix of more than `FREE_CELLS` cells becomes a table only if it is this full."""
+"""A sparse matrix of more than `FREE_CELLS` cells is made dense only if it is this full."""
+_BLOCK_CELLS = 1 << 16
 
 
 def canonical(
@@ -27,25 +32,56 @@ def canonical(
     """Check this rank's rows and store them as `Dataset` does, finding the kind if not given.
 
     The caller's matrix is never changed, and is not copied if it is already in that form.
-    Messages number the rows from `first_row`. With `allow_nan`, a dense table may lack cells.
+    Messages number the rows from `first_row`. With `allow_nan`, a table may lack cells.
     """
     X: Any = (
         _clean_csr(block) if sparse.issparse(block) else np.asarray(block, np.float64, order="C")
     )
-    values = X.data if sparse.issparse(X) else X
-    if kind is None:
-        any_negative = np.fmin.reduce(values, axis=None, initial=0) < 0
-        stored = values.size if any_negative or sparse.issparse(X) else np.count_nonzero(values)
-        counts = [stored, X.shape[0] * X.shape[1], any_negative]
-        nonzero, cells, negative = world.reduce(np.array(counts, np.float64))
-        kind = "text" if not negative and nonzero <= TEXT_DENSITY * cells else "table"
     first = first_row + world.offset(X.shape[0])
+    may_lack_cells = kind == "table" or (kind is None and not sparse.issparse(X))
     with world.together():
-        _refuse_bad_values(X, first, allow_nan and kind == "table" and not sparse.issparse(X))
-    if kind == "text":
-        return (X if sparse.issparse(X) else sparse.csr_array(X)), kind
-    _refuse_huge_dense_copy(X, world)
-    return (X.toarray() if sparse.issparse(X) else X), kind
+        has_nan = _check_values(X, first, allow_nan and may_lack_cells)
+    has_nan, n_sparse = world.total(has_nan) > 0, world.total(sparse.issparse(X))
+    if kind is None and not has_nan and is_mostly_zero(X, world):
+        X = sparse.csr_array(X)
+        return X, "table" if world.total(not _looks_like_tfidf(X)) else "text"
+    if kind == "text" or (n_sparse == world.size and is_mostly_zero(X, world, FULLEST_SPARSE)):
+        return sparse.csr_array(X), kind or "table"
+    return dense_columns(X, None), "table"
+
+
+def is_mostly_zero(X: Matrix, world: World, most: float = MOSTLY_ZERO) -> bool:
+    """Tell whether at most a share of all ranks' cells is not zero."""
+    allowed, count = most * world.total(X.shape[0]) * X.shape[1], 0
+    if isinstance(X, sparse.csr_array):
+        return world.total(X.nnz) <= allowed
+    for rows in blocks(*X.shape, _BLOCK_CELLS):
+        if (count := count + np.count_nonzero(X[rows] != 0)) > allowed:
+            break
+    return world.total(count) <= allowed
+
+
+def dense_columns(X: Matrix, columns: Ints | None) -> Floats:
+    """Return a dense copy of some columns. With None, return all, and copy only a sparse X."""
+    if isinstance(X, sparse.csr_array):
+        return (X if columns is None else X[:, columns]).toarray()
+    return X if columns is None else X.take(columns, axis=1)
+
+
+def made_dense(X: Matrix, reason: str) -> Floats:
+    """Spell out a sparse matrix, unless it would take far more memory than it does."""
+    if (cells := X.shape[0] * X.shape[1]) > max(FREE_CELLS, MOST_CELLS_PER_VALUE * X.size):
+        raise InputError(
+            f"{reason} a dense table, and {X.size:,} values in {X.shape[0]:,} rows and "
+            f"{X.shape[1]:,} columns would take {cells / 2**27:,.1f} GiB as one"
+        )
+    return dense_columns(X, None)
+
+
+def _looks_like_tfidf(X: sparse.csr_array) -> bool:
+    """Tell whether no value is negative, and each row that has any is of unit length."""
+    squares = np.add.reduceat(np.square(X.data), X.indptr[:-1][np.diff(X.indptr) > 0])
+    return bool((X.data > 0).all() and (np.abs(squares - 1) <= LENGTH_TOLERANCE).all())
 
 
 def missing_numbers(codes: Sequence[str]) -> list[float]:
@@ -66,16 +102,6 @@ def with_missing(block: Any, codes: Sequence[str]) -> Any:
     return np.where(np.isin(dense, numbers), np.nan, dense)
 
 
-def _refuse_huge_dense_copy(X: Matrix, world: World) -> None:
-    """Refuse to spell out a sparse matrix that would take far more memory than it does."""
-    rows, stored = world.total(X.shape[0]), world.total(X.size)
-    if rows * X.shape[1] > max(FREE_CELLS, MOST_CELLS_PER_VALUE * stored):
-        raise InputError(
-            f"as a table, {stored:,} values in {rows:,} rows and {X.shape[1]:,} columns would "
-            f"take {rows * X.shape[1] / 2**27:,.1f} GiB; keep them sparse with `kind=text`"
-        )
-
-
 def _clean_csr(block: Any) -> sparse.csr_array:
     X = sparse.csr_array(block, dtype=np.float64)
     if not X.has_canonical_format or not X.data.all():
@@ -85,15 +111,17 @@ def _clean_csr(block: Any) -> sparse.csr_array:
     return X
 
 
-def _refuse_bad_values(X: Matrix, first_row: int, nan_is_missing: bool) -> None:
+def _check_values(X: Matrix, first_row: int, nan_is_missing: bool) -> bool:
+    """Refuse a value that cannot be used, and tell whether any is missing."""
     values = X.data if isinstance(X, sparse.csr_array) else X.reshape(-1)
-    if values.min(initial=0) >= -LARGEST_VALUE and values.max(initial=0) <= LARGEST_VALUE:
-        return
-    bad = np.abs(values) > LARGEST_VALUE
+    with np.errstate(over="ignore", invalid="ignore"):
+        if values @ values < LARGEST_VALUE**2:  # The quickest pass that there is.
+            return False
+    bad, missing = (values > LARGEST_VALUE) | (values < -LARGEST_VALUE), np.isnan(values)
     if not nan_is_missing:
-        bad |= np.isnan(values)
+        bad |= missing
     if not bad.any():
-        return
+        return bool(missing.any())
     at = int(bad.argmax())
     if isinstance(X, sparse.csr_array):
         row, column = int(np.searchsorted(X.indptr, at, "right")) - 1, X.indices[at]

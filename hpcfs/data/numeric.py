@@ -1,17 +1,27 @@
 """Chosen columns as plain numbers: what Rényi selection and the classifiers see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Floats, Ints, Matrix
+from hpcfs.core.arrays import Floats, Ints, Mask, Matrix, blocks, starts
+from hpcfs.core.csr import Csr
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.preparation import Preparation
-from hpcfs.parallel.sums import column_sums
+from hpcfs.data.matrices import dense_columns, is_mostly_zero
+from hpcfs.data.preparation import NUMERIC, Preparation
 from hpcfs.parallel.world import World
 
-NUMERIC = -1
+if TYPE_CHECKING:
+    from hpcfs.data.profile import Profile
+
+LEAST_DAMPED_COLUMNS = 20
+"""Fewer columns of a mostly-zero table are standardised, since a cosine would misjudge them."""
+SPARSE_SHARE = 1 / 8
+"""A classifier that can take a sparse table gets one, if it would store at most this share."""
+_BLOCK_CELLS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -36,49 +46,136 @@ class TableView:
     category: Ints
     """The category that each column of the view indicates, or `NUMERIC`."""
     mean: Floats
+    """What a missing number counts as."""
     deviation: Floats
     """Zero for a constant column."""
+    low: Floats | None = None
+    high: Floats | None = None
+    """The bounds that cells are limited to. A model of format 1 has none."""
+    centred: Mask | None = None
+    """Makes the view sparse: only these columns have their mean taken off."""
 
-    def unscaled(self, X: Floats) -> Floats:
-        """Return the view in its own units, with a missing number as its column's mean."""
-        values = _indicate(X, self.columns, self.category)
-        np.copyto(values, self.mean, where=np.isnan(values))
-        return values
+    @classmethod
+    def of(cls, profile: "Profile") -> Self:
+        """Limit a column that has wild cells to the range of the others.
 
-    def apply(self, X: Floats) -> Floats:
+        In any other column, the bounds are where a later cell would begin to be wild.
+        """
+        from hpcfs.data.wild_cells import GAP
+
+        mean, deviation, low, high = profile.figures[:4]
+        room = (GAP - 1) * np.maximum(high - mean, mean - low) * (profile.figures.n_wild == 0)
+        return cls(profile.columns, profile.category, mean, deviation, low - room, high + room)
+
+    def kept_sparse(self, shares: Floats) -> Self:
+        """Centre only the numbers that are mostly not zero, given each column's share of those."""
+        return replace(self, centred=(shares > 0.5) & (self.category == NUMERIC))
+
+    def apply(self, X: Matrix) -> Matrix:
         """Return the view of some rows."""
-        values = self.unscaled(X)
-        values -= self.mean
-        values /= np.where(self.deviation > 0, self.deviation, np.inf)
+        if self.centred is not None:
+            return self._sparse(X, self.centred)
+        view, indicators = np.empty((X.shape[0], len(self.columns))), self.category != NUMERIC
+        X, source = (X[:, self.columns], None) if isinstance(X, csr_array) else (X, self.columns)
+        for rows in blocks(*view.shape, _BLOCK_CELLS):
+            values = dense_columns(X[rows], source)
+            values[:, indicators] = values[:, indicators] == self.category[indicators]
+            view[rows] = self._standardised(values, slice(None), self.mean)
+        return view
+
+    def _sparse(self, X: Matrix, centred: Mask) -> csr_array:
+        """Add up the columns that are full, the indicators, and the other numbers."""
+        n_rows, width = shape = X.shape[0], len(self.columns)
+        full = np.flatnonzero(centred)
+        values = self._standardised(dense_columns(X, self.columns[full]), full, self.mean[full])
+        parts = values.ravel(), np.tile(full, n_rows), np.arange(n_rows + 1) * len(full)
+        view = csr_array(parts, shape=shape)
+
+        first = np.flatnonzero(self.category == 0)
+        codes = dense_columns(X, self.columns[first])
+        known = codes < np.searchsorted(self.columns, self.columns[first], "right") - first
+        places = (first + codes)[known].astype(np.int64)
+        values = self._standardised(np.ones(len(places)), places, 0)
+        view += csr_array((values, places, starts(known.sum(axis=1))), shape=shape)
+
+        rare = np.flatnonzero(~centred & (self.category == NUMERIC))
+        cells = csr_array(X if len(rare) == width == X.shape[1] else X[:, self.columns[rare]])
+        places = rare[cells.indices]
+        values = self._standardised(cells.data.copy(), places, 0)
+        view += csr_array((values, places, cells.indptr), shape=shape)
+        return Csr.of(view).matrix(width)
+
+    def _standardised(self, values: Floats, at: Ints | slice, centre: Floats | float) -> Floats:
+        """Limit, fill and scale values that lie in the columns `at` of the view, in place."""
+        if self.low is not None and self.high is not None:
+            np.minimum(np.maximum(values, self.low[at], out=values), self.high[at], out=values)
+        if (missing := np.isnan(values)).any():
+            np.copyto(values, self.mean[at], where=missing)
+        values -= centre
+        values /= self._divisor[at]
         return values
 
+    @cached_property
+    def _divisor(self) -> Floats:
+        return np.where(self.deviation > 0, self.deviation, np.inf)
 
-def fit_view(dataset: Dataset, columns: Ints | None, world: World) -> TextView | TableView:
-    """Learn the view of some columns, or of all, from the rows of every rank."""
+
+@dataclass(frozen=True)
+class DampedView:
+    """A mostly-zero table, weighted as documents are: by log(1 + |x|), in rows of unit length."""
+
+    table: TableView
+    """Sparse, with each rare column in units of its typical non-zero."""
+
+    @property
+    def columns(self) -> Ints:
+        return self.table.columns
+
+    def apply(self, X: Matrix) -> csr_array:
+        """Return the view of some rows."""
+        rows = csr_array(self.table.apply(X))
+        np.copysign(np.log1p(np.abs(rows.data)), rows.data, out=rows.data)
+        return unit_rows(rows)
+
+
+View: TypeAlias = TextView | TableView | DampedView
+
+
+def fit_view(
+    dataset: Dataset, columns: Ints | None, world: World, may_be_sparse: bool = False
+) -> View:
+    """Learn the view of some columns, or of all, from the rows of every rank.
+
+    Its rows are sparse and of unit length, or else a standardised table, which is dense unless
+    it `may_be_sparse`.
+    """
     columns = np.arange(dataset.n_features) if columns is None else np.sort(columns)
-    return TextView(columns) if dataset.kind == "text" else fit_table_view(dataset, columns, world)
+    if dataset.kind == "text":
+        return TextView(columns)
+    from hpcfs.data.profile import profile_of
+
+    is_damped = len(columns) >= LEAST_DAMPED_COLUMNS and has_rare_columns(dataset, world)
+    table = replace(dataset, X=csr_array(dataset.X)) if is_damped else dataset
+    profile = profile_of(table, columns, world)
+    view, shares = TableView.of(profile), profile.figures.nonzeros / world.total(dataset.n_rows)
+    sparse = view.kept_sparse(shares)
+    if is_damped:
+        unit = np.where(sparse.centred, view.deviation, profile.figures.typical)
+        return DampedView(replace(sparse, deviation=unit))
+    stored = np.where(sparse.centred, 1, shares).sum()
+    return sparse if may_be_sparse and stored <= SPARSE_SHARE * len(shares) else view
 
 
 def fit_table_view(table: Dataset, columns: Ints, world: World) -> TableView:
-    """Learn the means and deviations of a table's ascending `columns`."""
-    categories = table.preparation.categories
-    parts = [range(len(categories[j])) if j in categories else [NUMERIC] for j in columns.tolist()]
-    columns = np.repeat(columns, [len(part) for part in parts])
-    category = np.array([value for part in parts for value in part], np.int64)
+    """Learn the dense view of a table's ascending `columns`."""
+    from hpcfs.data.profile import profile_of
 
-    values = _indicate(table.X, columns, category)
-    missing = np.isnan(values)
-    present = np.maximum(world.reduce(len(values) - missing.sum(axis=0)), 1)
-    # Measuring from the minimum keeps a constant column exact, and 1e9 + 1 apart from 1e9.
-    low = world.reduce(np.fmin.reduce(values, axis=0, initial=np.inf), "min")
-    low[np.isinf(low)] = 0
-    values -= low
-    values[missing] = 0
-    above_low = column_sums(values, world) / present
-    values -= above_low
-    values[missing] = 0
-    variance = column_sums(np.square(values, out=values), world) / world.total(len(values))
-    return TableView(columns, category, low + above_low, np.sqrt(variance))
+    return TableView.of(profile_of(table, columns, world))
+
+
+def has_rare_columns(table: Dataset, world: World) -> bool:
+    """Tell whether a table is mostly zeros, like one-hot columns or counts of genes."""
+    return not table.preparation.categories and is_mostly_zero(table.X, world)
 
 
 def unit_rows(X: csr_array) -> csr_array:
@@ -88,13 +185,6 @@ def unit_rows(X: csr_array) -> csr_array:
     lengths = np.sqrt(np.add.reduceat(data, X.indptr[:-1][sizes > 0]))
     np.divide(X.data, np.repeat(np.where(lengths > 0, lengths, 1), sizes[sizes > 0]), out=data)
     return csr_array((data, X.indices, X.indptr), shape=X.shape)
-
-
-def _indicate(X: Matrix, columns: Ints, category: Ints) -> Floats:
-    values = np.take(X, columns, axis=1)
-    indicators = category != NUMERIC
-    values[:, indicators] = values[:, indicators] == category[indicators]
-    return values
 
 
 def view_width(preparation: Preparation, columns: Ints | None = None) -> int:

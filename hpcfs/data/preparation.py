@@ -9,6 +9,9 @@ from hpcfs.data.names import each_name, matching
 from hpcfs.data.options import Kind, Reading, Weighting
 from hpcfs.data.provenance import Provenance
 
+NUMERIC = -1
+"""In place of a category, for a column of numbers."""
+
 _MOST_NAMES_TO_SEARCH = 200_000
 
 
@@ -40,6 +43,8 @@ class Preparation:
     """The index that an svmlight source gave to its first column: 0 or 1."""
     provenance: Provenance = ()
     """The steps whose features these columns were cut down to."""
+    sparse: bool = False
+    """Whether a table's rows are stored as a sparse matrix, as text always is."""
 
     @property
     def of_documents(self) -> bool:

@@ -128,7 +128,9 @@ class Estimator(BaseEstimator):
         given = getattr(self, "feature_names_in_", None)
         names = strings(np.arange(X.shape[1]) if given is None else given)
         target = Classes(np.searchsorted(labels, y).astype(np.int32), strings(map(str, labels)))
-        dataset = Dataset(X, target, None, Preparation(kind, names, named=given is not None))
+        is_sparse = kind == "table" and sparse.issparse(X)
+        preparation = Preparation(kind, names, named=given is not None, sparse=is_sparse)
+        dataset = Dataset(X, target, None, preparation)
         dataset.refuse_measurement(world)
         return dataset, labels
 

@@ -27,6 +27,8 @@ class Classifier(BaseClassifier):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    kind_ : {"text", "table"}
+        What X was taken for.
     model_ : Model
 
     Examples
@@ -51,6 +53,7 @@ class Classifier(BaseClassifier):
             training = with_options(Training, self.get_params(), self.options)
             dataset, self.classes_ = self._training_block(X, y, Reading.of(self).kind, world)
             self.model_ = fit_model(dataset, None, training, world)
-            self._kind, self._predict = dataset.kind, self.model_.predictor(world)
+            self.kind_ = self._kind = dataset.kind
+            self._predict = self.model_.predictor(world)
         warn_of_unused(self.options, CLASSIFIERS, training.classifier)
         return self

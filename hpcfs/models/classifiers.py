@@ -56,6 +56,8 @@ class ClassifierEntry(Entry):
 
     has_neighbors: bool = False
     """Whether it can name the training rows that decided a prediction."""
+    takes_sparse_tables: bool = False
+    """Whether a table of many categories may come as a sparse matrix, scaled but not centred."""
 
 
 _knn = partial(
@@ -68,6 +70,7 @@ CLASSIFIERS = {
         run="hpcfs.models.linear.fit:fit_svm",
         memory="hpcfs.models.linear.fit:need",
         options=SvmOptions,
+        takes_sparse_tables=True,
     ),
     "cascade": ClassifierEntry(
         title="Cascade SVM", run="hpcfs.models.cascade.fit:fit_cascade", options=CascadeOptions

@@ -12,7 +12,7 @@ from hpcfs.core.arrays import Array, Ints, Matrix, Strings
 from hpcfs.core.csr import ENTRY_BYTES
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import prepared_digests
-from hpcfs.data.numeric import TableView, TextView, fit_view, view_width
+from hpcfs.data.numeric import View, fit_view, view_width
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
 from hpcfs.data.targets import Target
@@ -27,7 +27,7 @@ class Model:
     """A trained classifier with all that it needs to read new data."""
 
     preparation: Preparation
-    view: TextView | TableView
+    view: View
     classes: Strings
     training: Training
     fitted: Fitted
@@ -55,7 +55,7 @@ def fit_model(dataset: Dataset, columns: Ints | None, training: Training, world:
     A class with no row is left out, so predictions are positions in the model's own `classes`.
     """
     dataset = dataset.for_learning(world)
-    view = fit_view(dataset, columns, world)
+    view = fit_view(dataset, columns, world, training.entry.takes_sparse_tables)
     fitted = fit_classifier(view.apply(dataset.X), dataset.target, training, world)
     return Model(dataset.preparation, view, dataset.classes.names, training, fitted)
 
@@ -87,5 +87,5 @@ def require_memory(
     memory.check_fits("train", need._replace(own=need.own + 8 * values), world)
 
 
-def _predict(view: TextView | TableView, predict: Callable[..., Prediction], X: Any) -> Prediction:
+def _predict(view: View, predict: Callable[..., Prediction], X: Any) -> Prediction:
     return predict(view.apply(X))

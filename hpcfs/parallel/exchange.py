@@ -1,15 +1,17 @@
 """From blocks of rows to pieces: one subset of the rows, on one slice of the columns."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from hpcfs.core.arrays import Ints
+from hpcfs.core.arrays import Array, Floats, Ints, starts
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.parallel.memory import trim_heap
 from hpcfs.parallel.world import World
+
+Rows = TypeVar("Rows", Csr, Floats)
 
 
 class Piece(NamedTuple):
@@ -20,6 +22,14 @@ class Piece(NamedTuple):
     start: int
     stop: int
 
+    @property
+    def width(self) -> int:
+        return self.stop - self.start
+
+    @property
+    def columns(self) -> slice:
+        return slice(self.start, self.stop)
+
 
 def plan_pieces(work: Ints, subsets: int, ranks: int) -> list[Piece]:
     """Lay the subsets end to end, and cut that line into one stretch of equal work per rank.
@@ -27,7 +37,7 @@ def plan_pieces(work: Ints, subsets: int, ranks: int) -> list[Piece]:
     `work` is each column's positive cost. The pieces come in order of rank, and also of
     subset and column.
     """
-    before = np.concatenate([[0], np.cumsum(work)])
+    before = starts(work)
     pieces = []
     for rank in range(ranks):
         # On this line a subset is `ranks` long, and a rank's stretch is `subsets` long.
@@ -40,9 +50,20 @@ def plan_pieces(work: Ints, subsets: int, ranks: int) -> list[Piece]:
     return pieces
 
 
+def deliver_columns(block: Rows, y: Ints, work: Ints, world: World) -> tuple[Piece, Rows, Ints]:
+    """Exchange blocks of rows for slices of columns, so that no sum spans two ranks.
+
+    A rank that is left without columns gets no rows either.
+    """
+    plan = plan_pieces(work, 1, world.size)
+    if delivered := list(deliver(block, y, np.zeros_like(y), plan, world)):
+        return delivered[0]
+    return Piece(world.rank, 0, 0, 0), _part(block, np.arange(0), 0, 0), y[:0]
+
+
 def deliver(
-    block: Csr, y: Ints, subset_of: Ints, plan: list[Piece], world: World
-) -> Iterator[tuple[Piece, Csr, Ints]]:
+    block: Rows, y: Ints, subset_of: Ints, plan: list[Piece], world: World
+) -> Iterator[tuple[Piece, Rows, Ints]]:
     """Yield this rank's pieces with their rows and classes, in the order of the whole data.
 
     Each rank receives one piece at a time, which bounds the memory in transit. Collective:
@@ -55,9 +76,9 @@ def deliver(
     for piece in plan:
         queues[piece.rank].append(piece)
 
-    def parcel(piece: Piece) -> tuple[Csr, Ints]:
+    def parcel(piece: Piece) -> tuple[Rows, Ints]:
         rows = np.flatnonzero(subset_of == piece.subset)
-        return cut(block, rows, piece.start, piece.stop), y[rows]
+        return _part(block, rows, piece.start, piece.stop), y[rows]
 
     for turn in range(max(map(len, queues))):
         trim_heap()
@@ -70,6 +91,26 @@ def deliver(
             yield queues[world.rank][turn], *_unpack(arrived)
 
 
+def fixed_blocks(arrays: list[Array], height: int, world: World) -> Iterator[list[Array]]:
+    """Cut all ranks' rows of some arrays into blocks of `height`, and yield those that begin here.
+
+    Only the rows of a block that spans ranks are sent, so the blocks are the same on any ranks.
+    """
+    edges = starts(world.stack(np.array(len(arrays[0]))))
+    first, stop = edges[world.rank : world.rank + 2].tolist()
+    spare = min(-first % height, stop - first)
+    parcels: list[Any] = [None] * world.size
+    if spare:
+        owner = np.searchsorted(edges, first - first % height, "right") - 1
+        parcels[owner] = [array[:spare] for array in arrays]
+    arrived = [parcel for parcel in world.alltoall(parcels) if parcel]
+    for top in range(spare, stop - first, height):
+        block = [array[top : top + height] for array in arrays]
+        if arrived and top + height >= stop - first:
+            block = [np.concatenate(parts) for parts in zip(block, *arrived, strict=True)]
+        yield block
+
+
 def cut(X: Csr, rows: Ints, start: int, stop: int) -> Csr:
     """Return some rows on the columns from `start` to `stop`, renumbered from 0."""
     first, last = np.empty((2, len(rows)), np.int64)
@@ -80,10 +121,23 @@ def cut(X: Csr, rows: Ints, start: int, stop: int) -> Csr:
     return part
 
 
-def _unpack(parcels: list) -> tuple[Csr, Ints]:
+def join(parts: list[Rows]) -> Rows:
+    """Return the rows of all the parts, in order."""
+    if isinstance(parts[0], Csr):
+        return Csr.joined(parts)
+    return np.ascontiguousarray(parts[0]) if len(parts) == 1 else np.concatenate(parts)
+
+
+def _part(X: Rows, rows: Ints, start: int, stop: int) -> Rows:
+    if isinstance(X, Csr):
+        return cut(X, rows, start, stop)
+    return X[:, start:stop] if len(rows) == len(X) else X[rows, start:stop]
+
+
+def _unpack(parcels: list) -> tuple[Any, Ints]:
     """Join the parcels, and empty the list so that their memory is given back."""
     trim_heap()
-    rows = Csr.joined([part for part, _ in parcels])
+    rows = join([part for part, _ in parcels])
     y = np.concatenate([classes for _, classes in parcels])
     parcels.clear()
     trim_heap()

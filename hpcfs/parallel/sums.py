@@ -9,6 +9,28 @@ _LIMB_BITS = 30
 _BLOCK_CELLS = 1 << 16
 
 
+class ExactSum:
+    """A sum of arrays that is the same in any order, where none of its parts exceeds `bound`.
+
+    It counts in two integers: one of 2⁻⁶⁰ of the bound, and one of 2⁻³⁰ of that.
+    """
+
+    def __init__(self, shape: tuple[int, ...], bound: float) -> None:
+        self._limbs = np.zeros((2, *shape), np.int64)
+        self._unit = np.ldexp(1.0, np.frexp(bound)[1] - 2 * _LIMB_BITS)
+
+    def add(self, values: Floats) -> None:
+        scaled = values / self._unit
+        high = np.rint(scaled)
+        self._limbs[0] += high.astype(np.int64)
+        self._limbs[1] += np.rint((scaled - high) * 2.0**_LIMB_BITS).astype(np.int64)
+
+    def total(self, world: World) -> Floats:
+        """Return the sum over all ranks. Collective."""
+        high, low = world.reduce(self._limbs)
+        return (high + low / 2.0**_LIMB_BITS) * self._unit
+
+
 def column_sums(block: Floats, world: World) -> Floats:
     """Return each column's sum, with the same bits on any number of ranks.
 

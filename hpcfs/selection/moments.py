@@ -1,8 +1,9 @@
-"""Each column's count, sum and sum of squares in each class, kept sparse."""
+"""Each column's sum and sum of squares in each class, kept sparse for sparse rows."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, reduce
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from hpcfs.core.arrays import Floats, Ints
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import prefetch
+from hpcfs.data.profile import ClassSums, class_sums
 
 
 class Cells(NamedTuple):
@@ -23,59 +25,116 @@ class Cells(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Moments:
-    """The statistics of some rows. Every sum runs down a column, in the order of the rows."""
+class Moments(ABC):
+    """The statistics of some rows. Every sum runs down a column, in the order of the rows.
 
-    cells: Cells
+    A *cell* is one column in one class. Subclasses say how an array of cells is laid out.
+    """
+
+    cell_total: Floats
+    cell_squares: Floats
     sizes: Ints
     """The rows in each class."""
     width: int
 
-    @cached_property
-    def cell_class(self) -> Ints:
-        return np.repeat(np.arange(len(self.sizes)), np.diff(self.cells.indptr))
+    @abstractmethod
+    def by_column(self, values: Floats) -> Floats:
+        """Add up one value per cell over the classes."""
+
+    @abstractmethod
+    def of_column(self, values: Floats) -> Floats:
+        """Give each cell the value of its column."""
+
+    @abstractmethod
+    def of_class(self, values: Floats) -> Floats:
+        """Give each cell the value of its class."""
+
+    @abstractmethod
+    def sums_of(self, columns: Ints) -> Floats:
+        """Return the class sums of a few distinct columns, as columns × classes."""
 
     @cached_property
     def cell_size(self) -> Floats:
         """The rows in each cell's class."""
-        return np.repeat(self.sizes.astype(float), np.diff(self.cells.indptr))
+        return self.of_class(self.sizes.astype(float))
 
     @cached_property
     def cell_mean(self) -> Floats:
-        return self.cells.total / self.cell_size
+        return self.cell_total / np.maximum(self.cell_size, 1)
 
     @cached_property
     def total(self) -> Floats:
-        return self.by_column(self.cells.total)
-
-    def by_column(self, values: Floats) -> Floats:
-        """Add up one value per cell over the classes."""
-        return np.bincount(self.cells.column, values, self.width).astype(float, copy=False)
+        return self.by_column(self.cell_total)
 
     def within(self) -> Floats:
         """Return each cell's sum of squares about its class's mean."""
-        return np.maximum(self.cells.squares - self.cells.total * self.cell_mean, 0)
+        return np.maximum(self.cell_squares - self.cell_total * self.cell_mean, 0)
 
     def between(self) -> Floats:
         """Return each column's sum of squares between the classes."""
         rows = self.sizes.sum()
-        mean = self.total / rows
-        present = self.by_column(self.cell_size * (self.cell_mean - mean[self.cells.column]) ** 2)
+        mean = self.total / max(rows, 1)
+        present = self.by_column(self.cell_size * (self.cell_mean - self.of_column(mean)) ** 2)
         return present + (rows - self.by_column(self.cell_size)) * mean**2
 
-    def means_of(self, columns: Ints) -> Floats:
-        """Return the class means of a few distinct columns, as columns × classes."""
+
+@dataclass(frozen=True)
+class DenseMoments(Moments):
+    """Arrays of cells are classes × columns."""
+
+    @classmethod
+    def of(cls, sums: ClassSums, y: Ints) -> Self:
+        n_classes, width = sums.total.shape
+        return cls(sums.total, sums.squares, np.bincount(y, minlength=n_classes), width)
+
+    def by_column(self, values: Floats) -> Floats:
+        # Unlike `sum`, this adds the classes in the same order for one column as for many.
+        return reduce(np.add, values)
+
+    def of_column(self, values: Floats) -> Floats:
+        return values
+
+    def of_class(self, values: Floats) -> Floats:
+        return values[:, np.newaxis]
+
+    def sums_of(self, columns: Ints) -> Floats:
+        return self.cell_total[:, columns].T
+
+
+@dataclass(frozen=True)
+class SparseMoments(Moments):
+    """Arrays of cells list only those that hold a non-zero."""
+
+    cells: Cells
+
+    def by_column(self, values: Floats) -> Floats:
+        return np.bincount(self.cells.column, values, self.width).astype(float, copy=False)
+
+    def of_column(self, values: Floats) -> Floats:
+        return values[self.cells.column]
+
+    def of_class(self, values: Floats) -> Floats:
+        return np.repeat(values, np.diff(self.cells.indptr))
+
+    def sums_of(self, columns: Ints) -> Floats:
         place = np.full(self.width, -1)
         place[columns] = np.arange(len(columns))
         cells = np.flatnonzero((place >= 0)[self.cells.column])
-        means = np.zeros((len(columns), len(self.sizes)))
+        sums = np.zeros((len(columns), len(self.sizes)))
         classes = np.searchsorted(self.cells.indptr, cells, "right") - 1
-        means[place[self.cells.column[cells]], classes] = self.cell_mean[cells]
-        return means
+        sums[place[self.cells.column[cells]], classes] = self.cell_total[cells]
+        return sums
 
 
-def class_moments(rows: Csr, width: int, y: Ints, n_classes: int) -> Moments:
-    """Summarise rows whose classes are `y`, in time and memory that follow their non-zeros."""
+def class_moments(rows: Csr | Floats, width: int, y: Ints, n_classes: int) -> Moments:
+    """Summarise rows whose classes are `y`."""
+    if isinstance(rows, Csr):
+        return sparse_moments(rows, width, y, n_classes)
+    return DenseMoments.of(class_sums(rows, y, n_classes), y)
+
+
+def sparse_moments(rows: Csr, width: int, y: Ints, n_classes: int) -> SparseMoments:
+    """Take time and memory that follow the non-zeros."""
     sizes = np.bincount(y, minlength=n_classes)
     most = min(len(rows.data), n_classes * width) + 1
     cells = Cells(np.zeros(n_classes + 1, np.int64), np.empty(most, np.int64), *np.empty((3, most)))
@@ -84,7 +143,8 @@ def class_moments(rows: Csr, width: int, y: Ints, n_classes: int) -> Moments:
     spans = np.stack([rows.indptr[by_class], rows.indptr[by_class + 1]], axis=1).view(np.uint64)
     _sum_by_class(rows, spans, sizes, np.zeros(width, np.uint32), np.zeros((width, 2)), cells)
     filled = (array[: cells.indptr[-1]] for array in cells[1:])
-    return Moments(Cells._make([cells.indptr, *filled]), sizes, width)
+    cells = Cells._make([cells.indptr, *filled])
+    return SparseMoments(cells.total, cells.squares, sizes, width, cells)
 
 
 @kernel

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
 from hpcfs.core.arrays import Floats, Ints, Strings
-from hpcfs.data.numeric import NUMERIC
-from hpcfs.data.preparation import Preparation
+from hpcfs.data.preparation import NUMERIC, Preparation
 from hpcfs.data.provenance import Provenance
 from hpcfs.data.targets import UNLABELLED
 

@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, starts
+from hpcfs.core.arrays import Floats, Ints
 from hpcfs.core.csr import Csr
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.numeric import NUMERIC
-from hpcfs.parallel.exchange import Piece
+from hpcfs.data.preparation import NUMERIC
+from hpcfs.parallel.exchange import Piece, deliver_columns
 from hpcfs.parallel.world import World
-from hpcfs.selection.candidates import Candidates, own_columns
-from hpcfs.selection.entropy import Discrete, Levels
+from hpcfs.selection.candidates import Candidates, column_work, own_candidates, text_candidates
+from hpcfs.selection.discrete import Discrete
+from hpcfs.selection.discrete.listed import BOTH, ListedFeatures
 from hpcfs.selection.protocol import TIE, Round, Task
 from hpcfs.selection.univariate import points_to, points_to_by_column
+from hpcfs.selection.usable import take_census
 
 Explain = Callable[[Ints], tuple[Ints, Ints]]
 """From features to their telling categories, and the classes that they point to. Collective."""
@@ -45,7 +47,7 @@ class _Pair(NamedTuple):
     features: Discrete
     entropy: Floats
     """H(j)."""
-    levels: Levels
+    levels: Any
     relevance: float
     """I(s;Y)."""
 
@@ -55,35 +57,17 @@ class _Pair(NamedTuple):
 
     def added(self) -> Floats:
         """Return I(j;Y|s)."""
-        entropy = self.features.entropy
-        return entropy(self.levels) - entropy(self.levels, given_class=True)
+        return self.features.class_information(self.levels)
 
 
 def information_gain(features: Discrete) -> Floats:
     """Return I(j;Y)."""
-    return np.maximum(features.entropy() - features.entropy(given_class=True), 0)
+    return np.maximum(features.class_information(), 0)
 
 
 def pointwise_information(features: Discrete) -> Floats:
     """Return the largest log(P(c | level) / P(c)), over the classes and each feature's levels."""
-    moments = features.by_class
-    cells, best = moments.cells, np.ones(moments.width)
-    holding = moments.by_column(cells.nonzeros)[cells.column]
-    lift = cells.nonzeros * len(features.y) / (holding * moments.cell_size)
-    np.maximum.at(best, cells.column, lift)
-    return np.log(features.by_feature(np.maximum, best))
-
-
-def bin_table(table: Dataset, bins: int, world: World) -> tuple[Floats, Ints]:
-    """Return each cell's level, from 1, and each column's count of levels. Missing is the last."""
-    X = np.asarray(table.X)
-    low = world.reduce(np.fmin.reduce(X, axis=0, initial=np.inf), "min")
-    span = world.reduce(np.fmax.reduce(X, axis=0, initial=-np.inf), "max") - low
-    levels = np.minimum(np.floor(bins * ((X - low) / np.where(span > 0, span, 1))), bins - 1)
-    counts = np.full(table.n_features, bins)
-    for column, values in table.preparation.categories.items():
-        levels[:, column], counts[column] = X[:, column], len(values)
-    return np.where(np.isnan(X), counts, levels) + 1, counts + 1
+    return np.log(features.largest_lifts())
 
 
 def _deliver(dataset: Dataset, task: Task, world: World) -> _Delivered:
@@ -91,11 +75,11 @@ def _deliver(dataset: Dataset, task: Task, world: World) -> _Delivered:
 
 
 def _presence(text: Dataset, task: Task, world: World) -> _Delivered:
-    rows = Csr.of(text.X)
-    candidates = own_columns(rows, text.n_features, task, world)
-    piece, rows, y = candidates.deliver_columns(rows, text.classes.y, world)
-    first_item = np.arange(piece.stop - piece.start + 1)
-    features = Discrete(rows, first_item, True, y, len(text.classes.names))
+    candidates = text_candidates(text.X, task, world)
+    work = column_work(candidates.nonzeros)
+    piece, rows, y = deliver_columns(Csr.of(text.X), text.classes.y, work, world)
+    first_item, roles = np.arange(piece.width + 1), np.full(piece.width, BOTH, np.uint8)
+    features = ListedFeatures(rows, first_item, roles, y, len(text.classes.names))
 
     def explain(chosen: Ints) -> tuple[Ints, Ints]:
         return np.full(len(chosen), NUMERIC), points_to(chosen, piece, features.by_class, world)
@@ -104,16 +88,13 @@ def _presence(text: Dataset, task: Task, world: World) -> _Delivered:
 
 
 def _binned(table: Dataset, task: Task, world: World) -> _Delivered:
-    # As infinity, a missing cell equals another missing cell and nothing else.
-    comparable = Csr.of(np.nan_to_num(table.X, nan=np.inf))
-    candidates = own_columns(comparable, table.n_features, task, world)
-    del comparable
+    from hpcfs.selection.discrete.binning import binned
+
     category, favoured = points_to_by_column(table, task, world)
-    levels, counts = bin_table(table, task.options.bins, world)
-    piece, rows, y = candidates.deliver_columns(Csr.of(levels), table.classes.y, world)
-    first_item = starts(counts[piece.start : piece.stop])
-    items = rows._replace(indices=(first_item[rows.indices] + rows.data - 1).astype(np.int32))
-    features = Discrete(items, first_item, False, y, len(table.classes.names))
+    census = take_census(table.X, world)
+    work = column_work(census.nonzeros, is_dense=isinstance(table.X, np.ndarray))
+    piece, features, n_levels = binned(table, task.options, work, world)
+    candidates = own_candidates(census, n_levels > 1, task)
     return _Delivered(features, piece, candidates, lambda top: (category[top], favoured[top]))
 
 
@@ -134,12 +115,12 @@ def _greedy(rule: _GreedyRule, dataset: Dataset, task: Task, world: World) -> It
 def _rounds(rule: _GreedyRule, delivered: _Delivered, task: Task, world: World) -> Iterator[Round]:
     """Yield the rounds, of which the first takes the best I(j;Y)."""
     features, piece, candidates, explain = delivered
-    owners, forced = candidates.plan(1, world), task.forced_columns
-    eligible = candidates.eligible[piece.start : piece.stop].copy()
+    owners, forced = world.allgather(piece), task.forced_columns
+    eligible = candidates.eligible[piece.columns].copy()
     entropy, relevance = features.entropy(), information_gain(features)
     running = np.full(len(entropy), rule.start)
     if task.resume_state is not None:
-        running = task.resume_state[piece.start : piece.stop]
+        running = task.resume_state[piece.columns]
         eligible[np.isin(np.arange(piece.start, piece.stop), forced[: task.first_round])] = False
     for done in range(task.first_round, min(task.k, candidates.count_features())):
         scores = rule.score(running, relevance, done) if done else relevance

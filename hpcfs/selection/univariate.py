@@ -12,25 +12,36 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.preparation import Vocabulary
 from hpcfs.parallel.exchange import Piece
 from hpcfs.parallel.world import World
-from hpcfs.selection.candidates import Candidates, numeric_columns
 from hpcfs.selection.criteria import CRITERIA
-from hpcfs.selection.moments import Moments, class_moments
+from hpcfs.selection.moments import Moments
+from hpcfs.selection.numbers import Numbers, numbers_of
 from hpcfs.selection.protocol import Round, Task
 from hpcfs.text.preparing import back_to_counts
 
-Statistic = Callable[[Moments], Floats]
+Statistic = Callable[[Moments, Numbers, slice], Floats]
+"""From the moments of a slice of some numbers' columns to their scores."""
 
 _LEAST_WITHIN = 1e-12
 """The share of its spread that a column is taken to keep within classes, so that F is finite."""
 
 
-def chi2(moments: Moments) -> Floats:
+def df(moments: Moments, numbers: Numbers, columns: slice) -> Floats:
+    """Return the rows in which each column is not zero."""
+    return numbers.candidates.nonzeros[columns].astype(float)
+
+
+def tf(moments: Moments, numbers: Numbers, columns: slice) -> Floats:
+    """Return each column's total."""
+    return moments.sizes.sum() * numbers.offset[columns] + numbers.scale[columns] * moments.total
+
+
+def chi2(moments: Moments, numbers: Numbers, columns: slice) -> Floats:
     """Return Σ_c (observed − expected)² / expected, of each column's sums by class."""
-    mean = moments.total / moments.sizes.sum()
-    return _quotient(moments.between(), mean)
+    scale, mean = numbers.scale[columns], tf(moments, numbers, columns) / moments.sizes.sum()
+    return _quotient(scale * moments.between(), mean) * scale
 
 
-def anova(moments: Moments) -> Floats:
+def anova(moments: Moments, numbers: Numbers, columns: slice) -> Floats:
     """Return each column's F statistic."""
     rows, classes = moments.sizes.sum(), len(moments.sizes)
     between = moments.between()
@@ -38,32 +49,29 @@ def anova(moments: Moments) -> Floats:
     return _quotient(between, within) * max(rows - classes, 1) / (classes - 1)
 
 
-def _ranked(
-    statistic: Statistic, dataset: Dataset, task: Task, world: World, known: Floats | None = None
-) -> Iterator[Round]:
-    """Return one round with the features in order of a statistic, or of scores that are `known`."""
-    rows, candidates = numeric_columns(dataset, task, world, standardise=statistic is anova)
+def _ranked(statistic: Statistic, dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
+    """Return one round with the features in order of a statistic."""
+    numbers = numbers_of(dataset, task, world)
     if not CRITERIA[task.criterion].takes_negatives:
-        _refuse_negative_values(rows, candidates, dataset, task, world)
-    piece, moments = _moments(rows, candidates, dataset, world)
-    scores = world.concatenate(statistic(moments)) if known is None else known
+        _refuse_negative_values(numbers, dataset, task, world)
+    piece, moments = numbers.column_moments(world)
+    scores = world.concatenate(statistic(moments, numbers, piece.columns))
+    candidates = numbers.candidates
     top = candidates.top(scores, task)
     classes = points_to(top, piece, moments, world)
     return iter([Round(candidates.feature[top], scores[top], candidates.category[top], classes)])
 
 
-by_df = partial(_ranked, lambda moments: moments.by_column(moments.cells.nonzeros))
-by_chi2 = partial(_ranked, chi2)
-by_anova = partial(_ranked, anova)
+by_df, by_chi2, by_anova = partial(_ranked, df), partial(_ranked, chi2), partial(_ranked, anova)
 
 
 def by_tf(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
     """Rank by a column's total, which for weighted terms is that of their counts."""
-    by_total = partial(_ranked, lambda moments: moments.total)
     vocabulary = dataset.preparation.vocabulary
     if vocabulary and _describes(vocabulary, Csr.of(dataset.X), world):
-        return by_total(dataset, task, world, vocabulary.term_frequency)
-    return by_total(back_to_counts(dataset), task, world)
+        counts = vocabulary.term_frequency
+        return _ranked(lambda _, __, columns: counts[columns], dataset, task, world)
+    return _ranked(tf, back_to_counts(dataset), task, world)
 
 
 def _describes(vocabulary: Vocabulary, rows: Csr, world: World) -> bool:
@@ -76,36 +84,28 @@ def points_to(columns: Ints, piece: Piece, moments: Moments, world: World) -> In
     """Return the class in which each of some distinct columns has its highest mean. Collective."""
     mine = (piece.start <= columns) & (columns < piece.stop)
     classes = np.zeros(len(columns), np.int64)
-    classes[mine] = moments.means_of(columns[mine] - piece.start).argmax(axis=1)
+    sums = moments.sums_of(columns[mine] - piece.start)
+    classes[mine] = (sums / np.maximum(moments.sizes, 1)).argmax(axis=1)
     return world.reduce(classes)
 
 
 def points_to_by_column(table: Dataset, task: Task, world: World) -> tuple[Ints, Ints]:
     """Return, for each of a table's columns, its category of highest F and the class it favours."""
-    rows, candidates = numeric_columns(table, task, world, standardise=True)
-    piece, moments = _moments(rows, candidates, table, world)
-    feature, scores = candidates.feature, world.concatenate(anova(moments))
-    best = candidates.best_first(scores, np.arange(len(scores)))
-    found = np.zeros((2, table.n_features), np.int64)
+    numbers = numbers_of(table, task, world)
+    piece, moments = numbers.column_moments(world)
+    candidates, best = numbers.candidates, np.arange(len(numbers.scale))
+    if table.preparation.categories:
+        scores = world.concatenate(anova(moments, numbers, piece.columns))
+        best = candidates.best_first(scores, best)
+    found, feature = np.zeros((2, table.n_features), np.int64), candidates.feature
     found[:, feature[best]] = candidates.category[best], points_to(best, piece, moments, world)
     return found[0], found[1]
 
 
-def _moments(
-    rows: Csr, candidates: Candidates, dataset: Dataset, world: World
-) -> tuple[Piece, Moments]:
-    piece, rows, y = candidates.deliver_columns(rows, dataset.classes.y, world)
-    return piece, class_moments(rows, piece.stop - piece.start, y, len(dataset.classes.names))
-
-
-def _refuse_negative_values(
-    rows: Csr, candidates: Candidates, dataset: Dataset, task: Task, world: World
-) -> None:
-    negative = rows.indices[rows.data < 0].astype(np.int64)
-    width = len(candidates.feature)
-    first = negative[candidates.eligible[negative]].min(initial=width, keepdims=True)
-    if (column := world.reduce(first, "min")[0]) < width:
-        name = dataset.preparation.names[candidates.feature[column]]
+def _refuse_negative_values(numbers: Numbers, dataset: Dataset, task: Task, world: World) -> None:
+    candidates = numbers.candidates
+    if len(columns := np.flatnonzero(numbers.has_negatives(world) & candidates.eligible)):
+        name = dataset.preparation.names[candidates.feature[columns[0]]]
         raise InputError(
             f"{task.criterion} needs counts or weights, and column {name!r} has a negative value; "
             "use `criterion=anova`"

@@ -98,6 +98,18 @@ def equal_width(column, bins):
     return [-1 if np.isnan(x) else min(int(bins * x), bins - 1) for x in scaled]
 
 
+def equal_frequency(column, bins):
+    """A value that fills over a bin's share of the cells is in a bin of its own, as is NaN."""
+    present = column[~np.isnan(column)]
+
+    def level(x):
+        if np.isnan(x) or (present == x).sum() > len(present) / bins:
+            return f"only {x}"
+        return f"bin {bins * (present < x).sum() // len(present)}"
+
+    return [level(x) for x in column]
+
+
 def pointwise(levels, y, counted):
     pairs = Counter(pair for pair in zip(levels, y, strict=True) if counted(pair[0]))
     of_level, of_class = Counter(levels), Counter(y)

@@ -1,5 +1,7 @@
 """Small random inputs for the tests of selection."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -42,8 +44,29 @@ def mixed(seed=0, rows=60):
     return dataset_of(X, plain.classes.y, {1: strings("abcd"), 4: strings("ny")})
 
 
+def whole_numbers(seed=0, rows=200, columns=9):
+    """A table with many equal values, and classes of over 64 rows."""
+    rng = np.random.default_rng(seed)
+    y = labels(rng, rows, 3)
+    X = rng.poisson(rng.random((3, columns))[y] * np.arange(1, columns + 1))
+    return dataset_of(X * rng.choice([-1, 1], columns), y)
+
+
+def sparse_table(seed=0, rows=80, columns=12, density=0.3):
+    """Columns of either sign, stored sparse. The first is full."""
+    rng, plain = np.random.default_rng(seed), text(seed, rows, columns, density=density)
+    X = dense(plain) * rng.choice([-1, 1, 1], (rows, columns)) * rng.integers(1, 9, columns)
+    X[:, 0] = 50 + plain.classes.y + rng.normal(size=rows)
+    return stored_sparse(dataset_of(X, plain.classes.y))
+
+
+def stored_sparse(table):
+    preparation = replace(table.preparation, sparse=True)
+    return replace(table, X=sparse.csr_array(table.X), preparation=preparation)
+
+
 def dense(dataset):
-    return dataset.X.toarray() if dataset.kind == "text" else dataset.X
+    return dataset.X.toarray() if sparse.issparse(dataset.X) else dataset.X
 
 
 def select(dataset, k, criterion="renyi", *, world=None, include=(), exclude=(), **scoring):

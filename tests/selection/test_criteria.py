@@ -11,10 +11,11 @@ from hpcfs.data.options import Weighting
 from hpcfs.data.preparation import Vocabulary
 from hpcfs.parallel.world import World
 from hpcfs.text.preparing import fit_preparation, prepare_like
-from tests.reference.selection import counting, equal_width, usable
-from tests.selection.samples import dense, mixed, select, table, text
+from tests.reference.selection import counting, equal_frequency, equal_width, usable
+from tests.selection.samples import dense, mixed, select, sparse_table, table, text, whole_numbers
 from tests.support import dataset_of
 
+BINNINGS = {"frequency": equal_frequency, "width": equal_width}
 PLAIN = {
     "df": lambda X, y: (X != 0).sum(axis=0),
     "tf": lambda X, y: X.sum(axis=0),
@@ -41,23 +42,24 @@ def test_ig_is_scikit_learns_mutual_information_on_presence():
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("make", [text, table, mixed])
+@pytest.mark.parametrize("make", [text, table, mixed, whole_numbers, sparse_table])
 @pytest.mark.parametrize("criterion", ["ig", "pmi", "mrmr", "jmi", "cmim"])
-def test_counting_criteria_follow_their_definitions(criterion, make, seed):
-    dataset, bins = make(seed), 3 + seed
+@pytest.mark.parametrize("binning", BINNINGS)
+def test_counting_criteria_follow_their_definitions(criterion, make, seed, binning):
+    dataset, bins = make(seed), [3, 5, 30][seed]
     X, is_text = dense(dataset), dataset.kind == "text"
-    levels = [column != 0 if is_text else equal_width(column, bins) for column in X.T]
+    levels = [column != 0 if is_text else BINNINGS[binning](column, bins) for column in X.T]
     for j in dataset.preparation.categories:
         levels[j] = np.nan_to_num(X[:, j], nan=-1)
     picks, scores = counting(levels, dataset.classes.y, 6, criterion, usable(X), is_text)
-    found = select(dataset, 6, criterion, bins=bins)
+    found = select(dataset, 6, criterion, bins=bins, binning=binning)
     assert found.columns.tolist() == picks
     np.testing.assert_allclose(found.scores, scores, rtol=0, atol=1e-10)
 
 
 def test_jmi_gives_the_picks_that_feast_publishes():
     cancer = dataset_of(*load_breast_cancer(return_X_y=True))
-    assert select(cancer, 5, "jmi").columns.tolist() == [27, 20, 7, 26, 22]
+    assert select(cancer, 5, "jmi", binning="width").columns.tolist() == [27, 20, 7, 26, 22]
 
 
 def weighted(counts, like=None):

@@ -39,7 +39,7 @@ STEPS, SIGNIFICANCE = "explanation/steps", "explanation/significance"
 
 _RECORDS = """
 Preparation        data.preparation:Preparation
-    kind names named categories vocabulary reading first_index provenance
+    kind names named categories vocabulary reading first_index provenance sparse
 Vocabulary         data.preparation:Vocabulary
     weighting stop_words idf document_frequency term_frequency
 Fitting            data.provenance:ProvenanceStep
@@ -65,7 +65,9 @@ Search             roughset.result:SearchState
 Model              models.model:Model
     preparation view classes training classifier=fitted row_digests row_ids provenance
 TextView           data.numeric:TextView                   columns
-TableView          data.numeric:TableView                  columns category mean deviation
+TableView          data.numeric:TableView
+    columns category mean deviation low high centred
+DampedView         data.numeric:DampedView                 table
 LinearModel        models.linear.fitted:LinearModel        weights bias iterations gap
 CascadeModel       models.cascade.fitted:CascadeModel
     kernel gamma support_vectors support_sizes coefficients bias passes stable converged

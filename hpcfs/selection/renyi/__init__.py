@@ -1,6 +1,7 @@
 """Selection by quadratic Rényi mutual information, with a vote among subsets of the rows.
 
-Read gaussians, regression, piece, voting and sweeps, in that order.
+Read gaussians, products, regression, piece, voting and sweeps, in that order. `layout` chooses
+among the sparse and dense products.
 
 - A *model* is one covariance matrix: that of all the rows, or a class's.
 - A *piece* is one subset's rows on one slice of the columns.

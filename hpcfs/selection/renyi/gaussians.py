@@ -10,6 +10,7 @@ The mean of all rows counts as one more class, after the last.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -47,14 +48,20 @@ class Gaussians:
     def count(self) -> int:
         return len(self.row_weight)
 
+    @cached_property
+    def weightings(self) -> Floats:
+        """The rows of `row_weight`, or only the first where the other one is the same."""
+        is_pooled = np.array_equal(self.row_weight[:1], self.row_weight[1:])
+        return self.row_weight[:1] if is_pooled else self.row_weight
+
     def variances(self, moments: Moments) -> Floats:
-        """Return each column's variance and ridge, as columns × models."""
+        """Return each column's variance, as columns × models."""
         within = moments.within()
         variance = np.array(
-            [moments.by_column(within * weight[moments.cell_class]) for weight in self.row_weight]
+            [moments.by_column(within * moments.of_class(weight)) for weight in self.row_weight]
         )
         variance[0] += moments.between() / self.sizes.sum()
-        return variance.T + self.ridge
+        return variance.T
 
     def means(self, class_sums: Floats) -> Floats:
         """Turn columns × classes of sums into means, with the mean of all rows last."""

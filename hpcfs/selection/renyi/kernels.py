@@ -7,7 +7,7 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Ints
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
-from hpcfs.core.simd import larger, prefetch, square_root, store, vector_type
+from hpcfs.core.simd import aligned_zeros, larger, prefetch, square_root, store, vector_type
 from hpcfs.selection.renyi.storage import ColumnTiles, GrowingRows
 
 LANES = 16
@@ -17,6 +17,14 @@ load, splat = vector_type(np.float64, LANES)
 BAND_ROWS = 512
 """The shortlist's columns are walked together, this many rows at a time."""
 _RUNS_AHEAD = 6
+
+
+def in_lanes(values: Floats) -> Floats:
+    """Turn models × picks × items into items × models × lanes."""
+    models, picks, items = values.shape
+    lanes = aligned_zeros(items, models, LANES)
+    lanes[..., :picks] = values.transpose(2, 0, 1)
+    return lanes
 
 
 @kernel

@@ -3,14 +3,12 @@
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints, Mask
-from hpcfs.core.csr import Csr
 from hpcfs.core.simd import aligned_zeros
 from hpcfs.parallel.exchange import Piece
-from hpcfs.selection.moments import class_moments
 from hpcfs.selection.renyi.gaussians import information
-from hpcfs.selection.renyi.kernels import LANES, downdate, peak_ratios, project, restart
-from hpcfs.selection.renyi.regression import Regression, Shortlist
-from hpcfs.selection.renyi.storage import ColumnTiles
+from hpcfs.selection.renyi.kernels import LANES, downdate, peak_ratios, restart
+from hpcfs.selection.renyi.products import Shortlist
+from hpcfs.selection.renyi.regression import Regression
 
 NO_COLUMN = np.iinfo(np.int64).max
 
@@ -32,48 +30,37 @@ class PieceScores:
     compared by their ratio, exp(2 · gain), which is zero for a column that cannot be chosen.
     """
 
-    def __init__(
-        self, piece: Piece, rows: Csr, regression: Regression, eligible: Mask, n_empty: int
-    ) -> None:
-        """`eligible` covers all pieces' columns. Of those that are empty, `n_empty` are held."""
+    def __init__(self, piece: Piece, regression: Regression, eligible: Mask) -> None:
+        """`eligible` covers all pieces' columns."""
         self.piece, self.regression, gaussians = piece, regression, regression.gaussians
-        eligible = eligible[piece.start : piece.stop]
-        moments = class_moments(rows, len(eligible), regression.y, len(gaussians.sizes))
-        nonzeros = moments.by_column(moments.cells.nonzeros)
-        # Columns that are empty here all tie, so only the first few can ever be nominated.
-        empty = np.flatnonzero(eligible & (nonzeros == 0))[:n_empty]
-        held = np.concatenate([np.flatnonzero(nonzeros), empty])
-        # With the fullest first, neighbouring runs have like lengths, and a sweep is quicker.
-        held = held[np.argsort(-nonzeros[held])]
+        held = regression.products.held
         self._columns, count = piece.start + held, len(held)
-        self._place = np.full(len(eligible), count, np.int32)
+        self._place = np.full(piece.width, count, np.int32)
         self._place[held] = np.arange(count)
-        self._tiles = ColumnTiles.of(rows, self._place, count)
 
         # One or more empty columns pad the last group, and stand for those not held.
         width = (count // _GROUP + 1) * _GROUP
         self._variance = aligned_zeros(width, gaussians.count, LANES)
-        self._variance[:count] = gaussians.variances(moments)[held, :, np.newaxis]
+        self._variance[:count] = (regression.products.variances + gaussians.ridge)[..., np.newaxis]
         self._variance[count:] = gaussians.ridge
         self._open_lanes = np.zeros(width, np.uint8)
-        self._open_lanes[:count] = eligible[held] * LANES
+        self._open_lanes[:count] = eligible[self._columns] * LANES
         self._find_peaks()
 
     def shortlist_products(self, columns: Ints) -> Shortlist:
         """Return those of the ascending `columns` that lie in this piece."""
         mine = columns[self._owns(columns)]
-        return self.regression.shortlist_products(self._tiles.columns(self._places(mine)))
+        return self.regression.products.shortlist(self._places(mine))
 
     def sweep(self, picks: Ints, factor: Floats, excluded: Ints) -> None:
-        """Condition every candidate on the shortlist's `picks`, in one pass for two models.
+        """Condition every candidate on the shortlist's `picks`, in one pass over the data.
 
         Pick r rules out the columns from `excluded[r, 0]` to `excluded[r, 1]`.
         """
         regression, variance = self.regression, self._variance.reshape(-1, LANES)
         before = np.empty(len(variance))
         restart(variance, regression.lane, before)
-        residual = aligned_zeros(min(self._tiles.height, len(regression.y)), 2, LANES)
-        project(self._tiles, regression.try_columns(picks, factor), residual, self._variance)
+        regression.products.project(*regression.try_columns(picks, factor), self._variance)
         downdate(before, regression.gaussians.ridge, variance)
         self._close(excluded)
         self._find_peaks()

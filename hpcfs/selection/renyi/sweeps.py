@@ -12,7 +12,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,16 +20,20 @@ from hpcfs.core.arrays import Floats, Ints
 from hpcfs.core.csr import Csr
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
-from hpcfs.parallel.exchange import Piece, deliver
+from hpcfs.data.numeric import has_rare_columns
+from hpcfs.parallel.exchange import Piece
 from hpcfs.parallel.sums import column_sums
 from hpcfs.parallel.world import World
-from hpcfs.selection.candidates import Candidates, numeric_columns
+from hpcfs.selection.candidates import Candidates
+from hpcfs.selection.numbers import Numbers, numbers_of
 from hpcfs.selection.protocol import TIE, Round, Task
 from hpcfs.selection.renyi import voting
 from hpcfs.selection.renyi.gaussians import Gaussians
 from hpcfs.selection.renyi.kernels import LANES, sum_squares
+from hpcfs.selection.renyi.layout import Layout
 from hpcfs.selection.renyi.piece import NO_COLUMN, PieceScores, by_ratio
-from hpcfs.selection.renyi.regression import Regression, Shortlist, ShortlistStatistics
+from hpcfs.selection.renyi.products import Shortlist
+from hpcfs.selection.renyi.regression import Regression, ShortlistStatistics
 
 MOST_ROUNDS = 20_000
 """Each subset keeps at least two k × k factors, 6 GiB at this k."""
@@ -51,7 +54,8 @@ class Vote(NamedTuple):
 
 def by_renyi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
     """Deliver the subsets, and return the rounds to come."""
-    rows, candidates = numeric_columns(dataset, task, world, standardise=True)
+    numbers = numbers_of(dataset, task, world)
+    candidates, y, n_classes = numbers.candidates, numbers.y, numbers.n_classes
     k = min(task.k, candidates.count_features())
     if k > MOST_ROUNDS:
         raise InputError(
@@ -60,24 +64,33 @@ def by_renyi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
         )
     if not k:
         return iter(())
-    sizes = dataset.classes.sizes(world)
-    unit = _mean_square(rows, world) if dataset.kind == "text" else 1.0
+    subset_of = voting.deal_rows(y, task.subsets, world)
+    sizes = world.reduce(np.bincount(subset_of * n_classes + y, None, task.subsets * n_classes))
+    sizes = sizes.reshape(task.subsets, n_classes)
+    factor, unit = _units(dataset, numbers, world)
     # ridge = smoothing · √subsets / rows, in units of a typical value's square.
     strength = task.options.smoothing_in_force * (np.sqrt(task.subsets) / sizes.sum())
     ridge = float(np.clip(max(strength, _LEAST_RIDGE) * unit, 1e-300, 1e300))
-    # Empty columns to keep: k winners, and the category indicators that winners may rule out.
-    n_empty = k + len(candidates.feature) - dataset.n_features
+    gaussians = [Gaussians.of(own, task.options.pooling_in_force, ridge) for own in sizes]
 
-    def scored(piece: Piece, part: Csr, y: Ints) -> PieceScores:
-        own_sizes = np.bincount(y, minlength=len(sizes))
-        regression = Regression(Gaussians.of(own_sizes, task.options.pooling_in_force, ridge), y, k)
-        return PieceScores(piece, part, regression, candidates.eligible, n_empty)
+    plan, laid_out = Layout(numbers, factor, subset_of, gaussians, k, world).pieces()
+    pieces = [
+        PieceScores(piece, Regression(gaussians[piece.subset], products, k), candidates.eligible)
+        for piece, products in laid_out
+    ]
+    return _RenyiRounds(task, k, candidates, sizes.sum(axis=0), ridge, plan, pieces, world).rounds()
 
-    plan = candidates.plan(task.subsets, world)
-    subset_of = voting.deal_rows(dataset.classes.y, task.subsets, world)
-    # Unlike a loop, this lets go of each piece before the next arrives.
-    pieces = list(starmap(scored, deliver(rows, dataset.classes.y, subset_of, plan, world)))
-    return _RenyiRounds(task, k, candidates, sizes, ridge, plan, pieces, world).rounds()
+
+def _units(dataset: Dataset, numbers: Numbers, world: World) -> tuple[Floats | None, float]:
+    """Return what brings each of a table's columns to one unit, and the square of that unit."""
+    if numbers.profile is None:
+        return None, _mean_square(Csr.of(dataset.X), world)
+    figures = numbers.profile.figures
+    factor = numbers.scale / np.where(figures.deviation > 0, figures.deviation, np.inf)
+    if has_rare_columns(dataset, world):
+        # A rare column has little variance, which alone would give it no ridge to speak of.
+        factor *= np.sqrt(figures.nonzeros / world.total(dataset.n_rows))
+    return factor, 1.0
 
 
 def _mean_square(rows: Csr, world: World) -> float:

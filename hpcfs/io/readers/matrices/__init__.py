@@ -41,8 +41,8 @@ SMALL_BYTES = 1 << 25
 """A matrix up to this size is read without asking whether it fits."""
 
 _KINDS = {
-    "text": "Treated as text, being nearly all zeros with nothing negative; see `kind=table`.",
-    "table": "Treated as a table, being dense or negative in places; see `kind=text`.",
+    "text": "Treated as text, being nearly all zeros in rows of unit length; see `kind=table`.",
+    "table": "Treated as a table, in which each column has its own unit; see `kind=text`.",
 }
 _Parts = list[tuple[Source, slice]]
 
@@ -95,7 +95,9 @@ class MatrixFiles:
             seen = self._texts([s.contents.seen for s in self._sources], parts, "") != ""
             named = json.dumps({"output": str(self._sources[0].contents.path)})
             steps.append((ProvenanceStep(None, "", named).having_seen(digests[seen], world),))
-        preparation = replace(columns.preparation, kind=kind, provenance=merged(*steps))
+        is_sparse = kind == "table" and sparse.issparse(X)
+        preparation = replace(columns.preparation, kind=kind, sparse=is_sparse)
+        preparation = replace(preparation, provenance=merged(*steps))
         with world.together():
             labels = [source.labels_of(rows) for source, rows in parts]
             listed = [source.ids for source in self._sources], [s.groups for s in self._sources]
@@ -110,6 +112,8 @@ class MatrixFiles:
             block = block[:, kept] if sparse.issparse(block) else np.take(block, kept, axis=1)
         try:
             block = with_missing(block, columns.missing)
+            if columns.preparation.categories and sparse.issparse(block):
+                block = block.toarray()
             X, kind = canonical(block, columns.kind, self._world, first_row)
             with self._world.together():  # Another program may have edited a dataset file.
                 for column, values in columns.preparation.categories.items():
@@ -179,7 +183,9 @@ def _least_bytes(source: Source) -> int:
 def _check_joinable(first: Source, other: Source) -> None:
     def meaning(source: Source) -> str:
         own = source.contents.kept
-        own = own and replace(own, reading=Reading(normalize=own.reading.normalize), provenance=())
+        if own:
+            reading = Reading(normalize=own.reading.normalize)
+            own = replace(own, reading=reading, provenance=(), sparse=False)
         return fingerprint(source.names, own, source.contents.counts)
 
     widths = first.matrix.shape[1], other.matrix.shape[1]

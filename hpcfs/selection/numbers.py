@@ -1,0 +1,74 @@
+"""A dataset as numbers, for the criteria that see values: text as it is, a table in its view."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hpcfs.core.arrays import Floats, Ints, Mask
+from hpcfs.core.csr import Csr
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.numeric import TableView
+from hpcfs.data.profile import Profile, profile_of
+from hpcfs.parallel.exchange import Piece, deliver_columns
+from hpcfs.parallel.world import World
+from hpcfs.selection.candidates import Candidates, column_work, text_candidates
+from hpcfs.selection.moments import DenseMoments, Moments, class_moments
+from hpcfs.selection.protocol import Task
+from hpcfs.selection.usable import usable, view_digests
+
+WIDEST_DENSE_VIEW = 2
+"""A view with more columns than this, for each of the table's, is kept sparse."""
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """This rank's rows. A cell in its column's own unit is `offset` + `scale` × its number."""
+
+    rows: Csr | Floats
+    y: Ints
+    n_classes: int
+    candidates: Candidates
+    offset: Floats
+    scale: Floats
+    profile: Profile | None = None
+    """Of a table."""
+
+    def column_moments(self, world: World) -> tuple[Piece, Moments]:
+        """Return this rank's slice of the columns, and its moments over all the rows."""
+        if self.profile and self.profile.as_stored:
+            piece, _, y, sums = self.profile.as_stored
+            return piece, DenseMoments.of(sums, y)
+        work = column_work(self.candidates.nonzeros, is_dense=not isinstance(self.rows, Csr))
+        piece, rows, y = deliver_columns(self.rows, self.y, work, world)
+        return piece, class_moments(rows, piece.width, y, self.n_classes)
+
+    def has_negatives(self, world: World) -> Mask:
+        """Tell which columns hold a negative value."""
+        if self.profile:
+            return self.profile.figures.minimum < 0
+        assert isinstance(self.rows, Csr)
+        negative = self.rows.indices[self.rows.data < 0]
+        return world.reduce(np.bincount(negative, minlength=len(self.scale))) > 0
+
+
+def numbers_of(dataset: Dataset, task: Task, world: World) -> Numbers:
+    """Find the candidates. The matrix is copied only if it has a cell or a column to mend."""
+    X, labels = dataset.X, (dataset.classes.y, len(dataset.classes.names))
+    offset, scale = np.zeros(dataset.n_features), np.ones(dataset.n_features)
+    if dataset.kind == "text":
+        return Numbers(Csr.of(X), *labels, text_candidates(X, task, world), offset, scale)
+
+    profile = profile_of(dataset, np.arange(dataset.n_features), world)
+    figures, nonzeros = profile.figures, profile.figures.nonzeros.astype(np.int64)
+    eligible = usable(profile.columns, figures.deviation > 0, view_digests(X, profile, world), task)
+    candidates = Candidates(profile.columns, profile.category, eligible, nonzeros)
+    if dataset.preparation.categories or figures.is_odd.any():
+        view = TableView.of(profile)
+        if isinstance(X, csr_array) or len(view.columns) > WIDEST_DENSE_VIEW * dataset.n_features:
+            view = view.kept_sparse(nonzeros / world.total(dataset.n_rows))
+        X, scale = view.apply(X), view.deviation
+        is_shifted = True if view.centred is None else view.centred | (scale == 0)
+        offset = view.mean * is_shifted
+    rows = Csr.of(X) if isinstance(X, csr_array) else X
+    return Numbers(rows, *labels, candidates, offset, scale, profile)

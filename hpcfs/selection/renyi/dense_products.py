@@ -1,0 +1,121 @@
+"""Products of a dense table's columns, by BLAS.
+
+BLAS may round a column's product by where the column lies in the call. So the columns are cut into
+*stripes* whose width follows from the table's, ranks get whole stripes, and each is one call.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from hpcfs.core.arrays import Array, Floats, Ints, blocks
+from hpcfs.data.sorted_columns import gather_columns
+from hpcfs.selection.moments import Moments
+from hpcfs.selection.renyi.gaussians import Gaussians
+from hpcfs.selection.renyi.kernels import in_lanes
+from hpcfs.selection.renyi.products import Shortlist
+
+NARROWEST_STRIPE = 128
+MOST_STRIPES = 256
+
+
+def stripe_width(width: int) -> int:
+    return max(NARROWEST_STRIPE, -(-width // MOST_STRIPES))
+
+
+def weighted_products(rows: Floats, y: Ints, gaussians: Gaussians) -> Floats:
+    """Return weightings × columns × columns of some rows' products."""
+    overall, *others = gaussians.weightings
+    weighted = (rows * np.sqrt(weight)[y, np.newaxis] for weight in others)
+    return np.array([overall[0] * (rows.T @ rows), *(each.T @ each for each in weighted)])
+
+
+class _KeptProducts(ABC):
+    """Keeps every column's products with the chosen ones, of which a covariance is a sum."""
+
+    def __init__(self, class_sums: Floats, gaussians: Gaussians, k: int, stripe: int) -> None:
+        self.held = np.arange(class_sums.shape[1])
+        self._class_sums, self._gaussians, self._size = class_sums, gaussians, 0
+        self._stripes = list(blocks(len(self.held), 1, stripe))
+        self._with_chosen = np.empty((len(gaussians.weightings), k, len(self.held)))
+
+    @abstractmethod
+    def _columns(self, places: Ints) -> Array:
+        """Return what the subset's other pieces need of some columns."""
+
+    @abstractmethod
+    def _multiply(self, columns: Array, out: Floats) -> None:
+        """Fill weightings × columns × places with products."""
+
+    def shortlist(self, places: Ints) -> Shortlist:
+        products = self._with_chosen[:, : self._size, places].transpose(2, 0, 1)
+        return Shortlist(self._columns(places), self._class_sums[:, places].T, products)
+
+    def put_on_trial(self, columns: Array, picks: Ints) -> None:
+        self._multiply(columns[picks], self._with_chosen[:, self._size :][:, : len(picks)])
+
+    def project(self, coefficients: Floats, offsets: Floats, covariance: Floats) -> None:
+        # The models that share a weighting lie side by side, and take one product.
+        shape = len(self._with_chosen), -1
+        size, flat = coefficients.shape[-1], covariance.reshape(len(covariance), *shape)
+        coefficients = in_lanes(coefficients).reshape(size, *shape).swapaxes(0, 1)
+        offsets = in_lanes(offsets).reshape(offsets.shape[-1], *shape).swapaxes(0, 1)
+        for stripe in self._stripes:
+            out = flat[stripe].swapaxes(0, 1)
+            np.matmul(self._with_chosen[:, :size, stripe].mT, coefficients, out=out)
+            out += self._class_sums[:, stripe].T @ offsets
+
+    def accept(self, count: int) -> None:
+        self._size += count
+
+
+class DenseProducts(_KeptProducts):
+    """A sweep multiplies the rows by the columns on trial. Column j counts `factor[j]` times."""
+
+    def __init__(
+        self,
+        rows: Floats,
+        y: Ints,
+        factor: Floats,
+        moments: Moments,
+        gaussians: Gaussians,
+        k: int,
+        stripe: int,
+    ) -> None:
+        super().__init__(moments.cell_total * factor, gaussians, k, stripe)
+        self.variances = gaussians.variances(moments) * factor[:, np.newaxis] ** 2
+        self._rows, self._y, self._factor = rows, y, factor
+
+    def among(self, columns: Floats) -> Floats:
+        return weighted_products(columns.T, self._y, self._gaussians)
+
+    def _columns(self, places: Ints) -> Floats:
+        columns = gather_columns(self._rows, places)
+        columns *= self._factor[places, np.newaxis]
+        return columns
+
+    def _multiply(self, columns: Floats, out: Floats) -> None:
+        for weight, products in zip(self._gaussians.weightings, out, strict=True):
+            weighted = columns * weight[self._y]
+            for stripe in self._stripes:
+                np.matmul(weighted, self._rows[:, stripe], out=products[:, stripe])
+                products[:, stripe] *= self._factor[stripe]
+
+
+class GramProducts(_KeptProducts):
+    """For a narrow table, all of whose products were found in one pass. It is a single stripe."""
+
+    def __init__(self, gram: Floats, class_sums: Floats, gaussians: Gaussians, k: int) -> None:
+        super().__init__(class_sums, gaussians, k, class_sums.shape[1])
+        centring = gaussians.means(class_sums.T) ** 2 @ gaussians.mean_weight.T
+        self.variances = np.maximum(gram.diagonal(axis1=1, axis2=2).T - centring, 0)
+        self._gram = gram
+
+    def among(self, columns: Ints) -> Floats:
+        return self._gram[:, columns[:, np.newaxis], columns]
+
+    def _columns(self, places: Ints) -> Ints:
+        return places
+
+    def _multiply(self, columns: Ints, out: Floats) -> None:
+        out[:] = self._gram[:, columns]
