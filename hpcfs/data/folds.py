@@ -44,7 +44,9 @@ def fold_numbers(dataset: Dataset, folds: int, seed: int, world: World) -> Ints:
 def deal_by_class(y: Ints, parts: int) -> Ints:
     """Return each row's part: sort the rows by class, and deal them out in turn."""
     part = np.empty(len(y), np.int32)
-    part[np.argsort(y, kind="stable")] = np.arange(len(y)) % parts
+    # The narrowest type makes this a radix sort.
+    narrow = y.astype(np.min_scalar_type(-1 - int(y.max(initial=0))))
+    part[np.argsort(narrow, kind="stable")] = np.arange(len(y), dtype=np.int32) % parts
     return part
 
 

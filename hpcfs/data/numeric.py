@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Floats, Ints, Mask, Matrix, blocks, starts
-from hpcfs.core.csr import Csr
+from hpcfs.core.csr import ENTRY_BYTES, Csr
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import dense_columns, is_mostly_zero
 from hpcfs.data.preparation import NUMERIC, Preparation
@@ -154,7 +154,7 @@ def fit_view(
         return TextView(columns)
     from hpcfs.data.profile import profile_of
 
-    is_damped = len(columns) >= LEAST_DAMPED_COLUMNS and has_rare_columns(dataset, world)
+    is_damped = _is_damped(dataset, len(columns), world)
     table = replace(dataset, X=csr_array(dataset.X)) if is_damped else dataset
     profile = profile_of(table, columns, world)
     view, shares = TableView.of(profile), profile.figures.nonzeros / world.total(dataset.n_rows)
@@ -176,6 +176,22 @@ def fit_table_view(table: Dataset, columns: Ints, world: World) -> TableView:
 def has_rare_columns(table: Dataset, world: World) -> bool:
     """Tell whether a table is mostly zeros, like one-hot columns or counts of genes."""
     return not table.preparation.categories and is_mostly_zero(table.X, world)
+
+
+def _is_damped(table: Dataset, n_columns: int, world: World) -> bool:
+    return n_columns >= LEAST_DAMPED_COLUMNS and has_rare_columns(table, world)
+
+
+def view_bytes(dataset: Dataset, columns: Ints | None, world: World, may_be_sparse: bool) -> int:
+    """Return the least that this rank's rows will take in `fit_view`'s view. Collective."""
+    count = dataset.n_features if columns is None else len(columns)
+    width, is_sparse = view_width(dataset.preparation, columns), isinstance(dataset.X, csr_array)
+    if dataset.kind == "text" or _is_damped(dataset, count, world) or (is_sparse and may_be_sparse):
+        # Counting the values in some columns would cost as much as taking them.
+        return dataset.n_bytes if is_sparse and columns is None else 0
+    if may_be_sparse and count <= SPARSE_SHARE * width:
+        return ENTRY_BYTES * dataset.n_rows * count
+    return 8 * dataset.n_rows * width
 
 
 def unit_rows(X: csr_array) -> csr_array:

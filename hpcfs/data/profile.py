@@ -6,6 +6,7 @@ have a wild one, and one whose sums lose their digits to a large offset or an ex
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,11 @@ from scipy.sparse import csr_array
 from hpcfs.core.arrays import Floats, Ints, Mask, Matrix, read_only, starts
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
+from hpcfs.data.class_sums import ClassSums, class_sums
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.names import shorten
 from hpcfs.data.preparation import NUMERIC
 from hpcfs.data.sorted_columns import (
-    Column,
     SortedColumns,
     column_at,
     column_batches,
@@ -27,14 +29,14 @@ from hpcfs.data.sorted_columns import (
     sorted_dense,
     sorted_sparse,
 )
-from hpcfs.data.wild_cells import count_wild, stands_out
+from hpcfs.data.wild_cells import rule_out_wild, tamed
 from hpcfs.parallel.exchange import Piece, deliver_columns
 from hpcfs.parallel.world import World
 
 LARGEST_OFFSET = 30.0
 """A plain column's mean is within this many deviations of zero."""
 _PLAIN_SCALES = 1e-100, 1e100
-_TILE_COLUMNS = 512
+_MOST_NAMED = 5
 
 
 class Figures(NamedTuple):
@@ -51,17 +53,6 @@ class Figures(NamedTuple):
     wildest: Floats
     is_odd: Floats
     """1 if the column cannot be summed as it is stored."""
-
-
-class ClassSums(NamedTuple):
-    """Sums down the columns of dense rows, in the rows' order."""
-
-    total: Floats
-    squares: Floats
-    """Classes × columns, like `total`."""
-    minimum: Floats
-    maximum: Floats
-    nonzeros: Floats
 
 
 @dataclass(frozen=True)
@@ -98,12 +89,26 @@ def profile_of(table: Dataset, columns: Ints, world: World) -> Profile:
     return Profile(np.repeat(columns, widths), category, Figures(*both), None)
 
 
-def class_sums(X: Floats, y: Ints, n_classes: int) -> ClassSums:
-    """Sum dense rows by class. A missing cell makes its sums NaN."""
-    low, high = np.full(X.shape[1], np.inf), np.full(X.shape[1], -np.inf)
-    sums = ClassSums(*np.zeros((2, n_classes, X.shape[1])), low, high, np.zeros(X.shape[1]))
-    _add_rows(read_only(X), y.astype(np.int32, copy=False), sums)
-    return sums
+def wild_cell_notes(
+    dataset: Dataset,
+    columns: Ints | None,
+    world: World,
+    effect: str = "Each counts as the nearest end of that range.",
+) -> list[str]:
+    """Name the wild cells in some columns or in all, for a summary that gives their `effect`."""
+    if dataset.kind == "text":
+        return []
+    columns = np.arange(dataset.n_features) if columns is None else np.sort(columns)
+    profile = profile_of(dataset, columns, world)
+    figures, names = profile.figures, dataset.preparation.names
+    wild = np.flatnonzero(figures.n_wild)
+    named = [
+        f"{figures.n_wild[j]:,.0f} in {shorten(names[profile.columns[j]])} "
+        f"({figures.wildest[j]:g}, beside {figures.minimum[j]:.4g} to {figures.maximum[j]:.4g})"
+        for j in wild[:_MOST_NAMED]
+    ]
+    more = f", and some in {len(wild) - len(named):,} more columns" * (len(wild) > len(named))
+    return [f"Wild cells: {', '.join(named)}{more}. {effect}"] if named else []
 
 
 def _take(X: Matrix, columns: Ints) -> Matrix:
@@ -133,85 +138,30 @@ def _number_figures(
 
     piece, X, y = deliver_columns(X, y, np.ones(X.shape[1], np.int64), world)
     sums = class_sums(X, y, len(table.classes.names))
-    own, is_settled = np.zeros((len(Figures._fields), piece.width)), np.empty(piece.width, bool)
-    _settle(sums, len(X), Figures(*own), is_settled)
-    for columns in column_batches(X, np.flatnonzero(~is_settled)):
+    own = np.zeros((len(Figures._fields), piece.width))
+    figures = Figures(*own)
+    figures.minimum[:], figures.maximum[:], figures.nonzeros[:] = sums[2:]
+    with np.errstate(all="ignore"):  # What goes wrong here makes a column not plain.
+        mean, mean_square = (reduce(np.add, by_class) / len(X) for by_class in sums[:2])
+        figures.mean[:], figures.deviation[:] = mean, np.sqrt(mean_square - mean * mean)
+    is_plain = _sums_keep_digits(figures)
+    rule_out_wild(read_only(X), *figures[:4], is_plain)
+    for columns in column_batches(X, np.flatnonzero(~is_plain)):
         own[:, columns] = _examined(sorted_dense(gather_columns(X, columns)), with_typical=False)
     return (own if world.size == 1 else np.hstack(world.allgather(own))), (piece, X, y, sums)
 
 
 def _examined(columns: SortedColumns, with_typical: bool) -> Floats:
-    figures = np.zeros((len(Figures._fields), len(columns.indptr) - 1))
-    _examine(columns, with_typical, Figures(*figures))
-    return figures
+    stacked = np.zeros((len(Figures._fields), len(columns.indptr) - 1))
+    _examine(columns, with_typical, figures := Figures(*stacked))
+    is_constant = (figures.deviation == 0) & (np.abs(figures.mean) < _PLAIN_SCALES[1])
+    figures.is_odd[~(is_constant | _sums_keep_digits(figures))] = True
+    return stacked
 
 
-@kernel
-def _add_rows(X: Floats, y: Ints, sums: ClassSums) -> None:
-    for left in range(0, X.shape[1], _TILE_COLUMNS):
-        first, stop = np.uint64(left), np.uint64(min(left + _TILE_COLUMNS, X.shape[1]))
-        for i in range(len(X)):
-            c = np.uint32(y[i])
-            for j in range(first, stop):
-                x = X[i, j]
-                sums.total[c, j] += x
-                sums.squares[c, j] += x * x
-                sums.minimum[j] = x if x < sums.minimum[j] else sums.minimum[j]
-                sums.maximum[j] = x if x > sums.maximum[j] else sums.maximum[j]
-                sums.nonzeros[j] += 1.0 if x != 0 else 0.0
-
-
-@kernel
-def _is_plain(mean: float, deviation: float) -> bool:
-    in_range = _PLAIN_SCALES[0] < deviation < _PLAIN_SCALES[1]
-    return in_range and abs(mean) <= LARGEST_OFFSET * deviation
-
-
-@kernel
-def _settle(sums: ClassSums, n_rows: int, figures: Figures, is_settled: Mask) -> None:
-    """Find the figures from the sums, and say for which columns they can be trusted."""
-    for j in range(len(is_settled)):
-        total = squares = 0.0
-        for c in range(len(sums.total)):
-            total += sums.total[c, j]
-            squares += sums.squares[c, j]
-        mean, low, high = total / n_rows, sums.minimum[j], sums.maximum[j]
-        deviation = np.sqrt(squares / n_rows - mean * mean)
-        is_tame = not stands_out(max(high - mean, mean - low), deviation, n_rows)
-        is_settled[j] = is_tame and _is_plain(mean, deviation)
-        figures.mean[j], figures.deviation[j] = mean, deviation
-        figures.minimum[j], figures.maximum[j], figures.nonzeros[j] = low, high, sums.nonzeros[j]
-
-
-@kernel
-def _spread(column: Column, low: float, high: float, n_rows: int) -> tuple[float, float]:
-    """Return the mean and deviation of the cells, once limited to `low` and `high`.
-
-    They are measured from the median in units of the range, which keeps their digits.
-    """
-    median, span = ranked(column, column.size // 2), high - low
-    if span == 0:
-        return median, 0.0
-    zero = (min(max(0.0, low), high) - median) / span
-    total = column.n_omitted * zero
-    for x in column.ascending:
-        total += (min(max(x, low), high) - median) / span
-    mean = total / column.size
-    squares = column.n_omitted * (zero - mean) ** 2
-    for x in column.ascending:
-        squares += ((min(max(x, low), high) - median) / span - mean) ** 2
-    return median + span * mean, span * np.sqrt(squares / n_rows)
-
-
-@kernel
-def tame_range(column: Column) -> tuple[float, float, int]:
-    """Return the range of the cells that are not wild, and how many are."""
-    low, high = ranked(column, 0), ranked(column, column.size - 1)
-    mean, deviation = _spread(column, low, high, column.size)
-    if not stands_out(max(high - mean, mean - low), deviation, column.size):
-        return low, high, 0
-    below, above = count_wild(column)
-    return ranked(column, below), ranked(column, column.size - 1 - above), below + above
+def _sums_keep_digits(figures: Figures) -> Mask:
+    in_range = (_PLAIN_SCALES[0] < figures.deviation) & (figures.deviation < _PLAIN_SCALES[1])
+    return in_range & (np.abs(figures.mean) <= LARGEST_OFFSET * figures.deviation)
 
 
 @kernel
@@ -222,16 +172,14 @@ def _examine(columns: SortedColumns, with_typical: bool, figures: Figures) -> No
         if not column.size:
             figures.is_odd[j] = True
             continue
-        low, high, n_wild = tame_range(column)
-        mean, deviation = _spread(column, low, high, n_rows)
-        figures.mean[j], figures.deviation[j] = mean, deviation
+        low, high, n_wild, mean, deviation = tamed(column)
+        figures.mean[j], figures.deviation[j] = mean, deviation * np.sqrt(column.size / n_rows)
         figures.minimum[j], figures.maximum[j], figures.n_wild[j] = low, high, n_wild
         first, last = ranked(column, 0), ranked(column, column.size - 1)
         figures.wildest[j] = first if low - first > last - high else last
         nonzeros = column.size - count_equal(column, 0.0)
         figures.nonzeros[j] = nonzeros + (n_rows - column.size) * (mean != 0)
-        is_plain = _is_plain(mean, deviation) or (low == high and abs(low) < _PLAIN_SCALES[1])
-        figures.is_odd[j] = n_wild > 0 or column.size < n_rows or not is_plain
+        figures.is_odd[j] = n_wild > 0 or column.size < n_rows
         if with_typical and nonzeros:
             logs = 0.0
             for x in column.ascending:

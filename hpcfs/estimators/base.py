@@ -111,7 +111,7 @@ class Estimator(BaseEstimator):
         """Check this rank's rows; return them, and the labels of all ranks in order."""
         with checking(world):
             X, y = self._validated(X, may_be_empty=world.size > 1, y=y)
-            if len(y):
+            if len(y) and y.dtype.kind not in "biu":  # Whole numbers pass, after two slow sorts.
                 check_classification_targets(y)
         layouts = world.allgather((X.shape[1], tuple(getattr(self, "feature_names_in_", ()))))
         if len(set(layouts)) > 1:
@@ -120,7 +120,8 @@ class Estimator(BaseEstimator):
             raise InputError("no rank has any rows")
         if len(set(world.allgather(kind))) > 1:
             raise InputError("some ranks' blocks are sparse and others dense; store them alike")
-        labels = np.unique(np.concatenate([u for u in world.allgather(np.unique(y)) if len(u)]))
+        own = np.unique_counts(y).values  # Counting makes NumPy sort, which is quicker here.
+        labels = np.unique(np.concatenate([each for each in world.allgather(own) if len(each)]))
         if len(labels) < 2:
             raise InputError("y holds only one class; at least two are needed")
         X, kind = canonical(X, kind, world, allow_nan=self._allows_nan)

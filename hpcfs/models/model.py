@@ -12,7 +12,7 @@ from hpcfs.core.arrays import Array, Ints, Matrix, Strings
 from hpcfs.core.csr import ENTRY_BYTES
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import prepared_digests
-from hpcfs.data.numeric import View, fit_view, view_width
+from hpcfs.data.numeric import View, fit_view, view_bytes, view_width
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
 from hpcfs.data.targets import Target
@@ -77,14 +77,14 @@ def require_memory(
     dataset: Dataset, columns: Ints | None, training: Training, world: World
 ) -> None:
     """Refuse training that cannot fit in memory, with its view of the rows."""
-    width, is_text = view_width(dataset.preparation, columns), dataset.kind == "text"
-    # Counting the values in some columns of text would cost as much as taking them.
-    values = (dataset.X.size if columns is None else 0) if is_text else dataset.n_rows * width
+    entry, width = training.entry, view_width(dataset.preparation, columns)
+    size = view_bytes(dataset, columns, world, entry.takes_sparse_tables)
     need = memory.Need(remedy="choose fewer `features=`")
-    if estimate := training.entry.memory:
-        view_bytes = values * (ENTRY_BYTES if is_text else 8)
-        need = resolve_name(estimate)(dataset, width, view_bytes, world)
-    memory.check_fits("train", need._replace(own=need.own + 8 * values), world)
+    if entry.memory:
+        need = resolve_name(entry.memory)(dataset, width, size, world)
+    # A view of text shares its indices.
+    own = size * 8 / ENTRY_BYTES if dataset.kind == "text" else size
+    memory.check_fits("train", need._replace(own=need.own + own), world)
 
 
 def _predict(view: View, predict: Callable[..., Prediction], X: Any) -> Prediction:

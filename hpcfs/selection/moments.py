@@ -11,7 +11,7 @@ from hpcfs.core.arrays import Floats, Ints
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import prefetch
-from hpcfs.data.profile import ClassSums, class_sums
+from hpcfs.data.class_sums import ClassSums, class_sums
 
 
 class Cells(NamedTuple):

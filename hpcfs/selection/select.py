@@ -12,7 +12,6 @@ from hpcfs.core.arrays import Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.numeric import view_width
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import CRITERIA, Scoring
@@ -68,9 +67,10 @@ def require_memory(dataset: Dataset, task: Task, world: World) -> None:
     """Refuse a selection that cannot fit in memory."""
     estimate = CRITERIA[task.criterion].memory
     need = resolve_name(estimate)(dataset, task, world) if estimate else memory.Need()
-    # A table is first spelt out as numbers.
-    view = 8.0 * dataset.n_rows * view_width(dataset.preparation) * (dataset.kind == "table")
-    memory.check_fits("select", need._replace(own=max(need.own, view)), world)
+    # A table is copied to spell out its categories, to sort it if sparse, and to share it out.
+    is_copied = dataset.preparation.categories or dataset.preparation.sparse or world.size > 1
+    copy = dataset.n_bytes if dataset.kind == "table" and is_copied else 0
+    memory.check_fits("select", need._replace(own=max(need.own, copy)), world)
 
 
 def _states(

@@ -15,6 +15,7 @@ from hpcfs.cli.summary import Summary, counted, listing, table
 from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.profile import wild_cell_notes
 from hpcfs.data.provenance import Provenance, unchecked_note, unrecorded
 from hpcfs.evaluation.auto_k import Curve, ladder, score_ladder
 from hpcfs.evaluation.compare import ComparisonState
@@ -123,7 +124,9 @@ def _data_summary(dataset: Dataset, world: World) -> Summary:
     kind = "a table" if dataset.kind == "table" else sparse
     read = f"{kind}: {rows:,} {preparation.units[0]}, {width:,} {preparation.units[1]}"
     line = f"Read as {read}, {len(classes):,} classes."
-    return Summary({"classes": classes}, [line, *dataset.notes])
+    return Summary(
+        {"classes": classes}, [line, *dataset.notes, *wild_cell_notes(dataset, None, world)]
+    )
 
 
 def _selection_summary(selection: Selection, resumed_from: int) -> Summary:

@@ -60,4 +60,9 @@ def _summarise(model: Model, dataset: Dataset, world: World) -> Summary:
         f"Trained {model.training.classifier} on {n_rows:,} rows in {len(model.classes):,} "
         f"classes, with {share} {dataset.n_features:,} {unit}."
     )
-    return Summary(values, [*dataset.notes, line, *model.fitted.describe()])
+    wild = []
+    if dataset.kind == "table":
+        from hpcfs.data.profile import wild_cell_notes
+
+        wild = wild_cell_notes(dataset, np.unique(model.view.columns), world)
+    return Summary(values, [*dataset.notes, *wild, line, *model.fitted.describe()])

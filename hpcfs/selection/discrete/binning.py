@@ -7,7 +7,6 @@ from hpcfs.core.arrays import Floats, Ints, starts
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.profile import tame_range
 from hpcfs.data.sorted_columns import (
     Column,
     SortedColumns,
@@ -20,6 +19,7 @@ from hpcfs.data.sorted_columns import (
     sorted_dense,
     sorted_sparse,
 )
+from hpcfs.data.wild_cells import tamed
 from hpcfs.parallel.exchange import Piece, deliver_columns
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import BinningOptions
@@ -113,7 +113,7 @@ def _find_levels(
         column, count = column_at(columns, j), 0
         first, stop = np.uint64(columns.indptr[j]), np.uint64(columns.indptr[j + 1])
         if column.size and by_width:
-            low, high, _ = tame_range(column)
+            low, high = tamed(column)[:2]
             count, zero_level[j] = bins if high > low else 1, _width_bin(0.0, low, high, bins)
             for p in range(first, stop):
                 levels[p] = _width_bin(values[p], low, high, bins)

@@ -57,13 +57,14 @@ class _KeptProducts(ABC):
     def project(self, coefficients: Floats, offsets: Floats, covariance: Floats) -> None:
         # The models that share a weighting lie side by side, and take one product.
         shape = len(self._with_chosen), -1
-        size, flat = coefficients.shape[-1], covariance.reshape(len(covariance), *shape)
-        coefficients = in_lanes(coefficients).reshape(size, *shape).swapaxes(0, 1)
-        offsets = in_lanes(offsets).reshape(offsets.shape[-1], *shape).swapaxes(0, 1)
+        size, out = coefficients.shape[-1], covariance.reshape(len(covariance), *shape)
+        lanes = in_lanes(np.concatenate([coefficients, offsets], axis=-1))
+        lanes = lanes.reshape(len(lanes), *shape).swapaxes(0, 1)
         for stripe in self._stripes:
-            out = flat[stripe].swapaxes(0, 1)
-            np.matmul(self._with_chosen[:, :size, stripe].mT, coefficients, out=out)
-            out += self._class_sums[:, stripe].T @ offsets
+            terms = np.empty((*lanes.shape[:2], stripe.stop - stripe.start))
+            terms[:, :size] = self._with_chosen[:, :size, stripe]
+            terms[:, size:] = self._class_sums[:, stripe]
+            np.matmul(terms.mT, lanes, out=out[stripe].swapaxes(0, 1))
 
     def accept(self, count: int) -> None:
         self._size += count

@@ -8,8 +8,10 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import view_width
 from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
+from hpcfs.selection.numbers import WIDEST_DENSE_VIEW
 from hpcfs.selection.protocol import Task
 from hpcfs.selection.renyi.kernels import LANES
+from hpcfs.selection.renyi.layout import storage_for
 
 _TILED_ENTRY_BYTES = 10
 
@@ -18,15 +20,25 @@ def need(dataset: Dataset, task: Task, world: World) -> Need:
     """Count a rank's pieces of the data, its candidates' variances, and the factors."""
     values, width = world.total(dataset.X.size), _columns_with_values(dataset, world)
     models = 2 if task.options.pooling_in_force == 1 else 1 + len(dataset.classes.names)
+    k, n_rows = min(task.k, width, dataset.n_features), world.total(dataset.n_rows)
+    weightings, is_sent = 1 if models == 2 else models, task.subsets * world.size > 1
+    is_dense = isinstance(dataset.X, np.ndarray) and width <= WIDEST_DENSE_VIEW * dataset.n_features
+    storage = storage_for(is_dense, n_rows, width, k * task.subsets * weightings)
     pieces, arriving = 8 * LANES * models * width / world.size, 0.0
-    if dataset.kind == "text":
+    # Only half of each float64 k × k factor is touched.
+    factors = 4.0 * k * k * models * max(task.subsets / world.size, 1)
+    if storage == "sparse":
+        if isinstance(dataset.X, np.ndarray):
+            values = world.total(int(np.count_nonzero(dataset.X)))
         pieces += _TILED_ENTRY_BYTES * values / world.size
-        if task.subsets * world.size > 1:
-            # A piece that has arrived is still held while it is laid out again.
+        # A piece that has arrived is still held while it is laid out again.
+        if is_sent or dataset.kind == "table":
             arriving = ENTRY_BYTES * values / max(task.subsets, world.size)
-    # Only half of each float64 k × k factor is touched, and by then the block of rows is gone.
-    k = min(task.k, width)
-    factors = 4.0 * k * k * models * max(task.subsets / world.size, 1) - dataset.n_bytes
+        factors -= dataset.n_bytes  # By then the block of rows is gone.
+    elif storage == "dense":
+        pieces = pieces * task.subsets + 8 * values * is_sent / world.size
+        factors += 8 * k * weightings * width * task.subsets / world.size
+        factors -= dataset.n_bytes * is_sent
     remedy = Need().remedy
     if factors > pieces:
         remedy = "lower `k=`" + ", or start fewer ranks on each node" * (world.size > 1)

@@ -78,7 +78,10 @@ def by_renyi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
         PieceScores(piece, Regression(gaussians[piece.subset], products, k), candidates.eligible)
         for piece, products in laid_out
     ]
-    return _RenyiRounds(task, k, candidates, sizes.sum(axis=0), ridge, plan, pieces, world).rounds()
+    rounds = _RenyiRounds(task, k, candidates, sizes.sum(axis=0), ridge, plan, pieces, world)
+    # The products among √width dense columns cost only as much as one column's with all.
+    least = 0 if isinstance(numbers.rows, Csr) else math.isqrt(len(numbers.scale))
+    return rounds.rounds(max(least, SHORTLIST[0]), max(least, SHORTLIST[-1]))
 
 
 def _units(dataset: Dataset, numbers: Numbers, world: World) -> tuple[Floats | None, float]:
@@ -113,10 +116,10 @@ class _RenyiRounds:
     pieces: list[PieceScores]
     world: World
 
-    def rounds(self) -> Iterator[Round]:
+    def rounds(self, shortest: int, longest: int) -> Iterator[Round]:
         feature, category = self.candidates.feature, self.candidates.category
         forced = self._forced_columns()
-        done, length = self.task.first_round, SHORTLIST[0]
+        done, length = self.task.first_round, shortest
         if self.task.resume_state is not None:
             self._restore(forced[:done], self.task.resume_state)
         next_vote = self._vote(forced[done : done + 1])[0]
@@ -139,7 +142,7 @@ class _RenyiRounds:
                 scores.accept(kept)
             next_vote, done = votes[kept], done + kept
             length += -2 if kept == len(guesses) else LANES
-            length = min(max(length, SHORTLIST[0]), SHORTLIST[-1])
+            length = min(max(length, shortest), longest)
 
     def _excluded_ranges(self, columns: Ints | list[int]) -> Ints:
         """Return the start and stop of the columns that each of these rules out."""
