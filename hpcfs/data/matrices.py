@@ -55,8 +55,8 @@ def is_mostly_zero(X: Matrix, world: World, most: float = MOSTLY_ZERO) -> bool:
     allowed, count = most * world.total(X.shape[0]) * X.shape[1], 0
     if isinstance(X, sparse.csr_array):
         return world.total(X.nnz) <= allowed
-    for rows in blocks(*X.shape, _BLOCK_CELLS):
-        if (count := count + np.count_nonzero(X[rows] != 0)) > allowed:
+    for rows in blocks(len(X), X.shape[1], _BLOCK_CELLS):
+        if (count := count + int(np.count_nonzero(X[rows] != 0))) > allowed:
             break
     return world.total(count) <= allowed
 

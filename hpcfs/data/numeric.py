@@ -67,9 +67,9 @@ class TableView:
         room = (GAP - 1) * np.maximum(high - mean, mean - low) * (profile.figures.n_wild == 0)
         return cls(profile.columns, profile.category, mean, deviation, low - room, high + room)
 
-    def kept_sparse(self, shares: Floats) -> Self:
-        """Centre only the numbers that are mostly not zero, given each column's share of those."""
-        return replace(self, centred=(shares > 0.5) & (self.category == NUMERIC))
+    def mostly_filled(self, shares: Floats) -> Mask:
+        """Tell which columns a sparse view should centre, given their shares of non-zeros."""
+        return (shares > 0.5) & (self.category == NUMERIC)
 
     def apply(self, X: Matrix) -> Matrix:
         """Return the view of some rows."""
@@ -77,7 +77,7 @@ class TableView:
             return self._sparse(X, self.centred)
         view, indicators = np.empty((X.shape[0], len(self.columns))), self.category != NUMERIC
         X, source = (X[:, self.columns], None) if isinstance(X, csr_array) else (X, self.columns)
-        for rows in blocks(*view.shape, _BLOCK_CELLS):
+        for rows in blocks(len(view), len(self.columns), _BLOCK_CELLS):
             values = dense_columns(X[rows], source)
             values[:, indicators] = values[:, indicators] == self.category[indicators]
             view[rows] = self._standardised(values, slice(None), self.mean)
@@ -158,12 +158,12 @@ def fit_view(
     table = replace(dataset, X=csr_array(dataset.X)) if is_damped else dataset
     profile = profile_of(table, columns, world)
     view, shares = TableView.of(profile), profile.figures.nonzeros / world.total(dataset.n_rows)
-    sparse = view.kept_sparse(shares)
+    centred = view.mostly_filled(shares)
     if is_damped:
-        unit = np.where(sparse.centred, view.deviation, profile.figures.typical)
-        return DampedView(replace(sparse, deviation=unit))
-    stored = np.where(sparse.centred, 1, shares).sum()
-    return sparse if may_be_sparse and stored <= SPARSE_SHARE * len(shares) else view
+        unit = np.where(centred, view.deviation, profile.figures.typical)
+        return DampedView(replace(view, deviation=unit, centred=centred))
+    is_sparse = may_be_sparse and np.where(centred, 1, shares).mean() <= SPARSE_SHARE
+    return replace(view, centred=centred) if is_sparse else view
 
 
 def fit_table_view(table: Dataset, columns: Ints, world: World) -> TableView:

@@ -17,13 +17,11 @@ from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.data.class_sums import ClassSums, class_sums
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.names import shorten
 from hpcfs.data.preparation import NUMERIC
 from hpcfs.data.sorted_columns import (
     SortedColumns,
     column_at,
     column_batches,
-    count_equal,
     gather_columns,
     ranked,
     sorted_dense,
@@ -36,7 +34,6 @@ from hpcfs.parallel.world import World
 LARGEST_OFFSET = 30.0
 """A plain column's mean is within this many deviations of zero."""
 _PLAIN_SCALES = 1e-100, 1e100
-_MOST_NAMED = 5
 
 
 class Figures(NamedTuple):
@@ -87,28 +84,6 @@ def profile_of(table: Dataset, columns: Ints, world: World) -> Profile:
     both[:, ~of_number] = _indicator_figures(table, columns[~is_number], world)
     category[of_number] = NUMERIC
     return Profile(np.repeat(columns, widths), category, Figures(*both), None)
-
-
-def wild_cell_notes(
-    dataset: Dataset,
-    columns: Ints | None,
-    world: World,
-    effect: str = "Each counts as the nearest end of that range.",
-) -> list[str]:
-    """Name the wild cells in some columns or in all, for a summary that gives their `effect`."""
-    if dataset.kind == "text":
-        return []
-    columns = np.arange(dataset.n_features) if columns is None else np.sort(columns)
-    profile = profile_of(dataset, columns, world)
-    figures, names = profile.figures, dataset.preparation.names
-    wild = np.flatnonzero(figures.n_wild)
-    named = [
-        f"{figures.n_wild[j]:,.0f} in {shorten(names[profile.columns[j]])} "
-        f"({figures.wildest[j]:g}, beside {figures.minimum[j]:.4g} to {figures.maximum[j]:.4g})"
-        for j in wild[:_MOST_NAMED]
-    ]
-    more = f", and some in {len(wild) - len(named):,} more columns" * (len(wild) > len(named))
-    return [f"Wild cells: {', '.join(named)}{more}. {effect}"] if named else []
 
 
 def _take(X: Matrix, columns: Ints) -> Matrix:
@@ -177,11 +152,11 @@ def _examine(columns: SortedColumns, with_typical: bool, figures: Figures) -> No
         figures.minimum[j], figures.maximum[j], figures.n_wild[j] = low, high, n_wild
         first, last = ranked(column, 0), ranked(column, column.size - 1)
         figures.wildest[j] = first if low - first > last - high else last
-        nonzeros = column.size - count_equal(column, 0.0)
-        figures.nonzeros[j] = nonzeros + (n_rows - column.size) * (mean != 0)
         figures.is_odd[j] = n_wild > 0 or column.size < n_rows
-        if with_typical and nonzeros:
-            logs = 0.0
-            for x in column.ascending:
-                logs += np.log(min(abs(x), max(high, -low)))
-            figures.typical[j] = np.exp(logs / nonzeros)
+        nonzeros, logs = 0, 0.0
+        for x in column.ascending:
+            size = abs(min(max(x, low), high))
+            nonzeros += size > 0
+            logs += np.log(size) if with_typical and size > 0 else 0.0
+        figures.nonzeros[j] = nonzeros + (n_rows - column.size) * (mean != 0)
+        figures.typical[j] = np.exp(logs / max(nonzeros, 1))

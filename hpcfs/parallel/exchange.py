@@ -11,7 +11,7 @@ from hpcfs.core.jit import kernel
 from hpcfs.parallel.memory import trim_heap
 from hpcfs.parallel.world import World
 
-Rows = TypeVar("Rows", Csr, Floats)
+Rows = TypeVar("Rows", bound=Csr | Floats)
 
 
 class Piece(NamedTuple):
@@ -84,7 +84,7 @@ def deliver(
         trim_heap()
         parcels = [parcel(q[turn]) if turn < len(q) else None for q in queues]
         own, parcels[world.rank] = parcels[world.rank], None  # which MPI would copy
-        arrived = world.alltoall(parcels)
+        arrived: list = world.alltoall(parcels)
         arrived[world.rank] = own
         del own, parcels
         if turn < len(queues[world.rank]):
@@ -121,14 +121,14 @@ def cut(X: Csr, rows: Ints, start: int, stop: int) -> Csr:
     return part
 
 
-def join(parts: list[Rows]) -> Rows:
+def join(parts: list[Any]) -> Any:
     """Return the rows of all the parts, in order."""
     if isinstance(parts[0], Csr):
         return Csr.joined(parts)
     return np.ascontiguousarray(parts[0]) if len(parts) == 1 else np.concatenate(parts)
 
 
-def _part(X: Rows, rows: Ints, start: int, stop: int) -> Rows:
+def _part(X: Csr | Floats, rows: Ints, start: int, stop: int) -> Any:
     if isinstance(X, Csr):
         return cut(X, rows, start, stop)
     return X[:, start:stop] if len(rows) == len(X) else X[rows, start:stop]

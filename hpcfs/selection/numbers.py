@@ -1,6 +1,6 @@
 """A dataset as numbers, for the criteria that see values: text as it is, a table in its view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -62,11 +62,12 @@ def numbers_of(dataset: Dataset, task: Task, world: World) -> Numbers:
     profile = profile_of(dataset, np.arange(dataset.n_features), world)
     figures, nonzeros = profile.figures, profile.figures.nonzeros.astype(np.int64)
     eligible = usable(profile.columns, figures.deviation > 0, view_digests(X, profile, world), task)
+    n_rows = world.total(dataset.n_rows)
     candidates = Candidates(profile.columns, profile.category, eligible, nonzeros)
     if dataset.preparation.categories or figures.is_odd.any():
         view = TableView.of(profile)
         if isinstance(X, csr_array) or len(view.columns) > WIDEST_DENSE_VIEW * dataset.n_features:
-            view = view.kept_sparse(nonzeros / world.total(dataset.n_rows))
+            view = replace(view, centred=view.mostly_filled(nonzeros / n_rows))
         X, scale = view.apply(X), view.deviation
         is_shifted = True if view.centred is None else view.centred | (scale == 0)
         offset = view.mean * is_shifted

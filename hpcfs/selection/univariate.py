@@ -93,7 +93,8 @@ def points_to_by_column(table: Dataset, task: Task, world: World) -> tuple[Ints,
     """Return, for each of a table's columns, its category of highest F and the class it favours."""
     numbers = numbers_of(table, task, world)
     piece, moments = numbers.column_moments(world)
-    candidates, best = numbers.candidates, np.arange(len(numbers.scale))
+    candidates = numbers.candidates
+    best: Ints = np.arange(len(numbers.scale))
     if table.preparation.categories:
         scores = world.concatenate(anova(moments, numbers, piece.columns))
         best = candidates.best_first(scores, best)

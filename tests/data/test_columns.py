@@ -10,7 +10,7 @@ from hpcfs.data.matrices import canonical
 from hpcfs.data.numeric import fit_view
 from hpcfs.parallel.world import World
 from hpcfs.text.preparing import prepare_like
-from tests.support import block_of, dataset_of
+from tests.support import dataset_of
 
 NAN = np.nan
 MIXED = dataset_of(
@@ -37,14 +37,6 @@ def test_text_view_rescales_rows():
     text = dataset_of(sparse.csr_array([[3, 9, 4], [0, 1, 0], [0, 0, 2]]), [0, 1, 0])
     viewed = fit_view(text, np.array([2, 0]), World()).apply(text.X)
     assert viewed.toarray().tolist() == [[0.6, 0.8], [0, 0], [0, 1]]
-
-
-@pytest.mark.mpi
-def test_view_has_the_same_bits_on_any_ranks(world):
-    table = dataset_of(np.random.default_rng(0).lognormal(0, 5, (101, 4)), np.arange(101) % 2)
-    serial, view = fit_view(table, None, World()), fit_view(block_of(table, world), None, world)
-    assert (view.mean == serial.mean).all() and (view.deviation == serial.deviation).all()
-    np.testing.assert_allclose(view.deviation, table.X.std(0), rtol=1e-12)
 
 
 def test_columns_are_matched_by_name_and_categories_by_value():

@@ -43,10 +43,22 @@ def renyi_information(X, y, ridge, pooling):
 
 
 def renyi(
-    X, y, k, *, text, subsets=1, pooling=1.0, smoothing=30.0, classic=False, feature=None, first=()
+    X,
+    y,
+    k,
+    *,
+    text,
+    subsets=1,
+    pooling=1.0,
+    smoothing=30.0,
+    classic=False,
+    feature=None,
+    first=(),
+    unit=None,
 ):
     """Return the winners, their scores and the nominees. Columns of a `feature` win only once."""
-    unit = np.full(X.shape[1], np.mean(X[X != 0] ** 2)) if text else X.var(axis=0)
+    if unit is None:
+        unit = np.full(X.shape[1], np.mean(X[X != 0] ** 2)) if text else X.var(axis=0)
     ridge = smoothing * subsets**0.5 * unit / len(y)
     by_class = sorted(range(len(y)), key=lambda row: y[row])
     hands = [by_class[subset::subsets] for subset in range(subsets)]

@@ -10,6 +10,7 @@ from hpcfs.selection.criteria import Scoring
 from hpcfs.selection.protocol import NOBODY
 from hpcfs.selection.renyi import regression, storage, sweeps
 from hpcfs.selection.renyi.voting import winning_subset
+from tests.reference import tables
 from tests.reference.selection import renyi
 from tests.selection.samples import assert_same, dense, mixed, select, table, text
 from tests.support import dataset_of
@@ -81,15 +82,8 @@ def test_wine():
 
 def test_categories_are_indicators_and_missing_numbers_are_means():
     dataset = mixed()
-    view, feature, category = [], [], []
-    for j, column in enumerate(dataset.X.T):
-        values = range(len(dataset.preparation.categories.get(j, ())))
-        view += [column == v for v in values] or [np.nan_to_num(column, nan=np.nanmean(column))]
-        category += values or [-1]
-        feature += [j] * (len(values) or 1)
-    picks, scores, _ = renyi(
-        np.array(view).T, dataset.classes.y, 9, text=False, subsets=2, feature=feature
-    )
+    view, feature, category = tables.view(dataset.X, dataset.preparation.categories)
+    picks, scores, _ = renyi(view, dataset.classes.y, 9, text=False, subsets=2, feature=feature)
     found = select(dataset, 9, subsets=2)
     assert found.columns.tolist() == [feature[j] for j in picks]
     assert found.categories.tolist() == [category[j] for j in picks]

@@ -12,10 +12,10 @@ from hpcfs.cli.checkpoint import Checkpoint
 from hpcfs.cli.context import Context
 from hpcfs.cli.options import Select
 from hpcfs.cli.summary import Summary, counted, listing, table
+from hpcfs.cli.wild_summary import wild_cell_lines
 from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.profile import wild_cell_notes
 from hpcfs.data.provenance import Provenance, unchecked_note, unrecorded
 from hpcfs.evaluation.auto_k import Curve, ladder, score_ladder
 from hpcfs.evaluation.compare import ComparisonState
@@ -124,9 +124,8 @@ def _data_summary(dataset: Dataset, world: World) -> Summary:
     kind = "a table" if dataset.kind == "table" else sparse
     read = f"{kind}: {rows:,} {preparation.units[0]}, {width:,} {preparation.units[1]}"
     line = f"Read as {read}, {len(classes):,} classes."
-    return Summary(
-        {"classes": classes}, [line, *dataset.notes, *wild_cell_notes(dataset, None, world)]
-    )
+    wild = wild_cell_lines(dataset, None, world)
+    return Summary({"classes": classes}, [line, *dataset.notes, *wild])
 
 
 def _selection_summary(selection: Selection, resumed_from: int) -> Summary:

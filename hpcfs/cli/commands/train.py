@@ -7,6 +7,7 @@ import numpy as np
 from hpcfs.cli.context import Context
 from hpcfs.cli.options import Train
 from hpcfs.cli.summary import Summary
+from hpcfs.cli.wild_summary import wild_cell_lines
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.options import Reading
@@ -60,9 +61,5 @@ def _summarise(model: Model, dataset: Dataset, world: World) -> Summary:
         f"Trained {model.training.classifier} on {n_rows:,} rows in {len(model.classes):,} "
         f"classes, with {share} {dataset.n_features:,} {unit}."
     )
-    wild = []
-    if dataset.kind == "table":
-        from hpcfs.data.profile import wild_cell_notes
-
-        wild = wild_cell_notes(dataset, np.unique(model.view.columns), world)
+    wild = wild_cell_lines(dataset, model.view.columns, world)
     return Summary(values, [*dataset.notes, *wild, line, *model.fitted.describe()])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -90,12 +90,12 @@ def _set_bits(levels: Ints, first_item: Ints, by_class: Ints, sizes: Ints, bits:
 
 
 @kernel
-def _count_bits(x: np.uint64) -> np.uint64:
+def _count_bits(x: np.uint64) -> Any:
     """Count in pairs, fours and bytes. The compiler knows this, and uses one instruction."""
     x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
     x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
     x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return (x * np.uint64(0x0101010101010101)) >> np.uint64(56)
+    return np.int64((x * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
 @kernel
@@ -112,7 +112,7 @@ def _sum_nats(
 
     The groups are the levels of `given` for `nats[0]`, and their classes for `nats[1]`.
     """
-    count, total = np.empty(_TILE_ITEMS, np.uint64), np.empty(_TILE_ITEMS, np.uint64)
+    count, total = np.empty(_TILE_ITEMS, np.int64), np.empty(_TILE_ITEMS, np.int64)
     of_item, of_groups = np.zeros((2, bits.shape[1])), np.zeros(2)
     for left in range(0, bits.shape[1], _TILE_ITEMS):
         first, width = np.uint64(left), np.uint64(min(_TILE_ITEMS, bits.shape[1] - left))
@@ -124,7 +124,7 @@ def _sum_nats(
                 for word in range(first_word[c], first_word[c + 1]):
                     members = given[word, level]
                     if members:
-                        size += np.int64(_count_bits(members))
+                        size += _count_bits(members)
                         for t in range(width):
                             count[t] += _count_bits(bits[word, first + t] & members)
                 level_size += size
@@ -133,10 +133,10 @@ def _sum_nats(
                 if by_class and size > 1:
                     of_groups[1] += n_log_n[size]
                     for t in range(width):
-                        of_item[1, first + t] += n_log_n[count[t]]
+                        of_item[1, first + t] += n_log_n[np.uint64(count[t])]
             of_groups[0] += n_log_n[level_size]
             for t in range(width):
-                of_item[0, first + t] += n_log_n[total[t]]
+                of_item[0, first + t] += n_log_n[np.uint64(total[t])]
     for row in range(2):
         for j in range(nats.shape[1]):
             left_over = of_groups[row]

@@ -34,7 +34,7 @@ class _KeptProducts(ABC):
     """Keeps every column's products with the chosen ones, of which a covariance is a sum."""
 
     def __init__(self, class_sums: Floats, gaussians: Gaussians, k: int, stripe: int) -> None:
-        self.held = np.arange(class_sums.shape[1])
+        self.held: Ints = np.arange(class_sums.shape[1])
         self._class_sums, self._gaussians, self._size = class_sums, gaussians, 0
         self._stripes = list(blocks(len(self.held), 1, stripe))
         self._with_chosen = np.empty((len(gaussians.weightings), k, len(self.held)))

@@ -84,7 +84,7 @@ class Layout:
     def _sparse(self, rows: Csr, plan: list[Piece]) -> Pieces:
         candidates = self.numbers.candidates
         # Empty columns to keep: k winners, and the category indicators that winners may rule out.
-        n_empty = self.k + np.count_nonzero(candidates.category > 0)
+        n_empty = self.k + int((candidates.category > 0).sum())
 
         def laid_out(piece: Piece, part: Csr, y: Ints) -> tuple[Piece, Products]:
             eligible, own = candidates.eligible[piece.columns], self.gaussians[piece.subset]
