@@ -20,6 +20,13 @@ def hyperplane(X, sign, cost):
     return lsq_linear(system, target, (0, np.inf), method="bvls", tol=1e-14).x @ signed
 
 
+def products(X, pull, weight, vector):
+    """The scores, the three moments and the Hessian's product, with a row for each hyperplane."""
+    X = np.c_[X, np.ones(len(X))]
+    scores = vector @ X.T
+    return scores, np.stack([pull @ X, weight @ X, weight @ X**2], axis=1), (weight * scores) @ X
+
+
 def cascade(X, y, leaves, passes, **parameters):
     """Return the last SVC, and the rows that are its support vectors."""
 

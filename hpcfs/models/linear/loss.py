@@ -1,174 +1,179 @@
-"""The squared hinge loss of a few hyperplanes, one in each lane, summed over all ranks' rows.
+"""The squared hinge loss of a few hyperplanes, as a function of the rows' scores alone.
 
-In the kernels, `sign` (±1) and `cost` have a row per class, `slack` and `gain` one per training
-row, and a vector one per column, followed by one for the bias. A row's slack is
-1 − sign · (w · x + bias), and it adds ½ · cost · slack² to the loss where that is positive: there
-it is *active*.
+A row's slack is 1 − sign · score, and it adds ½ · cost · slack² to the loss where that is
+positive: there it is *active*.
+
+Newton's method crawls when cost · |x|² is large, as on wide tables: each step is cut short by the
+first row that becomes active. So it is given an augmented Lagrangian in place of the loss. There a
+row pays a *capped* cost, on a slack that is *shifted* to make up for the cap. The row's multiplier
+is capped cost · max(0, shifted slack), and its next shift is multiplier · (1 / capped − 1 / cost).
+Where the shifts have settled, the two have the same minimum. A cost below the cap has no shift.
+
+In the kernels all arrays are in lanes.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Floats, Ints, Mask, Matrix
-from hpcfs.core.csr import Csr
+from hpcfs.core.arrays import Floats, Ints, Mask
 from hpcfs.core.jit import kernel
-from hpcfs.core.simd import above, add_to, aligned_zeros, store, vector_type, where_positive
+from hpcfs.core.simd import store, where_positive
+from hpcfs.models.linear.lanes import by_plane, in_lanes, load, splat, zero_lanes
 from hpcfs.parallel.world import World
 
-LANES = 8
-load, splat = vector_type(np.float64, LANES)
+FIRST_CAP = 8
+"""The first cap, times the rows' mean |x|²."""
+FEW_ACTIVE = 3
+"""Costs are capped once there are at most this many active rows for each column."""
+FULL_STEP = 0.9
+"""A step this long shows that Newton's method is near its minimum, so the shifts may move."""
+SLOW = 0.5
+"""The cap grows when moving the shifts has left more than this share of `Value.unsettled`."""
+CAP_GROWTH = 2
 
 
-@kernel(inline="always")
-def _row_times(X: Csr, row: int, vector: Floats) -> Any:
-    """Return x · vector for one row, with the bias."""
-    dot = load(vector, len(vector) - 1)
-    for at in range(X.indptr[row], X.indptr[row + 1]):
-        dot += splat(X.data[at]) * load(vector, X.indices[at])
-    return dot
+class Value(NamedTuple):
+    """Sums over all ranks' rows, by hyperplane."""
+
+    loss: Floats
+    capped: Floats
+    """The loss that Newton's method is given."""
+    gap: Floats
+    """The rows' part of the duality gap: zero if every multiplier is cost · max(0, slack)."""
+    unsettled: Floats
+    """The squared distance from the shifts to the next ones, in the objective's units."""
+    active: Floats
 
 
-@kernel
-def add_loss_terms(
-    X: Csr, y: Ints, sign: Floats, cost: Floats, slack: Floats, terms: Floats
-) -> None:
-    """Add to `terms`, for each column: the loss's gradient, Σ cost · x and Σ cost · x².
-
-    The bias's three rows hold its gradient, Σ cost and twice the loss. Only active rows count.
-    """
-    bias = len(terms) - 3
-    for row in range(len(y)):
-        weight = where_positive(load(slack, row), load(cost, y[row]))
-        if not above(weight, splat(0.0)):
-            continue
-        push = weight * load(slack, row)
-        pull = splat(-1.0) * push * load(sign, y[row])
-        for at in range(X.indptr[row], X.indptr[row + 1]):
-            first, value = 3 * X.indices[at], splat(X.data[at])
-            add_to(terms, first, pull * value)
-            add_to(terms, first + 1, weight * value)
-            add_to(terms, first + 2, weight * value * value)
-        add_to(terms, bias, pull)
-        add_to(terms, bias + 1, weight)
-        add_to(terms, bias + 2, push * load(slack, row))
+class _ByClass(NamedTuple):
+    sign: Floats
+    cost: Floats
+    capped: Floats
+    give: Floats
+    """1 / capped − 1 / cost: the shift for a multiplier of one."""
 
 
-@kernel
-def add_hessian_product(
-    X: Csr, y: Ints, cost: Floats, slack: Floats, vector: Floats, product: Floats
-) -> None:
-    """Add Σ cost · x · (x · vector) over the active rows to `product`."""
-    bias = len(vector) - 1
-    for row in range(len(y)):
-        weight = where_positive(load(slack, row), load(cost, y[row]))
-        if not above(weight, splat(0.0)):
-            continue
-        dot = weight * _row_times(X, row, vector)
-        for at in range(X.indptr[row], X.indptr[row + 1]):
-            add_to(product, X.indices[at], splat(X.data[at]) * dot)
-        add_to(product, bias, dot)
+class SquaredHinge:
+    """Follows the rows' slack from scores of zero. `sign` and `C` are hyperplanes × classes.
 
-
-@kernel
-def find_gains(X: Csr, y: Ints, sign: Floats, direction: Floats, gain: Floats) -> None:
-    """Set `gain` to the slack that each row loses in a unit step along `direction`."""
-    for row in range(len(y)):
-        store(gain, row, load(sign, y[row]) * _row_times(X, row, direction))
-
-
-@kernel
-def find_line_terms(y: Ints, cost: Floats, slack: Floats, gain: Floats, line: Floats) -> None:
-    """Set `line[1]` and `line[2]` to the loss's two derivatives, at a step of `line[0]`."""
-    step, slope, curvature = load(line, 0), splat(0.0), splat(0.0)
-    for row in range(len(y)):
-        left = load(slack, row) - step * load(gain, row)
-        rate = where_positive(left, load(cost, y[row]) * load(gain, row))
-        slope -= rate * left
-        curvature += rate * load(gain, row)
-    store(line, 1, slope)
-    store(line, 2, curvature)
-
-
-@kernel
-def take_step(slack: Floats, gain: Floats, line: Floats) -> None:
-    """Update `slack` for a step of `line[0]`."""
-    for row in range(len(slack)):
-        store(slack, row, load(slack, row) - load(line, 0) * load(gain, row))
-
-
-class Terms(NamedTuple):
-    """The loss around the current weights, by hyperplane."""
-
-    value: Floats
-    gradient: Floats
-    """By column, and then for the bias."""
-    moments: tuple[Floats, Floats, Floats]
-    """Σ cost, Σ cost · x and Σ cost · x² over the active rows: the Hessian's edge and diagonal."""
-
-
-class Loss:
-    """Follows up to `LANES` hyperplanes from zero. All methods are collective.
-
-    `sign` and `cost` are classes × hyperplanes, and every vector is hyperplanes × (columns + 1).
+    `weight` and `change` have an entry for each row, in lanes. They are all that `Rows` sees.
     """
 
-    def __init__(
-        self, rows: Csr, y: Ints, width: int, sign: Floats, cost: Floats, world: World
-    ) -> None:
-        self.shape = (sign.shape[1], width + 1)
-        self._y, self._world = y.astype(np.int32), world
-        self._rows = rows.unsigned(), self._y
-        self._sign, self._cost = in_lanes(sign.T), in_lanes(2 * cost.T)
-        self._slack, self._gain = aligned_zeros(2, len(y), LANES)
-        self._slack[:] = 1
+    def __init__(self, y: Ints, sign: Floats, C: Floats, world: World) -> None:
+        self.planes, self._y, self._world = len(sign), y.astype(np.int32), world
+        self._sign, self._cost = sign, 2 * C
+        self._shifted, self._shift, self.weight, self.change = zero_lanes(self.planes, 4, len(y))
+        self._shifted[:] = 1
+        self._unsettled = np.full(self.planes, np.inf)
+        self._set_cap(np.full(self.planes, np.inf))
 
-    def terms(self) -> Terms:
-        """Return the loss and its derivatives at the current weights."""
-        terms = aligned_zeros(3 * self.shape[1], LANES)
-        add_loss_terms(*self._rows, self._sign, self._cost, self._slack, terms)
-        gradient, first, second = self._total(terms.reshape(-1, 3, LANES)).swapaxes(0, 1)
-        return Terms(second[:, -1] / 2, gradient, (first[:, -1:], first[:, :-1], second[:, :-1]))
+    def evaluate(self) -> Value:
+        """Put each row's first derivative in `change`, and its second in `weight`. Collective."""
+        sums = zero_lanes(self.planes, len(Value._fields))
+        _evaluate(*self._state, self._shift, self.weight, sums)
+        return Value(*self._total(sums))
 
-    def hessian_times(self, vector: Floats, unsolved: Mask, product: Floats) -> None:
-        """Fill the zeros of `product` for the unsolved hyperplanes. Both vectors are in lanes."""
-        cost = self._cost.copy()
-        cost[:, : len(unsolved)] *= unsolved
-        add_hessian_product(*self._rows, cost, self._slack, vector, product)
-        used = product[:, : len(unsolved)]
-        used[:] = self._world.reduce(used)
-
-    def aim(self, direction: Floats) -> None:
-        """Choose the line that `along` looks at and `advance` follows."""
-        find_gains(*self._rows, self._sign, in_lanes(direction), self._gain)
-
-    def along(self, step: Floats) -> tuple[Floats, Floats]:
-        """Return the loss's first and second derivatives, this far along the line."""
-        line = in_lanes(np.outer(step, [1, 0, 0]))
-        find_line_terms(self._y, self._cost, self._slack, self._gain, line)
-        _, slope, curvature = self._total(line).T
-        return slope, curvature
+    def along(self, step: Floats) -> Floats:
+        """Return two derivatives, for scores that move by `step` times `change`. Collective."""
+        sums = zero_lanes(self.planes, 2)
+        _differentiate(*self._state, in_lanes(step[:, None]), sums)
+        return self._total(sums)
 
     def advance(self, step: Floats) -> None:
-        """Move this far along the line."""
-        take_step(self._slack, self._gain, in_lanes(step[:, None]))
+        """Move the scores by `step` times `change`."""
+        _advance(*self._state, in_lanes(step[:, None]))
 
-    def _total(self, lanes: Floats) -> Floats:
-        """Add up the ranks' lanes, and put the hyperplanes on the first axis."""
-        return self._world.reduce(lanes.T[: self.shape[0]].copy())
+    def adapt(self, value: Value, step: Floats, squared_length: Floats, width: int) -> Mask:
+        """After a Newton step, move caps and shifts where that is due, and say where. Collective.
+
+        `squared_length` is the active rows' mean |x|², and a step of zero changes nothing.
+        """
+        first = FIRST_CAP / squared_length
+        begins = np.isinf(self._cap) & (value.active <= FEW_ACTIVE * width) & (step > 0)
+        begins &= first < self._cost.max(axis=1)
+        moves = self.is_capped & (step > FULL_STEP)
+        grows = moves & (value.unsettled > SLOW * self._unsettled)
+        cap = np.select([begins, grows], [first, CAP_GROWTH * self._cap], self._cap)
+        # Rank 0 decides, since the ranks must share one loss.
+        cap, begins, moves = self._world.broadcast((cap, begins, moves))
+        self._unsettled = np.where(moves, value.unsettled, self._unsettled)
+        capped = self._classes.capped
+        self._set_cap(cap)
+        if moves.any():
+            rate = capped * self._classes.give
+            _shift(self._y, rate, in_lanes(moves[:, None]), self._shifted, self._shift)
+        return begins | moves
+
+    def _set_cap(self, cap: Floats) -> None:
+        capped = np.minimum(self._cost, cap[:, None])
+        self._cap, self.is_capped = cap, cap < self._cost.max(axis=1)
+        tables = self._sign, self._cost, capped, 1 / capped - 1 / self._cost
+        self._classes = _ByClass(*map(in_lanes, tables))
+        self._state = self._y, self._classes, self._shifted, self.change
+
+    def _total(self, sums: Floats) -> Floats:
+        return self._world.reduce(by_plane(sums, self.planes).T)
 
 
-def as_rows(X: Matrix) -> Csr:
-    """Lay out sparse or dense rows for the kernels, without copying their values."""
-    if isinstance(X, csr_array):
-        return Csr.of(X)
-    indices = np.tile(np.arange(X.shape[1], dtype=np.int32), len(X))
-    return Csr(np.arange(len(X) + 1) * X.shape[1], indices, X.reshape(-1))
+@kernel
+def _evaluate(
+    y: Ints,
+    classes: _ByClass,
+    shifted: Floats,
+    pull: Floats,
+    shift: Floats,
+    weight: Floats,
+    sums: Floats,
+) -> None:
+    """Set `pull` and `weight` to the rows' derivatives, and `sums` to the fields of a `Value`."""
+    zero, one, half = splat(sums, 0.0), splat(sums, 1.0), splat(sums, 0.5)
+    loss = capped = gap = unsettled = active = zero
+    for row in range(len(y)):
+        cost, give = load(classes.cost, y[row]), load(classes.give, y[row])
+        left = load(shifted, row)
+        curvature = where_positive(left, load(classes.capped, y[row]))
+        multiplier, slack = curvature * left, left - load(shift, row)
+        store(weight, row, curvature)
+        store(pull, row, zero - multiplier * load(classes.sign, y[row]))
+        inside = where_positive(slack, slack)
+        error, move = cost * inside - multiplier, give * multiplier - load(shift, row)
+        loss += half * cost * inside * inside
+        capped += half * multiplier * left
+        gap += half * error * error / cost + multiplier * (inside - slack)
+        unsettled += where_positive(give, move * move / give)
+        active += where_positive(left, one)
+    for at, total in enumerate((loss, capped, gap, unsettled, active)):
+        store(sums, at, total)
 
 
-def in_lanes(by_hyperplane: Floats) -> Floats:
-    """Return a copy with the hyperplanes on the last axis, padded to `LANES`."""
-    lanes = aligned_zeros(by_hyperplane.shape[1], LANES)
-    lanes[:, : len(by_hyperplane)] = by_hyperplane.T
-    return lanes
+@kernel
+def _differentiate(
+    y: Ints, classes: _ByClass, shifted: Floats, change: Floats, step: Floats, sums: Floats
+) -> None:
+    slope = curvature = splat(sums, 0.0)
+    for row in range(len(y)):
+        gain = load(classes.sign, y[row]) * load(change, row)
+        left = load(shifted, row) - load(step, 0) * gain
+        rate = where_positive(left, load(classes.capped, y[row]) * gain)
+        slope -= rate * left
+        curvature += rate * gain
+    store(sums, 0, slope)
+    store(sums, 1, curvature)
+
+
+@kernel
+def _advance(y: Ints, classes: _ByClass, shifted: Floats, change: Floats, step: Floats) -> None:
+    for row in range(len(y)):
+        gain = load(classes.sign, y[row]) * load(change, row)
+        store(shifted, row, load(shifted, row) - load(step, 0) * gain)
+
+
+@kernel
+def _shift(y: Ints, rate: Floats, chosen: Floats, shifted: Floats, shift: Floats) -> None:
+    """In the chosen lanes, make each shift `rate` times the positive part of the shifted slack."""
+    for row in range(len(y)):
+        left, old = load(shifted, row), load(shift, row)
+        move = load(chosen, 0) * (where_positive(left, load(rate, y[row]) * left) - old)
+        store(shift, row, old + move)
+        store(shifted, row, left + move)
