@@ -67,12 +67,12 @@ def test_products_equal_their_definitions(kind, shape, planes):
     pull = weight * rng.normal(size=weight.shape)
     vector, wanted = rng.normal(size=(planes, shape[1] + 1)), np.arange(planes) != 1
     rows, scores, product = kind(X), zero_lanes(planes, len(X)), zero_lanes(planes, shape[1] + 1)
-    rows.times(in_lanes(vector), scores)
+    rows.times(in_lanes(vector * wanted[:, None]), wanted, scores)
     rows.hessian_times(in_lanes(weight), in_lanes(vector), wanted, product)
     moments = rows.moments(in_lanes(pull), in_lanes(weight), planes)
     ours = by_plane(scores, planes), moments, by_plane(product, planes)
     slow = products(X, pull, weight, vector)
-    slow[2][~wanted] = 0
+    slow[0][~wanted] = slow[2][~wanted] = 0
     for found, expected in zip(ours, slow, strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-10)
 

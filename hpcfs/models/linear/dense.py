@@ -5,6 +5,8 @@ block of rows into the cache, and there each hyperplane uses only its rows of po
 at a time. SIMD runs along the columns, so vectors have a row for each hyperplane.
 """
 
+from typing import Any
+
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints, Mask, read_only
@@ -22,9 +24,10 @@ class DenseRows:
     def __init__(self, X: Floats) -> None:
         self._X, self.width = read_only(X), X.shape[1] + 1
 
-    def times(self, vector: Floats, scores: Floats) -> None:
-        np.matmul(self._X, vector[:-1], out=scores)
-        scores += vector[-1]
+    def times(self, vector: Floats, wanted: Mask, scores: Floats) -> None:
+        scores[:] = 0
+        vectors = by_plane(vector, len(wanted)).copy()
+        _find_scores(self._X, vectors, wanted, by_plane(scores, len(wanted)))
 
     def moments(self, pull: Floats, weight: Floats, planes: int) -> Floats:
         sums = np.zeros((planes, 3, self.width))
@@ -61,6 +64,29 @@ def _four(values: Floats, plane: int, rows: Ints, at: int, count: int) -> tuple[
     )
 
 
+@kernel(inline="always")
+def _four_scores(X: Floats, rows: tuple[Any, ...], vectors: Floats, plane: int) -> Any:
+    """Return x · vector for four rows, with the bias."""
+    a, b, c, d = rows
+    da = db = dc = dd = vectors[plane, X.shape[1]]
+    for j in range(X.shape[1]):
+        v = vectors[plane, j]
+        da, db, dc, dd = da + v * X[a, j], db + v * X[b, j], dc + v * X[c, j], dd + v * X[d, j]
+    return da, db, dc, dd
+
+
+@kernel(fastmath=_ANY_ORDER)
+def _find_scores(X: Floats, vectors: Floats, wanted: Mask, scores: Floats) -> None:
+    last = len(X) - 1
+    for row in range(0, len(X), 4):
+        rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
+        for plane in range(len(scores)):
+            if wanted[plane]:
+                found = _four_scores(X, rows, vectors, plane)
+                for at in range(4):
+                    scores[plane, rows[at]] = found[at]
+
+
 @kernel(fastmath=_ANY_ORDER)
 def _add_moments(X: Floats, pull: Floats, weight: Floats, sums: Floats) -> None:
     rows, bias = np.empty(BLOCK_ROWS + 3, np.uint64), X.shape[1]
@@ -91,11 +117,7 @@ def _add_hessian_product(
             count = _list_rows(weight, plane, start, rows) if wanted[plane] else 0
             for at in range(0, count, 4):
                 a, b, c, d = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
-                da = db = dc = dd = vectors[plane, bias]
-                for j in range(bias):
-                    v = vectors[plane, j]
-                    da, db = da + v * X[a, j], db + v * X[b, j]
-                    dc, dd = dc + v * X[c, j], dd + v * X[d, j]
+                da, db, dc, dd = _four_scores(X, (a, b, c, d), vectors, plane)
                 wa, wb, wc, wd = _four(weight, plane, rows, at, count)
                 da, db, dc, dd = wa * da, wb * db, wc * dc, wd * dd
                 for j in range(bias):

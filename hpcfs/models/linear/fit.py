@@ -79,7 +79,7 @@ def _solve(
     # The span loses digits, so it gives only a start. The gap is proven on the rows themselves.
     w = span.expand(short)
     for basis, weights, step in ((span.rows, short, -1.0), (rows, w, 1.0)):
-        basis.times(in_lanes(weights), loss.change)
-        loss.advance(np.full(loss.planes, step))
+        basis.times(in_lanes(weights), np.ones(loss.planes, bool), loss.change)
+        loss.advance(step)
     steps, gap = minimise(rows, loss, w, MOST_NEWTON_STEPS, world)
     return w, first_steps + steps, gap

@@ -68,10 +68,14 @@ class SquaredHinge:
         self._unsettled = np.full(self.planes, np.inf)
         self._set_cap(np.full(self.planes, np.inf))
 
-    def evaluate(self) -> Value:
-        """Put each row's first derivative in `change`, and its second in `weight`. Collective."""
-        sums = zero_lanes(self.planes, len(Value._fields))
-        _evaluate(*self._state, self._shift, self.weight, sums)
+    def advance(self, step: Floats | float) -> Value:
+        """Move the scores by `step` times `change`, and return the loss there. Collective.
+
+        Each row's first derivative is left in `change`, and its second in `weight`.
+        """
+        lanes, sums = zero_lanes(self.planes, 1), zero_lanes(self.planes, len(Value._fields))
+        lanes.ravel()[: self.planes] = step
+        _advance(*self._state, lanes, self._shift, self.is_capped.any(), self.weight, sums)
         return Value(*self._total(sums))
 
     def along(self, step: Floats) -> Floats:
@@ -79,10 +83,6 @@ class SquaredHinge:
         sums = zero_lanes(self.planes, 2)
         _differentiate(*self._state, in_lanes(step[:, None]), sums)
         return self._total(sums)
-
-    def advance(self, step: Floats) -> None:
-        """Move the scores by `step` times `change`."""
-        _advance(*self._state, in_lanes(step[:, None]))
 
     def adapt(self, value: Value, step: Floats, squared_length: Floats, width: int) -> Mask:
         """After a Newton step, move caps and shifts where that is due, and say where. Collective.
@@ -99,7 +99,8 @@ class SquaredHinge:
         cap, begins, moves = self._world.broadcast((cap, begins, moves))
         self._unsettled = np.where(moves, value.unsettled, self._unsettled)
         capped = self._classes.capped
-        self._set_cap(cap)
+        if (begins | moves).any():
+            self._set_cap(cap)
         if moves.any():
             rate = capped * self._classes.give
             _shift(self._y, rate, in_lanes(moves[:, None]), self._shifted, self._shift)
@@ -117,33 +118,39 @@ class SquaredHinge:
 
 
 @kernel
-def _evaluate(
+def _advance(
     y: Ints,
     classes: _ByClass,
     shifted: Floats,
-    pull: Floats,
+    change: Floats,
+    step: Floats,
     shift: Floats,
+    any_capped: bool,
     weight: Floats,
     sums: Floats,
 ) -> None:
-    """Set `pull` and `weight` to the rows' derivatives, and `sums` to the fields of a `Value`."""
+    """Take the step, leave the rows' derivatives, and set `sums` to the fields of a `Value`."""
     zero, one, half = splat(sums, 0.0), splat(sums, 1.0), splat(sums, 0.5)
     loss = capped = gap = unsettled = active = zero
     for row in range(len(y)):
-        cost, give = load(classes.cost, y[row]), load(classes.give, y[row])
-        left = load(shifted, row)
+        sign = load(classes.sign, y[row])
+        left = load(shifted, row) - load(step, 0) * sign * load(change, row)
         curvature = where_positive(left, load(classes.capped, y[row]))
-        multiplier, slack = curvature * left, left - load(shift, row)
+        multiplier = curvature * left
+        store(shifted, row, left)
+        store(change, row, zero - multiplier * sign)
         store(weight, row, curvature)
-        store(pull, row, zero - multiplier * load(classes.sign, y[row]))
-        inside = where_positive(slack, slack)
-        error, move = cost * inside - multiplier, give * multiplier - load(shift, row)
-        loss += half * cost * inside * inside
         capped += half * multiplier * left
-        gap += half * error * error / cost + multiplier * (inside - slack)
-        unsettled += where_positive(give, move * move / give)
         active += where_positive(left, one)
-    for at, total in enumerate((loss, capped, gap, unsettled, active)):
+        if any_capped:
+            cost, give = load(classes.cost, y[row]), load(classes.give, y[row])
+            slack = left - load(shift, row)
+            inside = where_positive(slack, slack)
+            error, move = cost * inside - multiplier, give * multiplier - load(shift, row)
+            loss += half * cost * inside * inside
+            gap += half * error * error / cost + multiplier * (inside - slack)
+            unsettled += where_positive(give, move * move / give)
+    for at, total in enumerate((loss if any_capped else capped, capped, gap, unsettled, active)):
         store(sums, at, total)
 
 
@@ -160,13 +167,6 @@ def _differentiate(
         curvature += rate * gain
     store(sums, 0, slope)
     store(sums, 1, curvature)
-
-
-@kernel
-def _advance(y: Ints, classes: _ByClass, shifted: Floats, change: Floats, step: Floats) -> None:
-    for row in range(len(y)):
-        gain = load(classes.sign, y[row]) * load(change, row)
-        store(shifted, row, load(shifted, row) - load(step, 0) * gain)
 
 
 @kernel

@@ -14,7 +14,7 @@ MOST_CG_STEPS = 300
 MOST_LINE_STEPS = 50
 CG_TOLERANCE = 0.1
 """Conjugate gradients stop when the preconditioned residual has shrunk to this share."""
-LINE_TOLERANCE = 1e-3
+LINE_TOLERANCE = 0.03
 """The line search stops when it would change the step by less than this share."""
 
 _dot = np.vecdot
@@ -28,7 +28,7 @@ def minimise(
     Return the Newton steps taken, and the duality gap over the objective.
     """
     steps, unsolved = np.zeros(len(w), np.int64), np.ones(len(w), bool)
-    value, stalled = loss.evaluate(), ~unsolved
+    value, stalled = loss.advance(0), ~unsolved
     while True:
         moments = world.reduce(rows.moments(loss.change, loss.weight, len(w)))
         gradient = moments[:, 0]
@@ -45,21 +45,20 @@ def minimise(
         lanes = _cg_solve(
             ConjugateGradients(rows, loss.weight, moments, world), enough, unsolved, world
         )
-        rows.times(lanes, loss.change)
+        rows.times(lanes, unsolved, loss.change)
         direction, before = by_plane(lanes, len(w)).copy(), value.capped + _dot(w, w) / 2
         squared_length = moments[:, 2].sum(axis=1) / moments[:, 2, -1]
         del lanes, moments, gradient
         step = _line_search(loss, w, direction, world)
-        loss.advance(step)
+        value = loss.advance(step)
         w += step[:, None] * direction
         steps += unsolved
-        value = loss.evaluate()
         stalled = ~(value.capped + _dot(w, w) / 2 < before)
         # A hyperplane that rounding has stalled is as near its minimum as after a full step.
         step = np.where(stalled, 1, step) * unsolved
         adapted = loss.adapt(value, step, squared_length, rows.width)
         if adapted.any():
-            value, stalled = loss.evaluate(), stalled & ~adapted
+            value, stalled = loss.advance(0), stalled & ~adapted
 
 
 def _cg_solve(solver: ConjugateGradients, enough: Floats, unsolved: Mask, world: World) -> Floats:

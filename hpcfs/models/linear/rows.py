@@ -15,8 +15,8 @@ class Rows(Protocol):
     width: int
     """The columns, with the bias."""
 
-    def times(self, vector: Floats, scores: Floats) -> None:
-        """Set `scores` to x · vector."""
+    def times(self, vector: Floats, wanted: Mask, scores: Floats) -> None:
+        """Set `scores` to x · vector. The vector may be taken as zero in unwanted lanes."""
 
     def moments(self, pull: Floats, weight: Floats, planes: int) -> Floats:
         """Return Σ pull · x, Σ weight · x and Σ weight · x², as hyperplanes × 3 × width."""

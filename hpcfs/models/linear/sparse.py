@@ -17,7 +17,7 @@ class SparseRows:
     def __init__(self, X: csr_array) -> None:
         self._X, self.width = Csr.of(X).unsigned(), X.shape[1] + 1
 
-    def times(self, vector: Floats, scores: Floats) -> None:
+    def times(self, vector: Floats, wanted: Mask, scores: Floats) -> None:
         _find_scores(self._X, vector, scores)
 
     def moments(self, pull: Floats, weight: Floats, planes: int) -> Floats:
@@ -66,8 +66,9 @@ def _add_moments(X: Csr, pulls: Floats, weights: Floats, sums: Floats) -> None:
 def _add_hessian_product(
     X: Csr, weights: Floats, vector: Floats, wanted: Floats, product: Floats
 ) -> None:
+    mask = load(wanted, 0)
     for row in range(len(weights)):
-        weight = load(weights, row) * load(wanted, 0)
+        weight = load(weights, row) * mask
         if not above(weight, splat(vector, 0.0)):
             continue
         dot = weight * _row_times(X, row, vector)
