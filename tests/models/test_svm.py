@@ -70,7 +70,7 @@ def test_products_equal_their_definitions(kind, shape, planes):
     rows.times(in_lanes(vector * wanted[:, None]), wanted, scores)
     rows.hessian_times(in_lanes(weight), in_lanes(vector), wanted, product)
     moments = rows.moments(in_lanes(pull), in_lanes(weight), planes)
-    ours = by_plane(scores, planes), moments, by_plane(product, planes)
+    ours = by_plane(scores, planes), by_plane(moments, planes), by_plane(product, planes)
     slow = products(X, pull, weight, vector)
     slow[0][~wanted] = slow[2][~wanted] = 0
     for found, expected in zip(ours, slow, strict=True):

@@ -24,7 +24,8 @@ def products(X, pull, weight, vector):
     """The scores, the three moments and the Hessian's product, with a row for each hyperplane."""
     X = np.c_[X, np.ones(len(X))]
     scores = vector @ X.T
-    return scores, np.stack([pull @ X, weight @ X, weight @ X**2], axis=1), (weight * scores) @ X
+    moments = np.stack([pull @ X, weight @ X, weight @ X**2], axis=-1)
+    return scores, moments.reshape(len(vector), -1), (weight * scores) @ X
 
 
 def cascade(X, y, leaves, passes, **parameters):

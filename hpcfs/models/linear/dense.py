@@ -11,7 +11,7 @@ import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints, Mask, read_only
 from hpcfs.core.jit import kernel
-from hpcfs.models.linear.lanes import by_plane
+from hpcfs.models.linear.lanes import by_plane, in_lanes
 
 BLOCK_ROWS = 64
 _ANY_ORDER = {"reassoc", "contract"}
@@ -32,7 +32,7 @@ class DenseRows:
     def moments(self, pull: Floats, weight: Floats, planes: int) -> Floats:
         sums = np.zeros((planes, 3, self.width))
         _add_moments(self._X, by_plane(pull, planes), by_plane(weight, planes), sums)
-        return sums
+        return in_lanes(sums.swapaxes(1, 2).reshape(planes, -1))
 
     def hessian_times(self, weight: Floats, vector: Floats, wanted: Mask, product: Floats) -> None:
         planes = len(wanted)

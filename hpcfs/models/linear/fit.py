@@ -60,9 +60,9 @@ def need(dataset: Dataset, width: int, view_bytes: int, world: World) -> Need:
     # The rows' shifts are left out: they take no memory while they stay zero.
     numbers = all_planes * width + 3 * lanes * dataset.n_rows
     if world.total(view_bytes) == 8 * n_rows * width and span_pays(n_rows, width):
-        numbers += n_rows**2 + max(4 * planes * width, n_rows * min(width, BLOCK_COLUMNS))
+        numbers += n_rows**2 + max(3 * (lanes + planes) * width, n_rows * min(width, BLOCK_COLUMNS))
     else:
-        numbers += (6 * lanes + 5 * planes) * width
+        numbers += (9 * lanes + 3 * planes) * width
     remedy = "choose fewer `features=`, or start fewer ranks on each of more nodes"
     label_bytes = 4 * dataset.n_rows
     return Need(8 * numbers + label_bytes, remedy=remedy)

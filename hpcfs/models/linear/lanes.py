@@ -11,6 +11,7 @@ import numpy as np
 from hpcfs.core.arrays import Array, Floats
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import aligned_zeros, vector_type
+from hpcfs.parallel.world import World
 
 LANES = 8
 _load_one, _splat_one = vector_type(np.float64, 1)
@@ -44,3 +45,10 @@ def in_lanes(rows: Array) -> Floats:
     lanes = zero_lanes(*rows.shape)
     by_plane(lanes, len(rows))[:] = rows
     return lanes
+
+
+def add_up(lanes: Floats, planes: int, world: World) -> Floats:
+    """Sum the lanes in use over the ranks, in place, and return them `by_plane`. Collective."""
+    used = by_plane(lanes, planes)
+    used.T[:] = world.reduce(used.T)
+    return used

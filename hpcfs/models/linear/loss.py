@@ -19,7 +19,7 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Ints, Mask
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import store, where_positive
-from hpcfs.models.linear.lanes import by_plane, in_lanes, load, splat, zero_lanes
+from hpcfs.models.linear.lanes import add_up, in_lanes, load, splat, zero_lanes
 from hpcfs.parallel.world import World
 
 FIRST_CAP = 8
@@ -76,13 +76,13 @@ class SquaredHinge:
         lanes, sums = zero_lanes(self.planes, 1), zero_lanes(self.planes, len(Value._fields))
         lanes.ravel()[: self.planes] = step
         _advance(*self._state, lanes, self._shift, self.is_capped.any(), self.weight, sums)
-        return Value(*self._total(sums))
+        return Value(*add_up(sums, self.planes, self._world).T)
 
     def along(self, step: Floats) -> Floats:
         """Return two derivatives, for scores that move by `step` times `change`. Collective."""
         sums = zero_lanes(self.planes, 2)
         _differentiate(*self._state, in_lanes(step[:, None]), sums)
-        return self._total(sums)
+        return add_up(sums, self.planes, self._world).T
 
     def adapt(self, value: Value, step: Floats, squared_length: Floats, width: int) -> Mask:
         """After a Newton step, move caps and shifts where that is due, and say where. Collective.
@@ -112,9 +112,6 @@ class SquaredHinge:
         tables = self._sign, self._cost, capped, 1 / capped - 1 / self._cost
         self._classes = _ByClass(*map(in_lanes, tables))
         self._state = self._y, self._classes, self._shifted, self.change
-
-    def _total(self, sums: Floats) -> Floats:
-        return self._world.reduce(by_plane(sums, self.planes).T)
 
 
 @kernel

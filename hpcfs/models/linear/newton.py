@@ -5,7 +5,7 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Ints, Mask
 from hpcfs.models.linear.directions import ConjugateGradients
 from hpcfs.models.linear.fitted import TOLERANCE
-from hpcfs.models.linear.lanes import by_plane
+from hpcfs.models.linear.lanes import add_up, by_plane
 from hpcfs.models.linear.loss import SquaredHinge
 from hpcfs.models.linear.rows import Rows
 from hpcfs.parallel.world import World
@@ -30,10 +30,10 @@ def minimise(
     steps, unsolved = np.zeros(len(w), np.int64), np.ones(len(w), bool)
     value, stalled = loss.advance(0), ~unsolved
     while True:
-        moments = world.reduce(rows.moments(loss.change, loss.weight, len(w)))
-        gradient = moments[:, 0]
-        gradient += w
-        objective = value.loss + _dot(w, w) / 2
+        moments = rows.moments(loss.change, loss.weight, len(w))
+        gradient = w + add_up(moments, len(w), world)[:, ::3]
+        penalty = _dot(w, w) / 2
+        objective = value.loss + penalty
         # The duality gap bounds how far the objective is from its minimum.
         gap = (value.gap + _dot(gradient, gradient) / 2) / objective
         hopeful = ~stalled & (steps < most_steps) & np.isfinite(gap)
@@ -42,13 +42,12 @@ def minimise(
             return steps, gap
         # A residual this small would close the gap with room to spare.
         enough = np.where(loss.is_capped, 0, TOLERANCE * objective / 2)
-        lanes = _cg_solve(
-            ConjugateGradients(rows, loss.weight, moments, world), enough, unsolved, world
-        )
-        rows.times(lanes, unsolved, loss.change)
-        direction, before = by_plane(lanes, len(w)).copy(), value.capped + _dot(w, w) / 2
-        squared_length = moments[:, 2].sum(axis=1) / moments[:, 2, -1]
-        del lanes, moments, gradient
+        solver = ConjugateGradients(rows, loss.weight, moments, gradient, world)
+        _cg_solve(solver, enough, unsolved, world)
+        rows.times(solver.direction, unsolved, loss.change)
+        direction, before = by_plane(solver.direction, len(w)).copy(), value.capped + penalty
+        squared_length = np.ravel(moments[2::3].sum(axis=0) / moments[-1])[: len(w)]
+        del solver, moments, gradient
         step = _line_search(loss, w, direction, world)
         value = loss.advance(step)
         w += step[:, None] * direction
@@ -61,7 +60,7 @@ def minimise(
             value, stalled = loss.advance(0), stalled & ~adapted
 
 
-def _cg_solve(solver: ConjugateGradients, enough: Floats, unsolved: Mask, world: World) -> Floats:
+def _cg_solve(solver: ConjugateGradients, enough: Floats, unsolved: Mask, world: World) -> None:
     """Solve Hessian · direction = −gradient roughly."""
     goal = CG_TOLERANCE**2 * solver.r_dot_z
     for _ in range(MOST_CG_STEPS):
@@ -69,7 +68,6 @@ def _cg_solve(solver: ConjugateGradients, enough: Floats, unsolved: Mask, world:
         unsolved = _agreed(unsolved & (solver.r_dot_z > goal) & (solver.r_dot_r > enough), world)
         if not unsolved.any():
             break
-    return solver.direction
 
 
 def _line_search(loss: SquaredHinge, w: Floats, direction: Floats, world: World) -> Floats:

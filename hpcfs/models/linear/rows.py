@@ -19,7 +19,7 @@ class Rows(Protocol):
         """Set `scores` to x · vector. The vector may be taken as zero in unwanted lanes."""
 
     def moments(self, pull: Floats, weight: Floats, planes: int) -> Floats:
-        """Return Σ pull · x, Σ weight · x and Σ weight · x², as hyperplanes × 3 × width."""
+        """Return Σ pull · x, Σ weight · x and Σ weight · x², with each column's three in turn."""
 
     def hessian_times(self, weight: Floats, vector: Floats, wanted: Mask, product: Floats) -> None:
         """Fill the zeros of `product` with Σ weight · x · (x · vector), in the wanted lanes."""

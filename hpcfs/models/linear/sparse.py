@@ -8,7 +8,7 @@ from hpcfs.core.arrays import Floats, Mask
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import above, add_to, store
-from hpcfs.models.linear.lanes import by_plane, in_lanes, load, splat, zero_lanes
+from hpcfs.models.linear.lanes import in_lanes, load, splat, zero_lanes
 
 
 class SparseRows:
@@ -23,7 +23,7 @@ class SparseRows:
     def moments(self, pull: Floats, weight: Floats, planes: int) -> Floats:
         sums = zero_lanes(planes, 3 * self.width)
         _add_moments(self._X, pull, weight, sums)
-        return by_plane(sums, planes).reshape(planes, -1, 3).swapaxes(1, 2).copy()
+        return sums
 
     def hessian_times(self, weight: Floats, vector: Floats, wanted: Mask, product: Floats) -> None:
         _add_hessian_product(self._X, weight, vector, in_lanes(wanted[:, None]), product)
@@ -46,7 +46,6 @@ def _find_scores(X: Csr, vector: Floats, scores: Floats) -> None:
 
 @kernel
 def _add_moments(X: Csr, pulls: Floats, weights: Floats, sums: Floats) -> None:
-    """Add to `sums`, which holds each column's three moments next to each other."""
     bias = len(sums) - 3
     for row in range(len(weights)):
         pull, weight = load(pulls, row), load(weights, row)
