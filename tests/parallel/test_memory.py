@@ -69,7 +69,7 @@ def test_step_is_refused_with_its_need_and_the_remedy(cli, machine, monkeypatch,
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "101")
     assert cli(command, "example:wine", "-o", "small.h5").status == 0
     rng = np.random.default_rng(0)
-    np.savez("large.npz", X=rng.random((4000, 100)), y=np.arange(4000) % 2)
+    np.savez("large.npz", X=rng.random((400, 1000)), y=np.arange(400) % 2)
     message = cli.refusal(command, "large.npz", "-o", "out.h5")
     assert 101 < int(re.search(rf"{command} needs at least (\d+) MiB", message)[1]) < 130
     assert "allows 101 MiB; raise --mem" in message
