@@ -1,4 +1,4 @@
-"""The two searches as a practised SciPy user would write them, with no compiled code."""
+"""The searches as a practised NumPy and SciPy user would write them, with no compiled code."""
 
 import numpy as np
 from scipy import sparse
@@ -40,6 +40,31 @@ def renyi(X: sparse.csr_array, y: np.ndarray, k: int, smoothing: float = 30.0) -
         explained = columns.T @ centred(picked @ whitening[:, t, : t + 1].T) / n_rows
         total -= explained[:, 0] ** 2
         within -= explained[:, 1] ** 2
+    return picks
+
+
+def dense_renyi(X: np.ndarray, y: np.ndarray, k: int, smoothing: float = 30.0) -> list[int]:
+    """Do as `renyi` on a table, by two pivoted Cholesky factorisations of its correlations."""
+    (n_rows, width), sizes = X.shape, np.bincount(y)
+    Z = X - X.mean(axis=0)
+    lengths = np.sqrt(np.einsum("ij,ij->j", Z, Z))
+    Z /= np.where(lengths > 0, lengths, np.inf)
+    class_parts = (np.arange(len(sizes))[:, None] == y) @ Z / np.sqrt(sizes)[:, None]
+    # All the correlations at once cost less than a pass for each pick, unless the table is wide.
+    correlations = Z.T @ Z if width < 30 * k else None
+    total = np.full(width, 1 + smoothing / n_rows)
+    within = total - np.square(class_parts).sum(axis=0)
+    of_total, of_within = np.empty((2, k, width))
+    is_open, picks = lengths > 0, []
+    for t in range(k):
+        pick = int(np.argmax(np.where(is_open, total / within, 0)))
+        row = Z[:, pick] @ Z if correlations is None else correlations[pick]
+        of_total[t] = (row - of_total[:t, pick] @ of_total[:t]) / np.sqrt(total[pick])
+        row = row - class_parts[:, pick] @ class_parts
+        of_within[t] = (row - of_within[:t, pick] @ of_within[:t]) / np.sqrt(within[pick])
+        total, within = total - of_total[t] ** 2, within - of_within[t] ** 2
+        is_open[pick], total[pick], within[pick] = False, 1, 1
+        picks.append(pick)
     return picks
 
 

@@ -48,6 +48,27 @@ def write_table(path: Path, shape: TableShape) -> None:
     np.savetxt(path, cells, "%.4g", ",", header=header, comments="")
 
 
+def write_gaussian(path: Path, shape: TableShape, seed: int) -> None:
+    """Write `.npz` of standard normal cells, with class means that differ in ten columns."""
+    layout, rng = np.random.default_rng(0), np.random.default_rng(seed)
+    telling = layout.choice(shape.columns, 10, replace=False)
+    X, y = (
+        rng.normal(size=(shape.rows, shape.columns)),
+        rng.integers(shape.classes, size=shape.rows),
+    )
+    X[:, telling] += 0.6 * layout.normal(size=(shape.classes, 10))[y]
+    np.savez(path, X=X, y=y)
+
+
+def write_categories(path: Path, rows: int, categories: int) -> None:
+    """Write CSV with five numbers and one column of many categories, all of which tell a little."""
+    rng = np.random.default_rng(0)
+    X, code = rng.normal(size=(rows, 5)), rng.integers(categories, size=rows)
+    y = X.sum(axis=1) + rng.normal(size=categories)[code] + rng.normal(size=rows) > 0
+    cells, formats = np.column_stack([X, code, y]), ["%.4f"] * 5 + ["c%d", "%d"]
+    np.savetxt(path, cells, formats, ",", header="a,b,c,d,e,code,class", comments="")
+
+
 def _documents(shape: CorpusShape, rng: np.random.Generator) -> Iterator[tuple[str, str]]:
     words = np.array([f"w{number:x}" for number in range(shape.terms)], object)
     background = _zipf(shape.terms, shape.exponent)

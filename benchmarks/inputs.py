@@ -1,9 +1,17 @@
 """The files that the benchmarks read: real ones from a folder, or else generated stand-ins."""
 
+import re
 import shutil
 from pathlib import Path
 
-from benchmarks.generate import CorpusShape, TableShape, write_corpus, write_table
+from benchmarks.generate import (
+    CorpusShape,
+    TableShape,
+    write_categories,
+    write_corpus,
+    write_gaussian,
+    write_table,
+)
 from benchmarks.measure import hpcfs
 
 CORPORA = {
@@ -20,11 +28,25 @@ TABLES = {
     "waveform": TableShape(5_000, 3, 40),
     "spambase": TableShape(4_601, 2, 57),
     "letter": TableShape(20_000, 26, 16),
+    "madelon": TableShape(2_600, 2, 500),
+    "leukemia": TableShape(72, 2, 7_070),
     "isolet": TableShape(1_560, 26, 617),
     "shuttle": TableShape(58_000, 7, 9),
     "adult": TableShape(48_842, 2, 14),
     "clouds": TableShape(60_000, 3, 24),
 }
+GAUSSIAN = {
+    f"{rows:,} × {columns:,}": TableShape(rows, 3, columns)
+    for rows, columns in [
+        (500_000, 50),
+        (50_000, 500),
+        (5_000, 5_000),
+        (200, 200_000),
+        (200, 20_000),
+        (20_000, 5_000),
+    ]
+}
+CATEGORIES = "1,000 categories"
 ALWAYS_GENERATED = ("wide", "clouds")
 
 
@@ -36,6 +58,8 @@ class Inputs:
 
     def source(self, name: str, part: str = "train") -> Path:
         """Return a raw corpus or table."""
+        if name in GAUSSIAN or name == CATEGORIES:
+            return self._generated_table(name, part)
         relative = f"tables/{name}.csv.gz" if name in TABLES else f"text/{name}.{part}.jsonl.gz"
         if self._data and name not in ALWAYS_GENERATED:
             return self._data.resolve() / relative
@@ -74,6 +98,15 @@ class Inputs:
     def clear(self, folder: str) -> None:
         """Delete a job's outputs, so that its next run reuses nothing."""
         shutil.rmtree(self.scratch / folder, ignore_errors=True)
+
+    def _generated_table(self, name: str, part: str) -> Path:
+        stem = f"{re.sub(r'[^0-9]+', '-', name)}.{part}"
+        path = self.scratch / f"{stem}.{'npz' if name in GAUSSIAN else 'csv'}"
+        if not path.exists() and name in GAUSSIAN:
+            write_gaussian(path, GAUSSIAN[name], seed=1 + (part == "test"))
+        elif not path.exists():
+            write_categories(path, 100_000, 1_000)
+        return path
 
     def _made(self, file: str, *words: object) -> Path:
         path = self.scratch / file

@@ -32,7 +32,7 @@ def main(words: list[str]) -> None:
             time.sleep(0.002)
 
     patched: Any = memory
-    patched.require = note
+    patched.check_fits = note
     threading.Thread(target=watch, daemon=True).start()
     status = cli.run(words)
     peak = MPI.COMM_WORLD.allreduce(own_peak) + MPI.COMM_WORLD.allreduce(shared_peak, MPI.MAX)

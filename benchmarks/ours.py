@@ -4,7 +4,15 @@ import copy
 from typing import Any
 
 import hpcfs
-from benchmarks.trial import Trial, accuracy, communicator, load, load_halves, load_queries
+from benchmarks.trial import (
+    Trial,
+    accuracy,
+    communicator,
+    load,
+    load_halves,
+    load_queries,
+    picks_digest,
+)
 from hpcfs.estimators.base import world_of
 
 
@@ -14,10 +22,10 @@ def _mine(X: Any, y: Any) -> tuple[Any, Any]:
 
 
 def select(train: str, k: str, criterion: str = "renyi", subsets: str = "1") -> Trial:
-    X, y = _mine(*load(train))
+    X, y = _mine(*load(train, unsigned=criterion == "chi2"))
     options = {"k": int(k), "criterion": criterion, "subsets": int(subsets)}
     selector = hpcfs.FeatureSelector(**options, comm=communicator())
-    return Trial(lambda: selector.fit(X, y))
+    return Trial(lambda: selector.fit(X, y), lambda fitted: picks_digest(fitted.order_))
 
 
 def reduce(train: str, delta: str) -> Trial:

@@ -28,6 +28,7 @@ def tables(results: list[Figures]) -> dict[str, str]:
     start, end = ["Task", "Input", "1 rank", "2 ranks"], ["MiB", "Peer", "Its time", "Ratio"]
     headings = {
         "classes": [*start, *end, "Ours / peer's"],
+        "tables": [*start, *end, "Ours / peer's"],
         "commands": [*start, "Speed-up on 2 ranks", *end],
         "jobs": [*start, *end, "Accuracy, ours / peer's"],
     }
@@ -51,7 +52,7 @@ def plot(results: list[Figures], path: Path) -> None:
 
     raced = [result for result in results if result.get("peers")][::-1]
     worst = [min(ratios(result).values()) for result in raced]
-    colours = {"classes": "#0072b2", "commands": "#009e73", "jobs": "#d55e00"}
+    colours = {"classes": "#0072b2", "tables": "#cc79a7", "commands": "#009e73", "jobs": "#d55e00"}
     figure = Figure(figsize=(8, 1 + 0.19 * len(raced)), layout="constrained")
     axes = figure.subplots()
     for section, colour in colours.items():
@@ -86,7 +87,7 @@ def _row(result: Figures) -> list[str]:
 
 
 def _timed(result: Figures) -> str:
-    return "seconds" if result["section"] == "classes" else "wall"
+    return "seconds" if result["section"] in ("classes", "tables") else "wall"
 
 
 def _time(seconds: float) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.trial import Trial, accuracy, load, load_halves, load_queries
+from benchmarks.trial import Trial, accuracy, load, load_halves, load_queries, picks_digest
 
 NEIGHBORS = 20
 
@@ -55,6 +55,13 @@ def scipy_renyi(train: str, k: str) -> Trial:
     return Trial(lambda: renyi(X, y, int(k)))
 
 
+def numpy_renyi(train: str, k: str) -> Trial:
+    from benchmarks.baselines import dense_renyi
+
+    X, y = load(train)
+    return Trial(lambda: dense_renyi(X, y, int(k)), picks_digest)
+
+
 def l1_svm(train: str, k: str) -> Trial:
     """At the first C of a rising ladder that keeps k terms. Finding that C is not timed."""
     from sklearn.svm import LinearSVC
@@ -88,7 +95,7 @@ def mrmr(train: str, k: str, criterion: str) -> Trial:
 def filter_scores(train: str, k: str, criterion: str) -> Trial:
     from sklearn.feature_selection import SelectKBest, chi2, f_classif
 
-    X, y = load(train)
+    X, y = load(train, unsigned=criterion == "chi2")
     selector = SelectKBest({"chi2": chi2, "anova": f_classif}[criterion], k=int(k))
     return Trial(lambda: selector.fit(X, y))
 

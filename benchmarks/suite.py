@@ -4,13 +4,24 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from benchmarks.inputs import Inputs
+from benchmarks.inputs import CATEGORIES, Inputs
 from benchmarks.measure import Figures, best_of, hpcfs, python
 
 DELTA = 0.15
+TABLE_KS = {
+    "500,000 × 50": 20,
+    "50,000 × 500": 50,
+    "5,000 × 5,000": 100,
+    "200 × 200,000": 20,
+    "letter": 10,
+    "madelon": 20,
+    "isolet": 50,
+    "leukemia": 20,
+}
 PEER_NAMES = {
     "scipy_renyi": "plain SciPy",
     "scipy_reduct": "plain SciPy",
+    "numpy_renyi": "plain NumPy",
     "l1_svm": "L1 LinearSVC",
     "fastcan": "fastcan",
     "mrmr": "mrmr-selection, 2,000 terms",
@@ -34,7 +45,8 @@ class Case(NamedTuple):
 
 def cases(inputs: Inputs) -> Iterator[Case]:
     """List every case. Nothing is prepared until one is measured."""
-    for section, rows in (("classes", _classes), ("commands", _commands), ("jobs", _jobs)):
+    sections = {"classes": _classes, "tables": _tables, "commands": _commands, "jobs": _jobs}
+    for section, rows in sections.items():
         for task, name, measure in rows(inputs):
             yield Case(section, task, name, partial(measure, name))
 
@@ -86,6 +98,25 @@ def _classes(inputs: Inputs) -> Iterator[Row]:
         yield f"{task}, 500 terms", "20ng", classify(ours, ["brute_knn", "topn_knn"], 500)
 
 
+def _tables(inputs: Inputs) -> Iterator[Row]:
+    def select(peers: list[str], k: int, more: list[str], name: str) -> Figures:
+        return _race("select", peers, inputs.dataset(name), k, *more)
+
+    def svm(name: str) -> Figures:
+        return _race("svm", ["linear_svc"], inputs.dataset(name), inputs.dataset(name, "test"))
+
+    for name, k in TABLE_KS.items():
+        yield f"select {k}", name, partial(select, ["numpy_renyi"], k, [])
+    yield "select 1,000", "20,000 × 5,000", partial(select, [], 1000, [])
+    for criterion in ("anova", "chi2", "mrmr", "jmi", "cmim"):
+        is_filter = criterion in ("anova", "chi2")
+        for name, k in list(TABLE_KS.items())[: None if is_filter else 4]:
+            peers = ["filter_scores"] * is_filter
+            yield f"{criterion} {k}", name, partial(select, peers, k, [criterion])
+    for name in ("200 × 20,000", "5,000 × 5,000", "50,000 × 500"):
+        yield "SVM", name, svm
+
+
 def _commands(inputs: Inputs) -> Iterator[Row]:
     output = inputs.scratch / "output.h5"
 
@@ -131,6 +162,9 @@ def _commands(inputs: Inputs) -> Iterator[Row]:
         yield "prepare", name, prepare
     yield "select 1,000", "20ng", partial(select, 1000, ["scipy_renyi"])
     yield "select 1,000", "arxiv20", partial(select, 1000, [])
+    yield "select 20", "500,000 × 50", partial(select, 20, [])
+    yield "select 3", CATEGORIES, partial(select, 3, [])
+    yield "train", CATEGORIES, lambda name: command("train", inputs.dataset(name))
     for name in ("isolet", "shuttle", "adult", "clouds"):
         yield "reduce", name, partial(reduce, 0)
     yield "reduce, 500 terms", "20ng", partial(reduce, 500)

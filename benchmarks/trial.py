@@ -5,6 +5,7 @@ import os
 import resource
 import sys
 import time
+import zlib
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -32,15 +33,19 @@ def communicator() -> Any:
     return import_module("mpi4py.MPI").COMM_WORLD if needs_mpi(os.environ) else None
 
 
-def load(path: str, selection: str = "") -> tuple[Any, np.ndarray]:
-    """Read a dataset's matrix and class numbers, cut down to a selection's terms if given."""
+def load(path: str, selection: str = "", unsigned: bool = False) -> tuple[Any, np.ndarray]:
+    """Read a dataset's matrix and class numbers, cut down to a selection's terms if given.
+
+    `unsigned` drops the signs of a table, for chi².
+    """
     import h5py
     from scipy.sparse import csr_array
 
     with h5py.File(path) as file:
         X, y = file["X"], file["obs/label/codes"][:].astype(int)
         if isinstance(X, h5py.Dataset):
-            return X[:], y
+            X = X[:]
+            return np.abs(X, out=X) if unsigned else X, y
         X = csr_array(
             (X["data"][:], X["indices"][:], X["indptr"][:].astype(np.int32)), X.attrs["shape"]
         )
@@ -68,6 +73,11 @@ def load_halves(path: str) -> tuple[np.ndarray, ...]:
 
 def accuracy(predicted: Any, y: Any) -> str:
     return f"{np.mean(np.asarray(predicted) == y):.2%}"
+
+
+def picks_digest(columns: Any) -> str:
+    """Return a few characters that are the same for the same columns in the same order."""
+    return f"picks {zlib.crc32(np.asarray(columns, np.int64).tobytes()) % 16**4:04x}"
 
 
 def main(words: list[str]) -> None:

@@ -16,8 +16,8 @@ MOSTLY_ZERO = 0.1
 """A matrix with at most this share of non-zeros is mostly zero."""
 FULLEST_SPARSE = 1 / 3
 """A sparse table with a larger share of non-zeros is quicker and hardly larger when dense."""
-LENGTH_TOLERANCE = 0.01
-"""How far from 1 the squared length of a TF-IDF row may be, once a file has rounded it."""
+LONGEST_TFIDF_ROW = 0.5, 1.005
+"""Rows of TF-IDF have unit length, or less once columns are dropped. A file may round them."""
 LARGEST_VALUE = 1e150
 """Squares of larger values overflow."""
 FREE_CELLS = 1 << 26
@@ -44,7 +44,7 @@ def canonical(
     has_nan, n_sparse = world.total(has_nan) > 0, world.total(sparse.issparse(X))
     if kind is None and not has_nan and is_mostly_zero(X, world):
         X = sparse.csr_array(X)
-        return X, "table" if world.total(not _looks_like_tfidf(X)) else "text"
+        return X, "text" if _looks_like_tfidf(X, world) else "table"
     if kind == "text" or (n_sparse == world.size and is_mostly_zero(X, world, FULLEST_SPARSE)):
         return sparse.csr_array(X), kind or "table"
     return dense_columns(X, None), "table"
@@ -78,10 +78,11 @@ def made_dense(X: Matrix, reason: str) -> Floats:
     return dense_columns(X, None)
 
 
-def _looks_like_tfidf(X: sparse.csr_array) -> bool:
-    """Tell whether no value is negative, and each row that has any is of unit length."""
+def _looks_like_tfidf(X: sparse.csr_array, world: World) -> bool:
     squares = np.add.reduceat(np.square(X.data), X.indptr[:-1][np.diff(X.indptr) > 0])
-    return bool((X.data > 0).all() and (np.abs(squares - 1) <= LENGTH_TOLERANCE).all())
+    own = np.array([np.sqrt(squares.max(initial=0)), -X.data.min(initial=0)])
+    longest, most_negative = world.reduce(own, "max")
+    return not most_negative and LONGEST_TFIDF_ROW[0] <= longest <= LONGEST_TFIDF_ROW[1]
 
 
 def missing_numbers(codes: Sequence[str]) -> list[float]:

@@ -32,7 +32,10 @@ def normalized(counts: Dataset, world: World) -> Dataset:
             "`normalize=counts` needs raw counts, and these look like logarithms already; an "
             "AnnData file may keep its counts under `matrix_path=layers/counts`"
         )
-    totals = X.sum(axis=1) if isinstance(X, csr_array) else np.nansum(X, axis=1)
+    if isinstance(X, csr_array):
+        totals = csr_array((np.nan_to_num(values), X.indices, X.indptr), shape=X.shape).sum(axis=1)
+    else:
+        totals = np.nansum(X, axis=1)
     scales = TOTAL / np.where(totals > 0, totals, 1)
     values *= np.repeat(scales, np.diff(X.indptr)) if isinstance(X, csr_array) else scales[:, None]
     np.log1p(values, out=values)

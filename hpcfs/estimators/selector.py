@@ -49,8 +49,8 @@ class FeatureSelector(BaseSelector):
         Options of the criterion that are not among those above, as `hpcfs select` names them.
     kind : {"text", "table"}, default=None
         Whether the columns share a unit, or each has its own. By default a matrix is text
-        when it looks like TF-IDF: at least 90% zeros, no negative value, and rows of unit
-        length. In a dense table, NaN is a missing value.
+        when it looks like TF-IDF: at least 90% zeros, no negative value, and rows of up to
+        unit length. In a dense table, NaN is a missing value.
     comm : mpi4py communicator, default=None
         With one, every rank calls `fit` with its own block of rows.
 

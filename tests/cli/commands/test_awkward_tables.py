@@ -49,11 +49,15 @@ def one_hot(seed, rows=600):
 
 def test_a_sparse_matrix_is_text_only_if_it_looks_like_tfidf():
     X, y = one_hot(0)
-    for matrix, kind in [
+    unit = normalize(X).astype("f4")
+    kinds = [
         (X, "table"),
-        (normalize(X).astype("f4"), "text"),
-        (-normalize(X), "table"),
-    ]:
+        (unit, "text"),
+        (unit[:, 1:], "text"),
+        (-unit, "table"),
+        (unit / 9, "table"),
+    ]
+    for matrix, kind in kinds:
         for stored in (matrix, matrix.toarray()):
             assert FeatureSelector(2).fit(stored, y).kind_ == kind
             assert Classifier().fit(stored, y).kind_ == kind

@@ -41,7 +41,7 @@ SMALL_BYTES = 1 << 25
 """A matrix up to this size is read without asking whether it fits."""
 
 _KINDS = {
-    "text": "Treated as text, being nearly all zeros in rows of unit length; see `kind=table`.",
+    "text": "Treated as text, since it looks like TF-IDF; see `kind=table`.",
     "table": "Treated as a table, in which each column has its own unit; see `kind=text`.",
 }
 _Parts = list[tuple[Source, slice]]

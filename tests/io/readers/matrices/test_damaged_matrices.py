@@ -246,7 +246,6 @@ def _huge_npy(path):
 MARKET = "%%MatrixMarket matrix coordinate real general\n"
 HUGE = {
     "wide.svm": lambda path: path.write_text("1 1:1\n2 2000000000:1\n"),
-    "table.svm": lambda path: path.write_text("1 1:-1\n2 100000:1\n" * 5000),
     "tall.mtx": lambda path: path.write_text(MARKET + "2000000000 2 1\n1 1 1\n"),
     "full.mtx": lambda path: path.write_text(MARKET + "2 2 9000000000\n1 1 1\n"),
     "tall.mat": lambda path: io.savemat(path, {"X": sparse.csc_array((2 * 10**9, 2))}),
@@ -262,7 +261,12 @@ def test_a_small_file_that_declares_a_huge_shape_is_refused_in_little_memory(tmp
     for path in paths:
         HUGE[path.name](path)
     for name, outcome in zip(HUGE, read_apart([(path, Reading()) for path in paths]), strict=True):
-        assert "declares" in outcome or "`kind=text`" in outcome, name
+        assert "declares" in outcome, name
+
+
+def test_a_huge_sparse_matrix_is_not_spelt_out_for_the_sake_of_a_category(tmp_path):
+    (path := tmp_path / "table.svm").write_text("1 1:-1\n2 100000:1\n" * 5000)
+    assert "would take 7.5 GiB" in read_apart([(path, Reading(categorical=["1"]))])[0]
 
 
 def test_a_matrix_market_file_cut_inside_a_number_is_refused(tmp_path):

@@ -21,7 +21,7 @@ def test_every_format_gives_the_same_rows(name, tmp_path):
     path = path.rename(tmp_path / "no-extension")
     assert format_of(path) in MATRIX_FORMATS
     read = open_source([path], reading, World())
-    assert read.kind == "text"
+    assert read.kind == ("text" if name == "dataset.h5" else "table")
     assert read.X.dtype == np.float64 and read.X.has_canonical_format
     np.testing.assert_array_equal(read.X.toarray(), X)
     assert read.classes.names.tolist() == ["1", "2", "3"]

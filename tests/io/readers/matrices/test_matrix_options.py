@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import io, sparse
+from sklearn.preprocessing import normalize
 
 from hpcfs.core.errors import InputError
 from hpcfs.data.options import Reading
@@ -117,10 +118,12 @@ def test_labels_must_be_given_and_fit(tmp_path):
 def test_the_kind_follows_the_values_unless_it_is_given(tmp_path):
     values, y = counts()
     path, _ = save(tmp_path, "sparse.mat", values, y)
-    as_table = read(path, kind="table")
-    assert isinstance(as_table.X, np.ndarray)
-    assert read(path, as_table.preparation).kind == "table"
+    assert "Treated as a table" in read(path).notes[-1]
+    assert read(path, read(path, kind="text").preparation).kind == "text"
+    path, _ = save(tmp_path, "sparse.mat", normalize(values), y)
     assert "Treated as text" in read(path).notes[-1]
+    assert sparse.issparse(read(path, kind="table").X)
+    assert isinstance(read(path, categorical=["0"]).X, np.ndarray)
     path, _ = save(tmp_path, "sparse.mat", -values, y)
     assert read(path).kind == "table"
     assert sparse.issparse(read(path, kind="text").X)

@@ -34,7 +34,7 @@ def test_labels_are_taken_as_written(labels, classes, read):
 
 def test_comments_queries_and_rows_with_no_label_or_no_value(read):
     rows = read("\ufeff# first\n2 qid:7 1:1 3:0 # 4:4\n\n2:5\n3\tqid:8\n", group="qid")
-    assert rows.X.tolist() == [[1, 0, 0], [0, 5, 0], [0, 0, 0]]
+    assert rows.X.toarray().tolist() == [[1, 0, 0], [0, 5, 0], [0, 0, 0]]
     assert rows.classes.y.tolist() == [0, -1, 1]
     assert rows.groups.tolist() == ["7", "", "8"]
 
@@ -42,9 +42,9 @@ def test_comments_queries_and_rows_with_no_label_or_no_value(read):
 @pytest.mark.parametrize(("training", "row"), [("1 0:1 2:1", [0, 7, 0]), ("1 1:1 3:1", [7, 0, 0])])
 def test_later_files_get_the_training_base_and_width(training, row, read):
     like = read(training).preparation
-    assert read("1:7", like).X.tolist() == [row]
+    assert read("1:7", like).X.toarray().tolist() == [row]
     wider = read("1 1:7 9:1 10:1", like)
-    assert wider.X.tolist() == [row]
+    assert wider.X.toarray().tolist() == [row]
     assert any("past the training data's last: 2" in note for note in wider.notes)
 
 
@@ -62,8 +62,10 @@ def test_a_base_in_doubt_is_refused_until_a_comment_states_it(read):
     from_a_table = dataset_of(np.eye(3), [0, 1, 2]).preparation
     with pytest.raises(InputError, match="could start at 0 or at 1"):
         read("1 1:7", from_a_table)
-    assert read("# Column indices are zero-based\n1 1:7", from_a_table).X.tolist() == [[0, 7, 0]]
-    assert read("1 3:7", from_a_table).X.tolist() == [[0, 0, 7]]
+    assert read("# Column indices are zero-based\n1 1:7", from_a_table).X.toarray().tolist() == [
+        [0, 7, 0]
+    ]
+    assert read("1 3:7", from_a_table).X.toarray().tolist() == [[0, 0, 7]]
 
 
 def test_a_list_of_labels_is_refused(read):
