@@ -214,3 +214,17 @@ def test_reading_imports_nothing_heavy(path):
         "print(*{'polars', 'sklearn', 'numba', 'scipy.io'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
+
+
+def test_more_names_and_ids_than_fit_in_hdf5s_cache_are_stored(cli):
+    count, y = 120_000, np.arange(120_000) % 2
+    sparse.save_npz("X.npz", sparse.eye_array(count, format="csr"))
+    np.savetxt("y.txt", y, "%d")
+    cli.json("prepare", "X.npz", "--labels", "y.txt", "-o", "data.h5")
+    cli.json("select", "data.h5", "-k", 2, "--criterion", "df", "-o", "chosen.h5")
+    cli.json("train", "data.h5", "--features", "chosen.h5", "-o", "model.h5")
+    cli.json("predict", "model.h5", "data.h5", "-o", "predictions.h5")
+    lists = {"data": "var/_index", "chosen": "preparation/names", "predictions": "id"}
+    for name, entry in lists.items():
+        with h5py.File(f"{name}.h5") as file:
+            assert file[entry].asstr()[:].tolist() == list(map(str, range(count)))

@@ -41,10 +41,11 @@ def _copy(contents: Contents, path: str, rows: Any, frame: h5py.Group, name: str
         folder, _, own_name = path.rpartition("/")
         node = source[folder][own_name]
         if isinstance(node, h5py.Group):  # categories, or values of which some are missing
-            source.copy(node, frame, name)
-            for member in {"codes", "values", "mask"}.intersection(node):
-                del frame[name][member]
-                hdf5.write_tree(frame[name], {member: hdf5.read_node(node[member])[rows]})
+            members = {member: hdf5.read_node(node[member]) for member in node}
+            for member in members.keys() - {"categories"}:
+                members[member] = members[member][rows]
+            hdf5.write_tree(frame, {name: members})
+            frame[name].attrs.update(node.attrs)
             return
         # Old files keep a column's categories elsewhere.
         is_coded = "categories" in getattr(node, "attrs", ())

@@ -113,11 +113,14 @@ def write_tree(group: h5py.Group, tree: Tree) -> None:
         elif name.startswith("@"):
             group.attrs[name] = value
         elif not isinstance(value, np.ndarray):
-            group[name] = value
-            set_encoding(group[name], "string" if isinstance(value, str) else "numeric-scalar")
+            scalar = group.create_dataset(name, data=value)
+            set_encoding(scalar, "string" if isinstance(value, str) else "numeric-scalar")
         elif value.dtype.kind == "T":
-            group[name] = value
-            set_encoding(group[name], "string-array")
+            # `group[name] = value` would write the texts before it names them, and HDF5 loses
+            # track of a nameless dataset once they outgrow its cache.
+            texts = group.create_dataset(name, value.shape, h5py.string_dtype())
+            texts[...] = value
+            set_encoding(texts, "string-array")
         else:
             create_array(group, name, value.shape, value.dtype)[...] = value
 
