@@ -28,7 +28,7 @@ from hpcfs.data.sorted_columns import (
     sorted_sparse,
 )
 from hpcfs.data.wild_cells import rule_out_wild, tamed
-from hpcfs.parallel.exchange import Piece, deliver_columns
+from hpcfs.parallel.exchange import Piece, deliver_columns, plan_dense, plan_pieces
 from hpcfs.parallel.world import World
 
 LARGEST_OFFSET = 30.0
@@ -52,16 +52,26 @@ class Figures(NamedTuple):
     """1 if the column cannot be summed as it is stored."""
 
 
+class Delivered(NamedTuple):
+    """This rank's slice of a dense table, with the rows of all ranks."""
+
+    plan: list[Piece]
+    piece: Piece
+    X: Floats
+    y: Ints
+    sums: ClassSums
+
+
 @dataclass(frozen=True)
 class Profile:
-    """One entry for each number and each category. All but `as_stored` is equal on every rank."""
+    """One entry for each number and each category. All but `delivered` is equal on every rank."""
 
     columns: Ints
     """The dataset's column behind each entry, ascending."""
     category: Ints
     figures: Figures
-    as_stored: tuple[Piece, Floats, Ints, ClassSums] | None
-    """Where a dense table is all plain numbers: this rank's slice, its classes and its sums."""
+    delivered: Delivered | None = None
+    """Of dense columns that are all numbers, so that they need not be sent again."""
 
 
 def profile_of(table: Dataset, columns: Ints, world: World) -> Profile:
@@ -70,10 +80,9 @@ def profile_of(table: Dataset, columns: Ints, world: World) -> Profile:
     is_number = ~np.isin(columns, list(categories))
     numbers = columns[is_number]
     X = table.X if len(numbers) == table.n_features else _take(table.X, numbers)
-    figures, as_stored = _number_figures(X, np.maximum(table.classes.y, 0), table, world)
+    figures, delivered = _number_figures(X, np.maximum(table.classes.y, 0), table, world)
     if is_number.all():
-        plain = None if figures[Figures._fields.index("is_odd")].any() else as_stored
-        return Profile(columns, np.full(len(columns), NUMERIC), Figures(*figures), plain)
+        return Profile(columns, np.full(len(columns), NUMERIC), Figures(*figures), delivered)
 
     widths = np.ones(len(columns), np.int64)
     widths[~is_number] = [len(categories[j]) for j in columns[~is_number].tolist()]
@@ -83,7 +92,7 @@ def profile_of(table: Dataset, columns: Ints, world: World) -> Profile:
     both[:, of_number] = figures
     both[:, ~of_number] = _indicator_figures(table, columns[~is_number], world)
     category[of_number] = NUMERIC
-    return Profile(np.repeat(columns, widths), category, Figures(*both), None)
+    return Profile(np.repeat(columns, widths), category, Figures(*both))
 
 
 def _take(X: Matrix, columns: Ints) -> Matrix:
@@ -103,15 +112,16 @@ def _indicator_figures(table: Dataset, columns: Ints, world: World) -> Floats:
 
 def _number_figures(
     X: Matrix, y: Ints, table: Dataset, world: World
-) -> tuple[Floats, tuple[Piece, Floats, Ints, ClassSums] | None]:
+) -> tuple[Floats, Delivered | None]:
     """Return the `Figures` of all ranks' slices as rows, and this rank's slice if it is dense."""
     if isinstance(X, csr_array):
         work = 1 + world.reduce(np.bincount(X.indices, minlength=X.shape[1]))
-        piece, rows, y = deliver_columns(Csr.of(X), y, work, world)
+        piece, rows, y = deliver_columns(Csr.of(X), y, plan_pieces(work, 1, world.size), world)
         own = _examined(sorted_sparse(rows.matrix(piece.width)), with_typical=True)
         return np.hstack(world.allgather(own)), None
 
-    piece, X, y = deliver_columns(X, y, np.ones(X.shape[1], np.int64), world)
+    plan = plan_dense(X.shape[1], world.size)
+    piece, X, y = deliver_columns(X, y, plan, world)
     sums = class_sums(X, y, len(table.classes.names))
     own = np.zeros((len(Figures._fields), piece.width))
     figures = Figures(*own)
@@ -123,7 +133,8 @@ def _number_figures(
     rule_out_wild(read_only(X), *figures[:4], is_plain)
     for columns in column_batches(X, np.flatnonzero(~is_plain)):
         own[:, columns] = _examined(sorted_dense(gather_columns(X, columns)), with_typical=False)
-    return (own if world.size == 1 else np.hstack(world.allgather(own))), (piece, X, y, sums)
+    whole = own if world.size == 1 else np.hstack(world.allgather(own))
+    return whole, Delivered(plan, piece, X, y, sums)
 
 
 def _examined(columns: SortedColumns, with_typical: bool) -> Floats:

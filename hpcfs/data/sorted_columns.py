@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from hpcfs.core.arrays import Floats, Ints, Matrix, blocks, read_only
 from hpcfs.core.jit import kernel
 
-_BATCH_CELLS = 1 << 21
+_BATCH_CELLS, _LEAST_BATCH = 1 << 18, 4
 _BAND_ROWS = 64
 
 
@@ -49,7 +49,8 @@ def sorted_dense(by_column: Floats) -> SortedColumns:
 
 def column_batches(X: Matrix, columns: Ints) -> Iterator[Ints]:
     """Cut some columns into runs that are small enough to copy."""
-    return (columns[some] for some in blocks(len(columns), X.shape[0], _BATCH_CELLS))
+    count = max(_BATCH_CELLS // max(X.shape[0], 1), _LEAST_BATCH)
+    return (columns[some] for some in blocks(len(columns), 1, count))
 
 
 def gather_columns(X: Floats, columns: Ints) -> Floats:

@@ -13,6 +13,10 @@ from hpcfs.parallel.world import World
 
 Rows = TypeVar("Rows", bound=Csr | Floats)
 
+NARROWEST_STRIPE = 128
+MOST_STRIPES = 256
+_PARCEL_CELLS = 1 << 17
+
 
 class Piece(NamedTuple):
     """The columns from `start` to `stop` of one subset's rows, and the rank that holds them."""
@@ -50,15 +54,37 @@ def plan_pieces(work: Ints, subsets: int, ranks: int) -> list[Piece]:
     return pieces
 
 
-def deliver_columns(block: Rows, y: Ints, work: Ints, world: World) -> tuple[Piece, Rows, Ints]:
-    """Exchange blocks of rows for slices of columns, so that no sum spans two ranks.
+def stripe_width(width: int) -> int:
+    """Return how many columns of a dense table go into one call of BLAS, on any number of ranks."""
+    return max(NARROWEST_STRIPE, -(-width // MOST_STRIPES))
+
+
+def plan_stripes(width: int, stripe: int, subsets: int, ranks: int) -> list[Piece]:
+    """Do as `plan_pieces` for dense columns, cutting only after whole stripes."""
+    work = np.diff(np.arange(0, width, stripe), append=width)
+    return [
+        piece._replace(start=piece.start * stripe, stop=min(piece.stop * stripe, width))
+        for piece in plan_pieces(work, subsets, ranks)
+    ]
+
+
+def plan_dense(width: int, ranks: int) -> list[Piece]:
+    """Share one subset's dense columns: by stripes if they are many enough to share evenly."""
+    stripe = stripe_width(width)
+    return plan_stripes(width, stripe if width >= 4 * stripe * ranks else 1, 1, ranks)
+
+
+def deliver_columns(
+    block: Rows, y: Ints, plan: list[Piece], world: World
+) -> tuple[Piece, Rows, Ints]:
+    """Exchange blocks of rows for the slices of one subset, so that no sum spans two ranks.
 
     A rank that is left without columns gets no rows either.
     """
-    plan = plan_pieces(work, 1, world.size)
     if delivered := list(deliver(block, y, np.zeros_like(y), plan, world)):
         return delivered[0]
-    return Piece(world.rank, 0, 0, 0), _part(block, np.arange(0), 0, 0), y[:0]
+    nothing: Any = cut(block, np.arange(0), 0, 0) if isinstance(block, Csr) else block[:0, :0]
+    return Piece(world.rank, 0, 0, 0), nothing, y[:0]
 
 
 def deliver(
@@ -75,20 +101,52 @@ def deliver(
     queues: list[list[Piece]] = [[] for _ in range(world.size)]
     for piece in plan:
         queues[piece.rank].append(piece)
-
-    def parcel(piece: Piece) -> tuple[Rows, Ints]:
-        rows = np.flatnonzero(subset_of == piece.subset)
-        return _part(block, rows, piece.start, piece.stop), y[rows]
-
-    for turn in range(max(map(len, queues))):
-        trim_heap()
-        parcels = [parcel(q[turn]) if turn < len(q) else None for q in queues]
-        own, parcels[world.rank] = parcels[world.rank], None  # which MPI would copy
-        arrived: list = world.alltoall(parcels)
-        arrived[world.rank] = own
-        del own, parcels
+    send: Any = _send_sparse if isinstance(block, Csr) else _send_dense
+    for turn in range(max(map(len, queues), default=0)):
+        # A rank that has had all its pieces gets an empty one.
+        pieces = [queue[turn] if turn < len(queue) else Piece(0, -1, 0, 0) for queue in queues]
+        rows = [np.flatnonzero(subset_of == piece.subset) for piece in pieces]
+        classes = np.concatenate(world.alltoall([y[some] for some in rows]))
         if turn < len(queues[world.rank]):
-            yield queues[world.rank][turn], *_unpack(arrived)
+            yield pieces[world.rank], send(block, rows, pieces, world), classes
+        else:
+            send(block, rows, pieces, world)
+
+
+def _send_sparse(block: Csr, rows: list[Ints], pieces: list[Piece], world: World) -> Csr:
+    """Send each rank some rows of its piece, and give memory back as soon as it is free."""
+    trim_heap()
+    parcels: list = [
+        cut(block, some, p.start, p.stop) for some, p in zip(rows, pieces, strict=True)
+    ]
+    own, parcels[world.rank] = parcels[world.rank], None  # which MPI would copy
+    parcels = world.alltoall(parcels)
+    parcels[world.rank] = own
+    trim_heap()
+    joined = Csr.joined(parcels)
+    del own, parcels
+    trim_heap()
+    return joined
+
+
+def _send_dense(block: Floats, rows: list[Ints], pieces: list[Piece], world: World) -> Floats:
+    """Do as `_send_sparse`, in parcels that fit a cache, each copied straight to its place."""
+    first_row = starts(np.array(world.alltoall([len(some) for some in rows])))
+    joined = np.empty((first_row[-1], pieces[world.rank].width))
+    step = max(_PARCEL_CELLS // max(piece.width for piece in pieces), 1)
+    longest = world.reduce(np.array([max(map(len, rows))]), "max")[0]
+    for top in range(0, longest, step):
+        parcels: list = []
+        for rank, (some, piece) in enumerate(zip(rows, pieces, strict=True)):
+            now = slice(top, top + step)
+            parcel = block[now if len(some) == len(block) else some[now], piece.columns]
+            if rank == world.rank:
+                joined[first_row[rank] + top :][: len(parcel)] = parcel
+            parcels.append(None if rank == world.rank else np.ascontiguousarray(parcel))
+        for first, parcel in zip(first_row + top, world.alltoall(parcels), strict=False):
+            if parcel is not None:
+                joined[first : first + len(parcel)] = parcel
+    return joined
 
 
 def fixed_blocks(arrays: list[Array], height: int, world: World) -> Iterator[list[Array]]:
@@ -119,29 +177,6 @@ def cut(X: Csr, rows: Ints, start: int, stop: int) -> Csr:
     part = Csr(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1]))
     _copy_runs(X, first, start, part)
     return part
-
-
-def join(parts: list[Any]) -> Any:
-    """Return the rows of all the parts, in order."""
-    if isinstance(parts[0], Csr):
-        return Csr.joined(parts)
-    return np.ascontiguousarray(parts[0]) if len(parts) == 1 else np.concatenate(parts)
-
-
-def _part(X: Csr | Floats, rows: Ints, start: int, stop: int) -> Any:
-    if isinstance(X, Csr):
-        return cut(X, rows, start, stop)
-    return X[:, start:stop] if len(rows) == len(X) else X[rows, start:stop]
-
-
-def _unpack(parcels: list) -> tuple[Any, Ints]:
-    """Join the parcels, and empty the list so that their memory is given back."""
-    trim_heap()
-    rows = join([part for part, _ in parcels])
-    y = np.concatenate([classes for _, classes in parcels])
-    parcels.clear()
-    trim_heap()
-    return rows, y
 
 
 @kernel

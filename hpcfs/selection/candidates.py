@@ -7,6 +7,7 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Ints, Mask, Matrix
 from hpcfs.core.csr import Csr
 from hpcfs.data.preparation import NUMERIC
+from hpcfs.parallel.exchange import Piece, plan_dense, plan_pieces
 from hpcfs.parallel.world import World
 from hpcfs.selection.protocol import TIE, Task
 from hpcfs.selection.usable import Census, take_census, usable, varying_columns
@@ -61,9 +62,11 @@ class Candidates:
         return order[np.argsort(turn[self.feature[order]], kind="stable")[: task.k]]
 
 
-def column_work(nonzeros: Ints, subsets: int = 1, is_dense: bool = False) -> Ints:
-    """Return what each column costs, to share them among the ranks."""
-    return np.ones_like(nonzeros) if is_dense else nonzeros + _COLUMN_OVERHEAD * subsets
+def plan_columns(rows: object, nonzeros: Ints, world: World, subsets: int = 1) -> list[Piece]:
+    """Share the work on columns among the ranks: by their non-zeros, unless `rows` are dense."""
+    if isinstance(rows, np.ndarray):
+        return plan_dense(len(nonzeros), world.size)
+    return plan_pieces(nonzeros + _COLUMN_OVERHEAD * subsets, subsets, world.size)
 
 
 def own_candidates(census: Census, varying: Mask, task: Task) -> Candidates:

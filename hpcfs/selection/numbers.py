@@ -9,10 +9,10 @@ from hpcfs.core.arrays import Floats, Ints, Mask
 from hpcfs.core.csr import Csr
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import TableView
-from hpcfs.data.profile import Profile, profile_of
+from hpcfs.data.profile import Delivered, Profile, profile_of
 from hpcfs.parallel.exchange import Piece, deliver_columns
 from hpcfs.parallel.world import World
-from hpcfs.selection.candidates import Candidates, column_work, text_candidates
+from hpcfs.selection.candidates import Candidates, plan_columns, text_candidates
 from hpcfs.selection.moments import DenseMoments, Moments, class_moments
 from hpcfs.selection.protocol import Task
 from hpcfs.selection.usable import usable, view_digests
@@ -28,19 +28,25 @@ class Numbers:
     rows: Csr | Floats
     y: Ints
     n_classes: int
+    n_features: int
     candidates: Candidates
     offset: Floats
     scale: Floats
     profile: Profile | None = None
     """Of a table."""
 
+    @property
+    def delivered(self) -> Delivered | None:
+        """What the profile brought to this rank, if the table is used as it is stored."""
+        is_plain = self.profile and not self.profile.figures.is_odd.any()
+        return self.profile.delivered if self.profile and is_plain else None
+
     def column_moments(self, world: World) -> tuple[Piece, Moments]:
         """Return this rank's slice of the columns, and its moments over all the rows."""
-        if self.profile and self.profile.as_stored:
-            piece, _, y, sums = self.profile.as_stored
-            return piece, DenseMoments.of(sums, y)
-        work = column_work(self.candidates.nonzeros, is_dense=not isinstance(self.rows, Csr))
-        piece, rows, y = deliver_columns(self.rows, self.y, work, world)
+        if kept := self.delivered:
+            return kept.piece, DenseMoments.of(kept.sums, kept.y)
+        plan = plan_columns(self.rows, self.candidates.nonzeros, world)
+        piece, rows, y = deliver_columns(self.rows, self.y, plan, world)
         return piece, class_moments(rows, piece.width, y, self.n_classes)
 
     def has_negatives(self, world: World) -> Mask:
@@ -54,10 +60,10 @@ class Numbers:
 
 def numbers_of(dataset: Dataset, task: Task, world: World) -> Numbers:
     """Find the candidates. The matrix is copied only if it has a cell or a column to mend."""
-    X, labels = dataset.X, (dataset.classes.y, len(dataset.classes.names))
+    X, about = dataset.X, (dataset.classes.y, len(dataset.classes.names), dataset.n_features)
     offset, scale = np.zeros(dataset.n_features), np.ones(dataset.n_features)
     if dataset.kind == "text":
-        return Numbers(Csr.of(X), *labels, text_candidates(X, task, world), offset, scale)
+        return Numbers(Csr.of(X), *about, text_candidates(X, task, world), offset, scale)
 
     profile = profile_of(dataset, np.arange(dataset.n_features), world)
     figures, nonzeros = profile.figures, profile.figures.nonzeros.astype(np.int64)
@@ -72,4 +78,4 @@ def numbers_of(dataset: Dataset, task: Task, world: World) -> Numbers:
         is_shifted = True if view.centred is None else view.centred | (scale == 0)
         offset = view.mean * is_shifted
     rows = Csr.of(X) if isinstance(X, csr_array) else X
-    return Numbers(rows, *labels, candidates, offset, scale, profile)
+    return Numbers(rows, *about, candidates, offset, scale, profile)

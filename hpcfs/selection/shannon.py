@@ -12,11 +12,12 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.preparation import NUMERIC
 from hpcfs.parallel.exchange import Piece, deliver_columns
 from hpcfs.parallel.world import World
-from hpcfs.selection.candidates import Candidates, column_work, own_candidates, text_candidates
+from hpcfs.selection.candidates import Candidates, own_candidates, plan_columns, text_candidates
 from hpcfs.selection.discrete import Discrete
 from hpcfs.selection.discrete.listed import BOTH, ListedFeatures
+from hpcfs.selection.numbers import numbers_of
 from hpcfs.selection.protocol import TIE, Round, Task
-from hpcfs.selection.univariate import points_to, points_to_by_column
+from hpcfs.selection.univariate import points_to, telling_categories
 from hpcfs.selection.usable import take_census
 
 Explain = Callable[[Ints], tuple[Ints, Ints]]
@@ -76,8 +77,8 @@ def _deliver(dataset: Dataset, task: Task, world: World) -> _Delivered:
 
 def _presence(text: Dataset, task: Task, world: World) -> _Delivered:
     candidates = text_candidates(text.X, task, world)
-    work = column_work(candidates.nonzeros)
-    piece, rows, y = deliver_columns(Csr.of(text.X), text.classes.y, work, world)
+    plan = plan_columns(text.X, candidates.nonzeros, world)
+    piece, rows, y = deliver_columns(Csr.of(text.X), text.classes.y, plan, world)
     first_item, roles = np.arange(piece.width + 1), np.full(piece.width, BOTH, np.uint8)
     features = ListedFeatures(rows, first_item, roles, y, len(text.classes.names))
 
@@ -90,11 +91,20 @@ def _presence(text: Dataset, task: Task, world: World) -> _Delivered:
 def _binned(table: Dataset, task: Task, world: World) -> _Delivered:
     from hpcfs.selection.discrete.binning import binned
 
-    category, favoured = points_to_by_column(table, task, world)
-    census = take_census(table.X, world)
-    work = column_work(census.nonzeros, is_dense=isinstance(table.X, np.ndarray))
-    piece, features, n_levels = binned(table, task.options, work, world)
-    candidates = own_candidates(census, n_levels > 1, task)
+    numbers = numbers_of(table, task, world)
+    category, favoured = telling_categories(numbers, world)
+    if kept := numbers.delivered:
+        # Plain numbers have the same constants and copies as their view.
+        piece, candidates = kept.piece, numbers.candidates
+        features, _ = binned(table, piece, kept.X, kept.y, task.options, world)
+    else:
+        del numbers
+        census = take_census(table.X, world)
+        rows = table.X if isinstance(table.X, np.ndarray) else Csr.of(table.X)
+        plan = plan_columns(rows, census.nonzeros, world)
+        piece, rows, y = deliver_columns(rows, table.classes.y, plan, world)
+        features, n_levels = binned(table, piece, rows, y, task.options, world)
+        candidates = own_candidates(census, n_levels > 1, task)
     return _Delivered(features, piece, candidates, lambda top: (category[top], favoured[top]))
 
 

@@ -9,7 +9,7 @@ from hpcfs.core.arrays import Floats, Ints
 from hpcfs.core.csr import Csr
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.preparation import Vocabulary
+from hpcfs.data.preparation import NUMERIC, Vocabulary
 from hpcfs.parallel.exchange import Piece
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import CRITERIA
@@ -91,14 +91,18 @@ def points_to(columns: Ints, piece: Piece, moments: Moments, world: World) -> In
 
 def points_to_by_column(table: Dataset, task: Task, world: World) -> tuple[Ints, Ints]:
     """Return, for each of a table's columns, its category of highest F and the class it favours."""
-    numbers = numbers_of(table, task, world)
+    return telling_categories(numbers_of(table, task, world), world)
+
+
+def telling_categories(numbers: Numbers, world: World) -> tuple[Ints, Ints]:
+    """Do as `points_to_by_column`, given the table's numbers."""
     piece, moments = numbers.column_moments(world)
     candidates = numbers.candidates
     best: Ints = np.arange(len(numbers.scale))
-    if table.preparation.categories:
+    if (candidates.category != NUMERIC).any():
         scores = world.concatenate(anova(moments, numbers, piece.columns))
         best = candidates.best_first(scores, best)
-    found, feature = np.zeros((2, table.n_features), np.int64), candidates.feature
+    found, feature = np.zeros((2, numbers.n_features), np.int64), candidates.feature
     found[:, feature[best]] = candidates.category[best], points_to(best, piece, moments, world)
     return found[0], found[1]
 

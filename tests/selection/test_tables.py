@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from hpcfs.core.arrays import strings
+from hpcfs.parallel import exchange
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import Scoring
 from hpcfs.selection.discrete import binning
-from hpcfs.selection.renyi import dense_products, layout
+from hpcfs.selection.renyi import layout
 from tests.reference import tables
 from tests.reference.selection import renyi
 from tests.selection.samples import (
@@ -31,8 +32,9 @@ from tests.support import block_of, dataset_of
 def products(request, monkeypatch):
     """Force one form of Rényi's products, with small blocks and stripes."""
     monkeypatch.setattr(layout, "storage_for", lambda *_: request.param)
+    monkeypatch.setattr(exchange, "_PARCEL_CELLS", 100)
     monkeypatch.setattr(layout, "GRAM_BLOCK_ROWS", 25)
-    monkeypatch.setattr(dense_products, "NARROWEST_STRIPE", 4)
+    monkeypatch.setattr(exchange, "NARROWEST_STRIPE", 2)
 
 
 def centred(seed=0, rows=90, columns=22):

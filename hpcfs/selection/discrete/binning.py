@@ -20,7 +20,7 @@ from hpcfs.data.sorted_columns import (
     sorted_sparse,
 )
 from hpcfs.data.wild_cells import tamed
-from hpcfs.parallel.exchange import Piece, deliver_columns
+from hpcfs.parallel.exchange import Piece
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import BinningOptions
 from hpcfs.selection.discrete import Discrete
@@ -32,27 +32,24 @@ MOST_BITS_PER_CELL = 48
 
 
 def binned(
-    table: Dataset, options: BinningOptions, work: Ints, world: World
-) -> tuple[Piece, Discrete, Ints]:
-    """Return this rank's slice of the columns as features, and all columns' counts of levels."""
+    table: Dataset, piece: Piece, X: Csr | Floats, y: Ints, options: BinningOptions, world: World
+) -> tuple[Discrete, Ints]:
+    """Return this rank's piece of a table as features, and all columns' counts of levels."""
     n_classes = len(table.classes.names)
-    if isinstance(table.X, csr_array):
-        piece, rows, y = deliver_columns(Csr.of(table.X), table.classes.y, work, world)
-        features = _sparse_features(rows.matrix(piece.width), y, n_classes, options)
-        return piece, features, world.concatenate(np.diff(features.first_item))
+    if isinstance(X, Csr):
+        features = _sparse_features(X.matrix(piece.width), y, n_classes, options)
+        return features, world.concatenate(np.diff(features.first_item))
 
-    piece, X, y = deliver_columns(table.X, table.classes.y, work, world)
     coded = [j - piece.start for j in table.preparation.categories if piece.start <= j < piece.stop]
     levels, own_counts = _dense_levels(X, coded, options)
-    del X
     counts, sizes = world.concatenate(own_counts), table.classes.sizes(world)
     if WORD * count_words(sizes).sum() * counts.mean() <= MOST_BITS_PER_CELL * sizes.sum():
-        return piece, BitFeatures.of(levels, own_counts, y, n_classes), counts
+        return BitFeatures.of(levels, own_counts, y, n_classes), counts
     first_item = starts(own_counts)
     items = np.add(levels.T, first_item[:-1], dtype=np.int32, order="C").ravel()
     rows = Csr(np.arange(len(y) + 1) * piece.width, items, np.zeros(len(items)))
     roles = np.full(first_item[-1], PRESENCE, np.uint8)
-    return piece, ListedFeatures(rows, first_item, roles, y, n_classes), counts
+    return ListedFeatures(rows, first_item, roles, y, n_classes), counts
 
 
 def _dense_levels(X: Floats, coded: list[int], options: BinningOptions) -> tuple[Ints, Ints]:

@@ -15,13 +15,6 @@ from hpcfs.selection.renyi.gaussians import Gaussians
 from hpcfs.selection.renyi.kernels import in_lanes
 from hpcfs.selection.renyi.products import Shortlist
 
-NARROWEST_STRIPE = 128
-MOST_STRIPES = 256
-
-
-def stripe_width(width: int) -> int:
-    return max(NARROWEST_STRIPE, -(-width // MOST_STRIPES))
-
 
 def weighted_products(rows: Floats, y: Ints, gaussians: Gaussians) -> Floats:
     """Return weightings × columns × columns of some rows' products."""

@@ -10,17 +10,17 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Ints, read_only
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
+from hpcfs.data.class_sums import class_sums
 from hpcfs.data.profile import LARGEST_OFFSET
-from hpcfs.parallel.exchange import Piece, deliver, fixed_blocks, plan_pieces
+from hpcfs.parallel.exchange import Piece, deliver, fixed_blocks, plan_stripes, stripe_width
 from hpcfs.parallel.sums import ExactSum
 from hpcfs.parallel.world import World
-from hpcfs.selection.candidates import column_work
-from hpcfs.selection.moments import class_moments
+from hpcfs.selection.candidates import plan_columns
+from hpcfs.selection.moments import DenseMoments
 from hpcfs.selection.numbers import Numbers
 from hpcfs.selection.renyi.dense_products import (
     DenseProducts,
     GramProducts,
-    stripe_width,
     weighted_products,
 )
 from hpcfs.selection.renyi.gaussians import Gaussians
@@ -69,16 +69,11 @@ class Layout:
             rows = rows if isinstance(rows, Csr) else Csr.of(rows)
             if factor is not None:
                 rows = rows._replace(data=rows.data * factor[rows.indices])
-            work = column_work(self.numbers.candidates.nonzeros, subsets)
-            plan = plan_pieces(work, subsets, self.world.size)
+            plan = plan_columns(rows, self.numbers.candidates.nonzeros, self.world, subsets)
             return plan, self._sparse(rows, plan)
 
         stripe = width if storage == "gram" else stripe_width(width)
-        work = np.diff(np.arange(0, width, stripe), append=width)
-        plan = [
-            piece._replace(start=piece.start * stripe, stop=min(piece.stop * stripe, width))
-            for piece in plan_pieces(work, subsets, self.world.size)
-        ]
+        plan = plan_stripes(width, stripe, subsets, self.world.size)
         return plan, (self._gram if storage == "gram" else self._dense)(rows, factor, plan)
 
     def _sparse(self, rows: Csr, plan: list[Piece]) -> Pieces:
@@ -95,11 +90,12 @@ class Layout:
 
     def _dense(self, rows: Floats, factor: Floats, plan: list[Piece]) -> Pieces:
         numbers, stripe = self.numbers, stripe_width(len(factor))
-        for piece, part, y in deliver(rows, numbers.y, self.subset_of, plan, self.world):
-            if part is rows:
-                _, moments = numbers.column_moments(self.world)
-            else:
-                moments = class_moments(part, piece.width, y, numbers.n_classes)
+        delivered = deliver(rows, numbers.y, self.subset_of, plan, self.world)
+        if (kept := numbers.delivered) and kept.plan == plan:  # The profile has brought them.
+            delivered = iter([(kept.piece, kept.X, kept.y)] if kept.piece.width else [])
+        for piece, part, y in delivered:
+            sums = kept.sums if kept and part is kept.X else class_sums(part, y, numbers.n_classes)
+            moments = DenseMoments.of(sums, y)
             own = factor[piece.columns], moments, self.gaussians[piece.subset]
             yield piece, DenseProducts(part, y, *own, self.k, stripe)
 
@@ -118,9 +114,9 @@ class Layout:
             for subset, gaussians in enumerate(self.gaussians):
                 mine = np.flatnonzero(subset_of == subset)
                 part, classes = (block.take(mine, axis=0), y[mine]) if subsets > 1 else (block, y)
-                class_sums = np.zeros((n_classes, width))
-                _add_by_class(read_only(part), classes, class_sums)
-                sums[subset].add(class_sums * factor)
+                by_class = np.zeros((n_classes, width))
+                _add_by_class(read_only(part), classes, by_class)
+                sums[subset].add(by_class * factor)
                 grams[subset].add(weighted_products(part, classes, gaussians) * scale)
         for piece in plan:
             totals = grams[piece.subset].total(self.world), sums[piece.subset].total(self.world)

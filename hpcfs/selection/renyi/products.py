@@ -2,8 +2,10 @@
 
 from typing import Any, NamedTuple, Protocol, Self
 
+import numpy as np
+
 from hpcfs.core.arrays import Floats, Ints
-from hpcfs.parallel.exchange import join
+from hpcfs.core.csr import Csr
 
 
 class Shortlist(NamedTuple):
@@ -17,7 +19,9 @@ class Shortlist(NamedTuple):
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        return cls(*(join(list(field)) for field in zip(*parts, strict=True)))
+        columns, class_sums, products = map(list, zip(*parts, strict=True))
+        join: Any = Csr.joined if isinstance(columns[0], Csr) else np.concatenate
+        return cls(join(columns), np.concatenate(class_sums), np.concatenate(products))
 
 
 class Products(Protocol):
