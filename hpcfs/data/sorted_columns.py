@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from hpcfs.core.arrays import Floats, Ints, Matrix, blocks, read_only
 from hpcfs.core.jit import kernel
 
-_BATCH_CELLS, _LEAST_BATCH = 1 << 18, 4
+_BATCH_CELLS, _LEAST_BATCH = 1 << 19, 8
 _BAND_ROWS = 64
 
 

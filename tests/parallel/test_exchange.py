@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from hpcfs.core.csr import Csr
-from hpcfs.parallel.exchange import deliver, plan_pieces
+from hpcfs.parallel.exchange import deliver, fixed_blocks, plan_pieces
+from hpcfs.parallel.sums import ExactSum
+from hpcfs.parallel.world import World
 from hpcfs.selection.renyi.voting import deal_rows
 
 
@@ -33,3 +35,22 @@ def test_each_piece_arrives_whole_in_order_and_stratified(world, subsets):
         found = sparse.csr_array((rows.data, rows.indices, rows.indptr), shape=expected.shape)
         assert np.array_equal(found.toarray(), expected.toarray())
         assert np.bincount(classes).tolist() == [30 // subsets, 10 // subsets]
+
+
+@pytest.mark.mpi
+@pytest.mark.parametrize("sizes", [(23, 0, 4), (0, 0, 9), (1, 1, 30), (5, 10, 5)])
+def test_fixed_blocks_and_their_sum_do_not_depend_on_the_ranks(world, sizes):
+    edges = np.cumsum([0, *sizes[: world.size]])
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(edges[-1], 2)) * 10.0 ** rng.integers(-9, 0, (edges[-1], 1))
+    mine = values[edges[world.rank] : edges[world.rank + 1]]
+    totals = []
+    for rows, ranks in ((mine, world), (values, World())):
+        blocks = [block for (block,) in fixed_blocks([rows], 5, ranks)]
+        every = [block.tolist() for theirs in ranks.allgather(blocks) for block in theirs]
+        assert every == [values[top : top + 5].tolist() for top in range(0, len(values), 5)]
+        total = ExactSum((2,), bound=100)
+        for block in blocks:
+            total.add(block.sum(axis=0))
+        totals.append(total.total(ranks).tolist())
+    assert totals[0] == totals[1] == pytest.approx(values.sum(axis=0), rel=1e-14)

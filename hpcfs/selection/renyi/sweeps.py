@@ -79,8 +79,10 @@ def by_renyi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
         for piece, products in laid_out
     ]
     rounds = _RenyiRounds(task, k, candidates, sizes.sum(axis=0), ridge, plan, pieces, world)
-    # The products among √width dense columns cost only as much as one column's with all.
-    least = 0 if isinstance(numbers.rows, Csr) else math.isqrt(len(numbers.scale))
+    # The leaders change quickly in a table of few rows and many columns. And there, the products
+    # among √width columns cost only as much as one column's with all.
+    width = 0 if isinstance(numbers.rows, Csr) else len(numbers.scale)
+    least = int(math.sqrt(width * min(width / sizes.sum(), 1)))
     return rounds.rounds(max(least, SHORTLIST[0]), max(least, SHORTLIST[-1]))
 
 
