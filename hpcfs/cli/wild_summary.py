@@ -7,7 +7,7 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.names import shorten
 from hpcfs.parallel.world import World
 
-LIMITED = "Each counts as the nearer end of that range."
+LIMITED = "Each is drawn in to just beyond the rest."
 _MOST_NAMED = 5
 
 
@@ -25,8 +25,8 @@ def wild_cell_lines(
     wild = np.flatnonzero(figures.n_wild)
     named = [
         f"{figures.n_wild[j]:,.0f} in {shorten(names[profile.columns[j]])} (out to "
-        f"{figures.wildest[j]:g}; the rest lie from {figures.minimum[j]:.4g} to "
-        f"{figures.maximum[j]:.4g})"
+        f"{figures.wildest[j]:g}; the rest lie from {figures.tame_low[j]:.4g} to "
+        f"{figures.tame_high[j]:.4g})"
         for j in wild[:_MOST_NAMED]
     ]
     if len(wild) > len(named):

@@ -39,6 +39,11 @@ def starts(sizes: Ints, dtype: type = np.int64) -> Ints:
     return np.cumulative_sum(sizes, dtype=dtype, include_initial=True)
 
 
+def order_by_class(y: Ints) -> Ints:
+    """Return a stable order of class numbers. In the narrowest type, it takes a radix sort."""
+    return np.argsort(y.astype(np.min_scalar_type(-1 - int(y.max(initial=0)))), kind="stable")
+
+
 def squared_lengths(rows: Matrix) -> Floats:
     return (rows * rows).sum(axis=-1)
 

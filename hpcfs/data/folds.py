@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, Mask
+from hpcfs.core.arrays import Floats, Ints, Mask, order_by_class
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.targets import UNLABELLED
@@ -44,9 +44,7 @@ def fold_numbers(dataset: Dataset, folds: int, seed: int, world: World) -> Ints:
 def deal_by_class(y: Ints, parts: int) -> Ints:
     """Return each row's part: sort the rows by class, and deal them out in turn."""
     part = np.empty(len(y), np.int32)
-    # The narrowest type makes this a radix sort.
-    narrow = y.astype(np.min_scalar_type(-1 - int(y.max(initial=0))))
-    part[np.argsort(narrow, kind="stable")] = np.arange(len(y), dtype=np.int32) % parts
+    part[order_by_class(y)] = np.arange(len(y), dtype=np.int32) % parts
     return part
 
 

@@ -38,6 +38,7 @@ def canonical(
         _clean_csr(block) if sparse.issparse(block) else np.asarray(block, np.float64, order="C")
     )
     first = first_row + world.offset(X.shape[0])
+    # In a sparse matrix, NaN is more often a mistake than a missing cell.
     may_lack_cells = kind == "table" or (kind is None and not sparse.issparse(X))
     with world.together():
         has_nan = _check_values(X, first, allow_nan and may_lack_cells)
@@ -79,10 +80,13 @@ def made_dense(X: Matrix, reason: str) -> Floats:
 
 
 def _looks_like_tfidf(X: sparse.csr_array, world: World) -> bool:
-    squares = np.add.reduceat(np.square(X.data), X.indptr[:-1][np.diff(X.indptr) > 0])
-    own = np.array([np.sqrt(squares.max(initial=0)), -X.data.min(initial=0)])
-    longest, most_negative = world.reduce(own, "max")
-    return not most_negative and LONGEST_TFIDF_ROW[0] <= longest <= LONGEST_TFIDF_ROW[1]
+    firsts = X.indptr[:-1][np.diff(X.indptr) > 0]
+    squares = np.add.reduceat(np.square(X.data), firsts)
+    own = np.array([np.sqrt(squares.max(initial=0)), -X.data.min(initial=0), X.nnz > len(firsts)])
+    # Rows of one value each are those of a single one-hot variable.
+    longest, most_negative, has_several = world.reduce(own, "max")
+    is_unit = LONGEST_TFIDF_ROW[0] <= longest <= LONGEST_TFIDF_ROW[1]
+    return bool(is_unit and has_several and not most_negative)
 
 
 def missing_numbers(codes: Sequence[str]) -> list[float]:
@@ -99,7 +103,9 @@ def with_missing(block: Any, codes: Sequence[str]) -> Any:
     """Return a matrix with NaN for the values that `missing=` names, which makes it dense."""
     if not (numbers := missing_numbers(codes)):
         return block
-    dense = block.toarray() if sparse.issparse(block) else block
+    dense = (
+        made_dense(sparse.csr_array(block), "`missing=` needs") if sparse.issparse(block) else block
+    )
     return np.where(np.isin(dense, numbers), np.nan, dense)
 
 

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from hpcfs.core.arrays import Floats, Ints, Mask, Matrix, blocks, starts
 from hpcfs.core.csr import ENTRY_BYTES, Csr
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.matrices import dense_columns, is_mostly_zero
+from hpcfs.data.matrices import MOSTLY_ZERO, dense_columns, is_mostly_zero
 from hpcfs.data.preparation import NUMERIC, Preparation
 from hpcfs.parallel.world import World
 
@@ -48,7 +48,7 @@ class TableView:
     mean: Floats
     """What a missing number counts as."""
     deviation: Floats
-    """Zero for a constant column."""
+    """What a column is divided by. Zero for a constant one."""
     low: Floats | None = None
     high: Floats | None = None
     """The bounds that cells are limited to. A model of format 1 has none."""
@@ -57,14 +57,17 @@ class TableView:
 
     @classmethod
     def of(cls, profile: "Profile") -> Self:
-        """Limit a column that has wild cells to the range of the others.
-
-        In any other column, the bounds are where a later cell would begin to be wild.
-        """
+        """Keep the limits of columns with wild cells, and give the others room for a long tail."""
         from hpcfs.data.wild_cells import GAP
 
-        mean, deviation, low, high = profile.figures[:4]
-        room = (GAP - 1) * np.maximum(high - mean, mean - low) * (profile.figures.n_wild == 0)
+        figures = profile.figures
+        mean, deviation, low, high = (
+            figures.mean,
+            figures.deviation,
+            figures.minimum,
+            figures.maximum,
+        )
+        room = (GAP - 1) * np.maximum(high - mean, mean - low) * (figures.n_wild == 0)
         return cls(profile.columns, profile.category, mean, deviation, low - room, high + room)
 
     def mostly_filled(self, shares: Floats) -> Mask:
@@ -173,9 +176,9 @@ def fit_table_view(table: Dataset, columns: Ints, world: World) -> TableView:
     return TableView.of(profile_of(table, columns, world))
 
 
-def has_rare_columns(table: Dataset, world: World) -> bool:
+def has_rare_columns(table: Dataset, world: World, most: float = MOSTLY_ZERO) -> bool:
     """Tell whether a table is mostly zeros, like one-hot columns or counts of genes."""
-    return not table.preparation.categories and is_mostly_zero(table.X, world)
+    return not table.preparation.categories and is_mostly_zero(table.X, world, most)
 
 
 def _is_damped(table: Dataset, n_columns: int, world: World) -> bool:

@@ -27,7 +27,7 @@ from hpcfs.data.sorted_columns import (
     sorted_dense,
     sorted_sparse,
 )
-from hpcfs.data.wild_cells import rule_out_wild, tamed
+from hpcfs.data.wild_cells import marks_a_class, rule_out_wild, tamed
 from hpcfs.parallel.exchange import Piece, deliver_columns, plan_dense, plan_pieces
 from hpcfs.parallel.world import World
 
@@ -48,8 +48,17 @@ class Figures(NamedTuple):
     """The geometric mean of the non-zeros' sizes. Only for a sparse matrix."""
     n_wild: Floats
     wildest: Floats
-    is_odd: Floats
+    tame_low: Floats
+    tame_high: Floats
+    """Where there are wild cells, the range of the others."""
+    needs_mending: Floats
     """1 if the column cannot be summed as it is stored."""
+
+    @classmethod
+    def zeros(cls, width: int) -> tuple[Floats, "Figures"]:
+        """Return an array with a row for each figure, and those rows by name."""
+        stacked = np.zeros((len(cls._fields), width))
+        return stacked, cls(*stacked)
 
 
 class Delivered(NamedTuple):
@@ -80,7 +89,7 @@ def profile_of(table: Dataset, columns: Ints, world: World) -> Profile:
     is_number = ~np.isin(columns, list(categories))
     numbers = columns[is_number]
     X = table.X if len(numbers) == table.n_features else _take(table.X, numbers)
-    figures, delivered = _number_figures(X, np.maximum(table.classes.y, 0), table, world)
+    figures, delivered = _number_figures(X, table.classes.y, table, world)
     if is_number.all():
         return Profile(columns, np.full(len(columns), NUMERIC), Figures(*figures), delivered)
 
@@ -105,9 +114,10 @@ def _indicator_figures(table: Dataset, columns: Ints, world: World) -> Floats:
         codes = np.nan_to_num(table.X[:, j], nan=-1).astype(np.int64)
         counts.append(np.bincount(codes[codes >= 0], None, len(table.preparation.categories[j])))
     count = world.reduce(np.concatenate(counts))
-    share, none = count / world.total(table.n_rows), np.zeros(len(count))
-    deviation = np.sqrt(share * (1 - share))
-    return np.array([share, deviation, share == 1, share > 0, count, none + 1, none, none, none])
+    share, (stacked, figures) = count / world.total(table.n_rows), Figures.zeros(len(count))
+    figures.mean[:], figures.deviation[:] = share, np.sqrt(share * (1 - share))
+    figures.minimum[:], figures.maximum[:], figures.nonzeros[:] = share == 1, share > 0, count
+    return stacked
 
 
 def _number_figures(
@@ -117,31 +127,48 @@ def _number_figures(
     if isinstance(X, csr_array):
         work = 1 + world.reduce(np.bincount(X.indices, minlength=X.shape[1]))
         piece, rows, y = deliver_columns(Csr.of(X), y, plan_pieces(work, 1, world.size), world)
-        own = _examined(sorted_sparse(rows.matrix(piece.width)), with_typical=True)
+        X, (own, _) = rows.matrix(piece.width), Figures.zeros(piece.width)
+        _examine_columns(X, y, np.arange(piece.width), own)
         return np.hstack(world.allgather(own)), None
 
     plan = plan_dense(X.shape[1], world.size)
     piece, X, y = deliver_columns(X, y, plan, world)
-    sums = class_sums(X, y, len(table.classes.names))
-    own = np.zeros((len(Figures._fields), piece.width))
-    figures = Figures(*own)
-    figures.minimum[:], figures.maximum[:], figures.nonzeros[:] = sums[2:]
+    sums = class_sums(X, np.maximum(y, 0), len(table.classes.names))
+    own, figures = Figures.zeros(piece.width)
+    figures.minimum[:], figures.maximum[:] = sums.minimum, sums.maximum
+    figures.nonzeros[:] = sums.nonzeros
     with np.errstate(all="ignore"):  # What goes wrong here makes a column not plain.
-        mean, mean_square = (reduce(np.add, by_class) / len(X) for by_class in sums[:2])
-        figures.mean[:], figures.deviation[:] = mean, np.sqrt(mean_square - mean * mean)
+        mean, mean_square = (reduce(np.add, each) / len(X) for each in (sums.total, sums.squares))
+        deviation = np.sqrt(mean_square - mean * mean)
+    figures.mean[:], figures.deviation[:] = mean, deviation
     is_plain = _sums_keep_digits(figures)
-    rule_out_wild(read_only(X), *figures[:4], is_plain)
-    for columns in column_batches(X, np.flatnonzero(~is_plain)):
-        own[:, columns] = _examined(sorted_dense(gather_columns(X, columns)), with_typical=False)
+    rule_out_wild(read_only(X), mean, deviation, sums.minimum, sums.maximum, is_plain)
+    _examine_columns(X, y, np.flatnonzero(~is_plain), own)
     whole = own if world.size == 1 else np.hstack(world.allgather(own))
     return whole, Delivered(plan, piece, X, y, sums)
 
 
-def _examined(columns: SortedColumns, with_typical: bool) -> Floats:
-    stacked = np.zeros((len(Figures._fields), len(columns.indptr) - 1))
-    _examine(columns, with_typical, figures := Figures(*stacked))
+def _examine_columns(X: Matrix, y: Ints, columns: Ints, stacked: Floats) -> None:
+    """Fill in the figures of some columns, and again for those whose wild cells mark a class."""
+    figures = Figures(*stacked)
+    for are_spared in (False, True):
+        if isinstance(X, csr_array):
+            some = X if len(columns) == X.shape[1] else X[:, columns]
+            stacked[:, columns] = _examined(sorted_sparse(some), True, are_spared)
+        else:
+            for batch in column_batches(X, columns):
+                ascending = sorted_dense(gather_columns(X, batch))
+                stacked[:, batch] = _examined(ascending, False, are_spared)
+        marks = marks_a_class(X, y, figures.tame_low, figures.tame_high, figures.n_wild)
+        if not len(columns := np.flatnonzero(marks)):
+            break
+
+
+def _examined(columns: SortedColumns, with_typical: bool, are_spared: bool) -> Floats:
+    stacked, figures = Figures.zeros(len(columns.indptr) - 1)
+    _examine(columns, with_typical, are_spared, figures)
     is_constant = (figures.deviation == 0) & (np.abs(figures.mean) < _PLAIN_SCALES[1])
-    figures.is_odd[~(is_constant | _sums_keep_digits(figures))] = True
+    figures.needs_mending[~(is_constant | _sums_keep_digits(figures))] = True
     return stacked
 
 
@@ -151,19 +178,22 @@ def _sums_keep_digits(figures: Figures) -> Mask:
 
 
 @kernel
-def _examine(columns: SortedColumns, with_typical: bool, figures: Figures) -> None:
+def _examine(
+    columns: SortedColumns, with_typical: bool, are_spared: bool, figures: Figures
+) -> None:
     n_rows = columns.n_rows
     for j in range(len(figures.mean)):
         column = column_at(columns, j)
         if not column.size:
-            figures.is_odd[j] = True
+            figures.needs_mending[j] = True
             continue
-        low, high, n_wild, mean, deviation = tamed(column)
+        tame_low, tame_high, low, high, n_wild, mean, deviation = tamed(column, are_spared)
+        figures.tame_low[j], figures.tame_high[j] = tame_low, tame_high
         figures.mean[j], figures.deviation[j] = mean, deviation * np.sqrt(column.size / n_rows)
         figures.minimum[j], figures.maximum[j], figures.n_wild[j] = low, high, n_wild
         first, last = ranked(column, 0), ranked(column, column.size - 1)
-        figures.wildest[j] = first if low - first > last - high else last
-        figures.is_odd[j] = n_wild > 0 or column.size < n_rows
+        figures.wildest[j] = first if tame_low - first > last - tame_high else last
+        figures.needs_mending[j] = n_wild > 0 or column.size < n_rows
         nonzeros, logs = 0, 0.0
         for x in column.ascending:
             size = abs(min(max(x, low), high))

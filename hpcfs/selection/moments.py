@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats, Ints, order_by_class
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import prefetch
@@ -138,8 +138,7 @@ def sparse_moments(rows: Csr, width: int, y: Ints, n_classes: int) -> SparseMome
     sizes = np.bincount(y, minlength=n_classes)
     most = min(len(rows.data), n_classes * width) + 1
     cells = Cells(np.zeros(n_classes + 1, np.int64), np.empty(most, np.int64), *np.empty((3, most)))
-    # The narrowest type makes this a radix sort.
-    by_class = np.argsort(y.astype(np.min_scalar_type(n_classes)), kind="stable")
+    by_class = order_by_class(y)
     spans = np.stack([rows.indptr[by_class], rows.indptr[by_class + 1]], axis=1).view(np.uint64)
     _sum_by_class(rows, spans, sizes, np.zeros(width, np.uint32), np.zeros((width, 2)), cells)
     filled = (array[: cells.indptr[-1]] for array in cells[1:])

@@ -38,7 +38,7 @@ class Numbers:
     @property
     def delivered(self) -> Delivered | None:
         """What the profile brought to this rank, if the table is used as it is stored."""
-        is_plain = self.profile and not self.profile.figures.is_odd.any()
+        is_plain = self.profile and not self.profile.figures.needs_mending.any()
         return self.profile.delivered if self.profile and is_plain else None
 
     def column_moments(self, world: World) -> tuple[Piece, Moments]:
@@ -70,7 +70,7 @@ def numbers_of(dataset: Dataset, task: Task, world: World) -> Numbers:
     eligible = usable(profile.columns, figures.deviation > 0, view_digests(X, profile, world), task)
     n_rows = world.total(dataset.n_rows)
     candidates = Candidates(profile.columns, profile.category, eligible, nonzeros)
-    if dataset.preparation.categories or figures.is_odd.any():
+    if dataset.preparation.categories or figures.needs_mending.any():
         view = TableView.of(profile)
         if isinstance(X, csr_array) or len(view.columns) > WIDEST_DENSE_VIEW * dataset.n_features:
             view = replace(view, centred=view.mostly_filled(nonzeros / n_rows))

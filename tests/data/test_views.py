@@ -75,7 +75,12 @@ def test_later_rows_are_limited_by_the_stored_bounds():
     X[50, 0] = 1000
     view = fit_view(dataset_of(X, np.arange(101) % 2), None, World())
     seen = view.apply(np.array([[7.0, 3.0], [-1e9, -1e9]])) * view.deviation + view.mean
-    np.testing.assert_allclose(seen, [[1, 3], [-1, -5]])
+    np.testing.assert_allclose(seen, [[1 + 3 * X[:, 0].clip(-1, 1).std(), 3], [-1, -5]])
+
+
+def test_wild_cells_are_found_among_the_few_non_zeros_of_a_rare_column():
+    column = np.repeat([0.0, 1, 1000], [1970, 24, 6])
+    assert figures_of(dataset_of(column[:, np.newaxis], np.arange(2000) % 2)).n_wild == 6
 
 
 @both_storages

@@ -1,5 +1,7 @@
 """A table's wild cells and its numeric view, by their definitions."""
 
+from itertools import pairwise
+
 import numpy as np
 
 
@@ -11,10 +13,14 @@ def wild(column):
         return none
     median = sorted(present)[n // 2]
     outward = sorted(abs(x - median) for x in present if x != median)
-    outer = min(max(n // 200, 2), len(outward) // 10)
-    inside, *outermost = outward[-outer - 1 :]
-    for nearer, distance in zip([inside, *outermost], outermost, strict=False):
-        if distance > 5 * nearer or distance > 20 * inside:
+    off = len(outward)
+    outer = min(max(n // 200, 2), off // 3, off - 9)
+    if outer <= 0:
+        return none
+    inside, tenth = outward[-1 - min(outer, off // 10)], outward[-1 - off // 10]
+    reach = np.clip((inside / tenth) ** 3, 4, 20) if off > n / 2 else 20
+    for nearer, distance in pairwise(outward[-outer - 1 :]):
+        if distance > 5 * nearer or distance > reach * inside:
             return abs(column - median) >= distance
     return none
 
@@ -24,7 +30,9 @@ def mended(column):
     if np.isnan(column).all():
         return np.zeros(len(column))
     tame = column[~wild(column)]
-    limited = column.clip(np.nanmin(tame), np.nanmax(tame))
+    low, high = np.nanmin(tame), np.nanmax(tame)
+    margin = 3 * np.nanstd(column.clip(low, high))
+    limited = column.clip(low - margin, high + margin)
     return np.nan_to_num(limited, nan=np.nanmean(limited))
 
 

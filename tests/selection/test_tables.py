@@ -64,7 +64,7 @@ def test_every_form_of_products_follows_the_definition(products, make, subsets, 
     np.testing.assert_allclose(found.scores, scores, rtol=0, atol=1e-8)
 
 
-def test_a_mostly_zero_tables_unit_is_the_variance_over_the_share_of_non_zeros():
+def test_a_rare_columns_unit_is_its_variance_over_its_share_of_non_zeros():
     dataset = rare()
     X, _, _ = tables.view(dense(dataset), {})
     unit = X.var(axis=0) / np.maximum((X != 0).mean(axis=0), 1e-9)
@@ -123,10 +123,11 @@ def test_rescaling_columns_changes_no_pick(criterion, make):
     assert_same(select(scaled, 8, criterion), select(dataset, 8, criterion))
 
 
-def test_rare_noise_columns_change_no_pick():
+@pytest.mark.parametrize("rate", [0.05, 0.15])
+def test_rare_noise_columns_change_no_pick(rate):
     rng, y = np.random.default_rng(0), np.arange(400) % 4
-    rates = np.full((4, 150), 0.05)
-    rates[np.arange(20) % 4, np.arange(20)] = 0.7
+    rates = np.full((4, 150), rate)
+    rates[np.arange(20) % 4, np.arange(20)] = rate + 1
     genes, noise = rng.poisson(rates[y]), rng.poisson(0.01, (400, 3000))
     found, expected = (
         select(stored_sparse(dataset_of(X, y)), 20).columns
@@ -137,7 +138,7 @@ def test_rare_noise_columns_change_no_pick():
 
 
 @pytest.mark.parametrize("criterion", [*UNIT_FREE, "chi2"])
-@pytest.mark.parametrize("cells", [[1000], [1e9, 50, 3e4], [999] * 3])
+@pytest.mark.parametrize("cells", [[1000], [1e9, 50, 3e4], [999] * 3, [30, 50, 80]])
 @pytest.mark.parametrize("binning", ["frequency", "width"])
 def test_wild_cells_do_not_hide_a_column(criterion, cells, binning):
     rng, y = np.random.default_rng(0), np.arange(1000) % 2

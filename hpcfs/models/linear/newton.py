@@ -30,6 +30,7 @@ def minimise(
     steps, unsolved = np.zeros(len(w), np.int64), np.ones(len(w), bool)
     value, stalled = loss.advance(0), ~unsolved
     while True:
+        # `advance` has left each row's two derivatives in `change` and `weight`.
         moments = rows.moments(loss.change, loss.weight, len(w))
         gradient = w + add_up(moments, len(w), world)[:, ::3]
         penalty = _dot(w, w) / 2
@@ -46,6 +47,7 @@ def minimise(
         _cg_solve(solver, enough, unsolved, world)
         rows.times(solver.direction, unsolved, loss.change)
         direction, before = by_plane(solver.direction, len(w)).copy(), value.capped + penalty
+        # The active rows' mean |x|², by which `adapt` judges whether to cap the costs.
         squared_length = np.ravel(moments[2::3].sum(axis=0) / moments[-1])[: len(w)]
         del solver, moments, gradient
         step = _line_search(loss, w, direction, world)

@@ -110,7 +110,7 @@ def _find_levels(
         column, count = column_at(columns, j), 0
         first, stop = np.uint64(columns.indptr[j]), np.uint64(columns.indptr[j + 1])
         if column.size and by_width:
-            low, high = tamed(column)[:2]
+            low, high = tamed(column, False)[:2]
             count, zero_level[j] = bins if high > low else 1, _width_bin(0.0, low, high, bins)
             for p in range(first, stop):
                 levels[p] = _width_bin(values[p], low, high, bins)

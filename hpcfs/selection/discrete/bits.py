@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Array, Floats, Ints, starts
+from hpcfs.core.arrays import Array, Floats, Ints, order_by_class, starts
 from hpcfs.core.jit import kernel
 from hpcfs.selection.discrete.listed import n_log_n
 
@@ -33,8 +33,7 @@ class BitFeatures:
         sizes, first_item = np.bincount(y, minlength=n_classes), starts(counts)
         first_word = starts(count_words(sizes))
         bits = np.zeros((first_word[-1], first_item[-1]), np.uint64)
-        by_class = np.argsort(y.astype(np.min_scalar_type(n_classes)), kind="stable")
-        _set_bits(levels, first_item, by_class, sizes, bits)
+        _set_bits(levels, first_item, order_by_class(y), sizes, bits)
         return cls(bits, first_item, sizes)
 
     def levels(self, feature: int) -> Array:

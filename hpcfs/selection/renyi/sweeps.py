@@ -42,6 +42,8 @@ SHORTLIST = range(24, 65)
 MOST_SAVED_VARIANCES = 1 << 24
 """Every rank holds a checkpoint's variances for a moment: 128 MiB at most."""
 
+RARE_UNITS_SHARE = 0.2
+"""In a table with at most this share of non-zeros, a column's unit allows for its rarity."""
 _LEAST_RIDGE = 1e-10
 """A smaller ridge, against a variance of 1, is lost in rounding."""
 
@@ -92,7 +94,7 @@ def _units(dataset: Dataset, numbers: Numbers, world: World) -> tuple[Floats | N
         return None, _mean_square(Csr.of(dataset.X), world)
     figures = numbers.profile.figures
     factor = numbers.scale / np.where(figures.deviation > 0, figures.deviation, np.inf)
-    if has_rare_columns(dataset, world):
+    if has_rare_columns(dataset, world, RARE_UNITS_SHARE):
         # A rare column has little variance, which alone would give it no ridge to speak of.
         factor *= np.sqrt(figures.nonzeros / world.total(dataset.n_rows))
     return factor, 1.0

@@ -20,7 +20,7 @@ def write_signal(path, seed, wild=()):
 
 
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
-@pytest.mark.parametrize("wild", [[1000], [1e9, -1e9, 80]])
+@pytest.mark.parametrize("wild", [[1000], [1e9, -1e9, 80], [25, 50, 80]])
 def test_wild_cells_cost_a_classifier_next_to_nothing(cli, classifier, wild):
     scores = []
     for cells in ([], wild):
@@ -29,6 +29,19 @@ def test_wild_cells_cost_a_classifier_next_to_nothing(cli, classifier, wild):
         cli.json("train", "train.csv", "--classifier", classifier, "-o", "model.h5")
         scores.append(cli.json("predict", "model.h5", "test.csv", "-o", "out.h5")["accuracy"])
     assert scores[0] > 0.95 and scores[1] > scores[0] - 0.01
+
+
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+def test_a_rare_class_that_lies_far_out_is_still_found(classifier):
+    y = np.arange(4000) < 16
+    X, later = np.random.default_rng(0).normal(size=(2, 4000, 6)) + np.outer(
+        y, [100, 0, 0, 0, 0, 0]
+    )
+    X[:, 1] += 8 * y
+    for stored in (X, sparse.csr_array(np.pad(X, [(0, 0), (0, 14)]))):
+        assert FeatureSelector(1).fit(stored, y).order_ == [0]
+    X[:, 1] -= 8 * y
+    assert (Classifier(classifier).fit(X, y).predict(later) == y).all()
 
 
 @pytest.mark.parametrize("command", ["select", "train", "reduce"])
@@ -56,6 +69,7 @@ def test_a_sparse_matrix_is_text_only_if_it_looks_like_tfidf():
         (unit[:, 1:], "text"),
         (-unit, "table"),
         (unit / 9, "table"),
+        (X[:, 2:], "table"),
     ]
     for matrix, kind in kinds:
         for stored in (matrix, matrix.toarray()):

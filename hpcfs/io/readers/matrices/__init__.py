@@ -20,7 +20,7 @@ from hpcfs.core.errors import InputError
 from hpcfs.data.columns import as_categories
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import BY_NAME, column_keys, matrix_digests
-from hpcfs.data.matrices import canonical, with_missing
+from hpcfs.data.matrices import canonical, made_dense, with_missing
 from hpcfs.data.options import Kind, Reading
 from hpcfs.data.provenance import ProvenanceStep, merged
 from hpcfs.data.targets import UNLABELLED, Classes
@@ -111,9 +111,10 @@ class MatrixFiles:
         if kept is not None:
             block = block[:, kept] if sparse.issparse(block) else np.take(block, kept, axis=1)
         try:
-            block = with_missing(block, columns.missing)
-            if columns.preparation.categories and sparse.issparse(block):
-                block = block.toarray()
+            with self._world.together():
+                block = with_missing(block, columns.missing)
+                if columns.preparation.categories and sparse.issparse(block):
+                    block = made_dense(sparse.csr_array(block), "categories need")
             X, kind = canonical(block, columns.kind, self._world, first_row)
             with self._world.together():  # Another program may have edited a dataset file.
                 for column, values in columns.preparation.categories.items():
