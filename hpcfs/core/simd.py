@@ -143,11 +143,33 @@ def add_to(builder: Any, array: Any, row: Any, vector: Any) -> None:
     builder.store(total, address, align=4)
 
 
+def _call(builder: Any, function: str, a: Any) -> Any:
+    """Apply one of LLVM's own functions to each lane."""
+    kind, name = a.type, f"llvm.{function}.v{a.type.count}{a.type.element.intrinsic_name}"
+    declared = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
+    return builder.call(declared, [a])
+
+
 @_intrinsic(lambda a: a(a), np.sqrt)
 def square_root(builder: Any, a: Any) -> Any:
-    kind, name = a.type, f"llvm.sqrt.v{a.type.count}{a.type.element.intrinsic_name}"
-    root = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
-    return builder.call(root, [a])
+    return _call(builder, "sqrt", a)
+
+
+@_intrinsic(lambda a: a(a), np.abs)
+def absolute(builder: Any, a: Any) -> Any:
+    return _call(builder, "fabs", a)
+
+
+@_intrinsic(lambda a, b: a(a, a), lambda a, b: (a < b).choose(b, a))
+def smaller(builder: Any, a: Any, b: Any) -> Any:
+    """Return the smaller in each lane, and `b` where either is NaN."""
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+@_intrinsic(lambda a, b: a(a, a), lambda a, instead: np.isnan(a).choose(a, instead))
+def unless_nan(builder: Any, a: Any, instead: Any) -> Any:
+    """Return `a`, with `instead` in the lanes where it is NaN."""
+    return builder.select(builder.fcmp_ordered("ord", a, a), a, instead)
 
 
 @_intrinsic(lambda a, b: a(a, a), np.maximum)

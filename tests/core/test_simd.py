@@ -40,6 +40,20 @@ def test_operations_equal_numpys(dtype, width):
     assert bits == tuple(holds @ 2 ** np.arange(width) for holds in (a > b, a >= b))
 
 
+def test_absolute_and_the_operations_that_meet_nan():
+    load, splat = simd.vector_type(np.float32, 4)
+
+    @njit
+    def apply(row, out):
+        store(out, 0, simd.absolute(load(row, 0)))
+        store(out, 1, simd.smaller(splat(1), load(row, 0)))
+        store(out, 2, simd.unless_nan(load(row, 0), splat(7)))
+
+    out = np.empty((3, 4), np.float32)
+    apply(np.array([-2, 0, 3, np.nan], np.float32), out)
+    np.testing.assert_equal(out, [[2, 0, 3, np.nan], [-2, 0, 1, np.nan], [-2, 0, 3, 7]])
+
+
 def test_lowest_bit():
     lowest_bit = njit(lambda bits: simd.lowest_bit(bits))
     assert [lowest_bit(bits) for bits in (1, 6, 40, 1 << 62)] == [0, 1, 3, 62]
