@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from hpcfs.core.errors import InputError
 from hpcfs.core.methods import Entry, option_groups
-from hpcfs.core.options import Options, Positive
+from hpcfs.core.options import Count, Options, Positive, Seed
 
 MOST_SUBSETS = 1000
 _ROWS_PER_AUTO_SUBSET = 50_000
@@ -65,6 +65,18 @@ class BinningOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class NeighborOptions(Options):
+    """Criteria that compare neighbours"""
+
+    sample_rows: Annotated[int, Meta(ge=2, le=100_000)] = 4000
+    """The most rows that neighbours are sought among, drawn evenly from the classes."""
+    queries: Count = 1000
+    """How many of those rows are compared with their neighbours."""
+    shortlist: Count = 1000
+    """On text: how many terms Rényi selection hands on to choose from."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class CriterionEntry(Entry):
     """`memory` is given the arguments of `run`."""
 
@@ -76,6 +88,8 @@ class CriterionEntry(Entry):
     unit: str = ""
     """What summaries and plots call the score, and what it is measured in."""
     takes_negatives: bool = True
+    suits_text: bool = True
+    """If not, it is tried on text only when it is asked for by name."""
     subsets: Callable[[Any, Sequence[int]], int] | None = None
     """If subsets of the rows vote: how many, given its options and the classes' sizes."""
 
@@ -105,12 +119,42 @@ CRITERIA = {
     "mrmr": _entry("shannon", "mrmr", options=BinningOptions),
     "jmi": _entry("shannon", "jmi", options=BinningOptions),
     "cmim": _entry("shannon", "cmim", options=BinningOptions),
+    "parzen": CriterionEntry(
+        title="Rényi selection with a Parzen window",
+        run="hpcfs.selection.neighbors.parzen:by_parzen",
+        memory="hpcfs.selection.neighbors.parzen:need",
+        options=NeighborOptions,
+        cumulative=True,
+        score="information",
+        unit="nats",
+        suits_text=False,
+    ),
+    "relieff": CriterionEntry(
+        title="ReliefF",
+        run="hpcfs.selection.neighbors.relieff:by_relieff",
+        memory="hpcfs.selection.neighbors.cells:need",
+        options=NeighborOptions,
+        score="weight",
+        suits_text=False,
+    ),
 }
 DEFAULT_CRITERION = "renyi"
 
+AUTO = "auto"
+"""In place of a criterion's name: the best of the `CONTESTANTS`, as `evaluation` finds it."""
+CONTESTANTS = (DEFAULT_CRITERION, "parzen", "jmi", "relieff")
+
 CriterionName: Any = Literal[*CRITERIA]
+CriterionOrAuto: Any = Literal[*CRITERIA, AUTO]
+
+
+def criteria_behind(choice: str) -> tuple[str, ...]:
+    """Return the criteria that a user's choice may run."""
+    return CONTESTANTS if choice == AUTO else (choice,)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scoring(*option_groups(CRITERIA)):  # type: ignore[misc]
     """The options of every criterion, of which each takes its own."""
+
+    seed: Seed = 0  # A command's own, which is documented with its other uses.

@@ -96,6 +96,8 @@ class Task:
     exclude: Sequence[int] = ()
     start: Selection | None = None
     """An earlier run's rounds, to resume from."""
+    seed: int = 0
+    """Decides any sample of the rows."""
 
     @property
     def resume_state(self) -> Floats | None:

@@ -1,0 +1,102 @@
+"""The rows that a neighbour criterion looks at, and which of them are its queries."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from hpcfs.core.arrays import Ints, Mask, starts
+from hpcfs.core.errors import InputError
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.preparation import Preparation
+from hpcfs.data.targets import Classes
+from hpcfs.parallel.world import World
+from hpcfs.selection.criteria import DEFAULT_CRITERION, Scoring
+from hpcfs.selection.protocol import Task
+from hpcfs.selection.select import select_features, task_of
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A seeded sample of all ranks' rows. Only `table` differs from rank to rank."""
+
+    table: Dataset
+    """The rows that came from this rank's block, as a dense table."""
+    columns: Ints
+    """The dataset's column behind each of that table's, ascending."""
+    order: Ints
+    """Row i of the sample is row `order[i]` of all the ranks' tables, laid end to end."""
+    y: Ints
+    is_query: Mask
+
+    def own_queries(self, world: World) -> Ints:
+        """Return the rows that this rank compares with their neighbours."""
+        queries = np.flatnonzero(self.is_query)
+        return queries[world.block(len(queries))]
+
+    def by_class(self) -> Self:
+        """Put the rows of each class together, in the order that they had."""
+        rows = np.argsort(self.y, kind="stable")
+        return replace(self, order=self.order[rows], y=self.y[rows], is_query=self.is_query[rows])
+
+
+def draw_sample(dataset: Dataset, task: Task, world: World) -> Sample:
+    """Draw the rows evenly from the classes and shuffle them. Each class's first are queries."""
+    rng = np.random.default_rng(task.seed)
+    rows = dataset.take(draw_evenly(dataset.classes, task.options.sample_rows, rng, world))
+    X = rows.X
+    columns: Ints = np.arange(dataset.n_features)
+    if column_count(dataset, task) < dataset.n_features:
+        columns = _shortlist(dataset, task, world)
+        X = X[:, columns]
+    known = dataset.preparation
+    preparation = Preparation("table", known.names[columns], categories=known.categories)
+    table = Dataset(X if isinstance(X, np.ndarray) else X.toarray(), rows.target, None, preparation)
+
+    y = world.concatenate(table.classes.y)
+    order = rng.permutation(len(y))
+    y, is_query = y[order], np.zeros(len(y), bool)
+    for label, count in enumerate(even_shares(np.bincount(y), task.options.queries)):
+        is_query[np.flatnonzero(y == label)[:count]] = True
+    return Sample(table, columns, order, y, is_query)
+
+
+def column_count(dataset: Dataset, task: Task) -> int:
+    """Return the most columns that the sample can have."""
+    width = dataset.n_features
+    return min(width, task.options.shortlist) if dataset.kind == "text" else width
+
+
+def draw_evenly(classes: Classes, most: int, rng: np.random.Generator, world: World) -> Mask:
+    """Mark this rank's part of at most `most` random rows, as many of one class as of another."""
+    y, count = classes.y, len(classes.names)
+    held = world.stack(np.bincount(y, minlength=count))
+    sizes, on_lower_ranks, own = held.sum(axis=0), held[: world.rank].sum(axis=0), held[world.rank]
+    # NumPy sorts narrow integers in linear time.
+    by_class, first = np.argsort(y.astype(np.min_scalar_type(count)), kind="stable"), starts(own)
+    drawn = np.zeros(len(y), bool)
+    for label, share in enumerate(even_shares(sizes, most)):
+        places = rng.choice(sizes[label], share, replace=False) - on_lower_ranks[label]
+        drawn[by_class[first[label] + places[(places >= 0) & (places < own[label])]]] = True
+    return drawn
+
+
+def even_shares(sizes: Ints, total: int) -> Ints:
+    """Share `total` equally among classes. What a small class cannot fill goes to the others."""
+    shares = np.zeros_like(sizes)
+    for served, label in enumerate(np.argsort(sizes, kind="stable")):
+        shares[label] = min(sizes[label], total // (len(sizes) - served))
+        total -= int(shares[label])
+    return shares
+
+
+def _shortlist(text: Dataset, task: Task, world: World) -> Ints:
+    """Return the terms that the default criterion chooses from all the rows."""
+    if task.k > (size := task.options.shortlist):
+        raise InputError(
+            f"on text, {task.criterion} chooses among a shortlist of {size:,} terms, which cannot "
+            f"give {task.k:,}; raise `shortlist=`"
+        )
+    named = {"include": task.include, "exclude": task.exclude}
+    first = task_of(text, DEFAULT_CRITERION, size, Scoring(), world, **named)
+    return np.sort(select_features(text, first, world).columns)
