@@ -41,7 +41,7 @@ def task_of(
     entry = CRITERIA[criterion]
     options = entry.options.of(scoring)
     subsets = entry.subsets(options, dataset.classes.sizes(world).tolist()) if entry.subsets else 1
-    return Task(criterion, k, options, subsets, **more)
+    return Task(criterion, k, options, subsets, seed=scoring.seed, **more)
 
 
 def select_features(dataset: Dataset, task: Task, world: World) -> Selection:
