@@ -1,4 +1,4 @@
-"""Compare every criterion on real corpora, and write the table and plot of docs/comparing.md."""
+"""Compare the text criteria on real corpora, and write the table and plot of docs/comparing.md."""
 
 import argparse
 import sys
@@ -14,6 +14,7 @@ from hpcfs.report.page import svg
 from hpcfs.selection.criteria import CRITERIA
 
 KS = (50, 200, 1000)
+COMPARED = [name for name, entry in CRITERIA.items() if entry.suits_text]
 
 PLOTTED_CORPUS = "20ng"
 PLOTTED_TITLE = "Macro-F1 of a linear SVM on the 20 Newsgroups test set"
@@ -43,11 +44,11 @@ def table(results: dict[str, list[Average]]) -> str:
     for name, averages in results.items():
         points = {(one.criterion, one.k): round(100 * one.macro_f1, 1) for one in averages}
         for k in KS:
-            scores = [points[criterion, k] for criterion in CRITERIA]
+            scores = [points[criterion, k] for criterion in COMPARED]
             cells = [f"**{score}**" if score == max(scores) else score for score in scores]
             losses += points["renyi", k] < max(scores)
             rows.append([name, f"{k:,}", *cells, points[ALL, None]])
-    heading = ["Corpus", "k", *(f"`{name}`" for name in CRITERIA), "All terms"]
+    heading = ["Corpus", "k", *(f"`{name}`" for name in COMPARED), "All terms"]
     return (
         f"{markdown(heading, rows)}\n\nRényi selection loses {losses} of these {len(rows)} cases."
     )
@@ -58,7 +59,7 @@ def _compare(inputs: Inputs, name: str) -> list[Average]:
     ks = PLOTTED_KS if name == PLOTTED_CORPUS else KS
     values = hpcfs(
         *("compare", inputs.source(name), "--test", inputs.source(name, "test")),
-        *("--criteria", ",".join(CRITERIA), "-k", ",".join(map(str, ks))),
+        *("--criteria", ",".join(COMPARED), "-k", ",".join(map(str, ks))),
         *("-o", inputs.scratch / "comparison.h5"),
     )
     return [Average(**result) for result in values["results"]]
