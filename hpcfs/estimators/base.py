@@ -217,10 +217,11 @@ def with_options(group: Any, given: dict[str, Any], more: dict[str, Any] | None)
     return group(**{name: given[name] for name in known if name in given} | (more or {}))
 
 
-def warn_of_unused(options: dict | None, registry: Mapping[str, Entry], name: str) -> None:
-    """Warn the caller of `fit` of any options that mean nothing to the method of this name."""
-    if unused := sorted(unused_options(registry, [name]).intersection(options or ())):
-        warnings.warn(f"options with no effect on {name}: {', '.join(unused)}", stacklevel=3)
+def warn_of_unused(options: dict | None, registry: Mapping[str, Entry], *names: str) -> None:
+    """Warn the caller of `fit` of any options that mean nothing to the methods of these names."""
+    if unused := sorted(unused_options(registry, names).intersection(options or ())):
+        methods = ", ".join(names)
+        warnings.warn(f"options with no effect on {methods}: {', '.join(unused)}", stacklevel=3)
 
 
 @contextmanager
