@@ -19,9 +19,16 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.methods import Entry
 from hpcfs.core.options import Count, NonNegative, Options, Share
 from hpcfs.data.options import IncludeExclude, Loading, Reading, Splitting
-from hpcfs.models.classifiers import CLASSIFIERS, Training
+from hpcfs.models.classifiers import CLASSIFIERS, ClassifierName, Training
 from hpcfs.roughset.options import Changing, Metric, Reducing
-from hpcfs.selection.criteria import CRITERIA, DEFAULT_CRITERION, CriterionName, Scoring
+from hpcfs.selection.criteria import (
+    CRITERIA,
+    DEFAULT_CRITERION,
+    CriterionName,
+    CriterionOrAuto,
+    Scoring,
+    criteria_behind,
+)
 
 
 def _split_at_commas(hint: Any, tokens: Sequence[Token]) -> Any:
@@ -154,15 +161,17 @@ class Select(Stopping, IncludeExclude, Scoring, Learning):
 
     k: Annotated[Count | Literal["auto"], Parameter(name="-k")] = 200
     """How many features to choose; "auto" is the fewest that score within --tolerance."""
-    criterion: CriterionName = DEFAULT_CRITERION
-    """What a feature is scored by."""
+    criterion: CriterionOrAuto = DEFAULT_CRITERION
+    """What a feature is scored by; "auto" tries several on folds of the training rows."""
+    judge: ClassifierName | None = None
+    """The classifier for automatic choices: by default svm, or for a criterion, svm or knn."""
     tolerance: NonNegative = 0.01
     """For -k auto: how much held-out macro-F1 may be given up against the best k."""
     max_k: Count = 2000
     """For -k auto: the largest k to try."""
 
     def methods(self) -> Methods:
-        return [(CRITERIA, [self.criterion])]
+        return [(CRITERIA, criteria_behind(self.criterion))]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,8 +230,9 @@ class Compare(Stopping, Training, IncludeExclude, Scoring, Learning):
         "chi2",
         "anova",
         "ig",
+        "parzen",
     )
-    """The criteria to compare, separated by commas."""
+    """The criteria to compare, separated by commas. On text, the default leaves out parzen."""
     k: Annotated[tuple[Count, ...], COMMA_SEPARATED, Parameter(name="-k")] = ()
     """The numbers of features to try; by default, a ladder that suits the data's width."""
     delta: Annotated[tuple[NonNegative | Literal["auto"], ...], COMMA_SEPARATED] = ("auto",)

@@ -58,7 +58,10 @@ def run(options: Compare, context: Context) -> Summary:
 def _criteria(options: Compare, data: Dataset, world: World) -> tuple[list[str], list[str]]:
     """Return the criteria to try, and a note on any default one that the data rules out."""
     criteria: list[str] = list(dict.fromkeys(options.criteria))
-    if options.criteria != Compare.criteria or not data.has_negatives(world):
+    if options.criteria != Compare.criteria:
+        return criteria, []
+    criteria = [name for name in criteria if data.kind == "table" or CRITERIA[name].suits_text]
+    if not data.has_negatives(world):
         return criteria, []
     unfit = [name for name in criteria if not CRITERIA[name].takes_negatives]
     notes = [f"Left out {name}, which needs values that are not negative." for name in unfit]
