@@ -10,14 +10,18 @@ from sklearn.utils import Tags
 from hpcfs.core.options import Count
 from hpcfs.data.options import Kind, Reading
 from hpcfs.estimators.base import BaseSelector, warn_of_unused, with_options
-from hpcfs.selection.criteria import CRITERIA, CriterionName, Scoring
+from hpcfs.evaluation.auto_criterion import choose_criterion, contest_design
+from hpcfs.evaluation.verdict import Verdict
+from hpcfs.models.classifiers import ClassifierName
+from hpcfs.selection.criteria import AUTO, CRITERIA, CriterionOrAuto, Scoring, criteria_behind
 from hpcfs.selection.select import select_features, task_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Selecting(Scoring):
     k: Count
-    criterion: CriterionName
+    criterion: CriterionOrAuto
+    judge: ClassifierName | None
 
 
 @dataclass(repr=False, eq=False)
@@ -30,7 +34,10 @@ class FeatureSelector(BaseSelector):
         How many features to choose. If fewer columns are usable, all are kept, with a warning.
         A constant column is not usable, nor is a copy of an earlier one.
     criterion : str, default="renyi"
-        One of "renyi", "df", "tf", "chi2", "anova", "ig", "pmi", "mrmr", "jmi" and "cmim".
+        One of "renyi", "df", "tf", "chi2", "anova", "ig", "pmi", "mrmr", "jmi", "cmim", "parzen"
+        and "relieff"; or "auto", which on a table tries several on folds of the rows.
+    judge : str, default=None
+        The classifier that "auto" judges by. None is the better of "svm" and "knn".
     subsets : int or "auto", default="auto"
         How many subsets of the rows vote in each round of Rényi selection: by default one
         for each 50,000 rows, from 1 to 16, with at least 12 rows of every class in each.
@@ -45,6 +52,14 @@ class FeatureSelector(BaseSelector):
         How many bins the counting criteria cut a table's numbers into.
     binning : {"frequency", "width"}, default="frequency"
         Whether those bins hold equal numbers of rows, or equal parts of a column's range.
+    sample_rows : int, default=4000
+        The most rows that "parzen" and "relieff" seek neighbours among.
+    queries : int, default=1000
+        How many of those rows are compared with their neighbours.
+    shortlist : int, default=1000
+        On text, how many terms Rényi selection hands to "parzen" or "relieff".
+    seed : int, default=0
+        Decides samples and folds.
     options : dict, default=None
         Options of the criterion that are not among those above, as `hpcfs select` names them.
     kind : {"text", "table"}, default=None
@@ -59,7 +74,12 @@ class FeatureSelector(BaseSelector):
     order_ : ndarray of int
         The chosen columns, in order of choice. `transform` keeps them in their original order.
     scores_ : ndarray of float
-        For "renyi", the information in nats after each round; else each feature's own score.
+        For "renyi" and "parzen", the information in nats after each round; else each feature's
+        own score.
+    criterion_ : str
+        The criterion that chose them.
+    verdict_ : Verdict
+        For "auto", each criterion's score in `standings`, and the `classifier` that suited.
     points_to_ : ndarray
         For each chosen column, the class in which its mean is highest.
     selection_ : Selection
@@ -86,12 +106,17 @@ class FeatureSelector(BaseSelector):
     k: int = 200
     _: KW_ONLY
     criterion: str = "renyi"
+    judge: str | None = None
     subsets: int | Literal["auto"] = "auto"
     pooling: float | None = None
     smoothing: float | None = None
     classic: bool = False
     bins: int = 5
     binning: Literal["frequency", "width"] = "frequency"
+    sample_rows: int = 4000
+    queries: int = 1000
+    shortlist: int = 1000
+    seed: int = 0
     options: dict[str, Any] | None = None
     kind: Kind | None = None
     comm: Any = None
@@ -101,14 +126,19 @@ class FeatureSelector(BaseSelector):
         with self._collective("fit") as world:
             options = with_options(_Selecting, self.get_params(), self.options)
             dataset, self.classes_ = self._training_block(X, y, Reading.of(self).kind, world)
-            task = task_of(dataset, options.criterion, options.k, options, world)
+            verdict = Verdict(options.criterion)
+            if options.criterion == AUTO:
+                design = contest_design(dataset, options.k, options)
+                verdict = choose_criterion(dataset, design, options.judge, world)
+            task = task_of(dataset, verdict.criterion, options.k, options, world)
             selection = select_features(dataset, task, world)
-        warn_of_unused(self.options, CRITERIA, options.criterion)
+        warn_of_unused(self.options, CRITERIA, *criteria_behind(options.criterion))
         if selection.stop_reason == "exhausted":
             found = len(selection.columns)
             warnings.warn(f"k is {self.k}, but only {found} columns are usable", stacklevel=2)
         label_of = dict(zip(dataset.classes.names.tolist(), self.classes_, strict=True))
         self.selection_, self.scores_, self.kind_ = selection, selection.scores, dataset.kind
+        self.verdict_, self.criterion_ = verdict, verdict.criterion
         self.order_ = self._columns = selection.columns
         self.points_to_ = np.array([label_of.get(name) for name in selection.points_to.tolist()])
         return self

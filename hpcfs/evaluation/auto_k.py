@@ -59,7 +59,7 @@ def score_ladder(
     checkpointed: Checkpointer = iter,
 ) -> Curve:
     """Score each k of a design's one criterion, on folds of rows that all have labels."""
-    folds = _folds(raw, seed, world)
+    folds = inner_folds(raw, seed, world)
     scores = compare(folds, "folds", raw.preparation.names, design, world, start, checkpointed)
     # Past the first k at which every fold ran out of candidates, the scores only repeat.
     end = np.count_nonzero(scores.k < scores.n_features.max()) + 1
@@ -68,11 +68,12 @@ def score_ladder(
     return Curve(scores.k[:end], macro_f1, len(folds), tolerance, n_repeated, without_repeats)
 
 
-def _folds(raw: Dataset, seed: int, world: World) -> list[Fold]:
+def inner_folds(raw: Dataset, seed: int, world: World) -> list[Fold]:
+    """Return the folds of the training rows that an automatic choice is scored on."""
     n_rows = units = world.total(raw.n_rows)
     if raw.groups is not None:
         units = len(set().union(*world.allgather(set(raw.groups.tolist()))))
     if units < 2:
-        raise InputError("`k=auto` holds out whole groups, and `group=` has only one value")
+        raise InputError("auto holds out whole groups, and `group=` has only one value")
     folds = cross_validation(raw, min(FOLDS, units), seed, world)
     return folds[: math.ceil(ENOUGH_ROWS * len(folds) / n_rows)]

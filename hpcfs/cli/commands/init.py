@@ -18,6 +18,7 @@ from hpcfs.io.atomic import replacing
 from hpcfs.io.loading import load_all
 from hpcfs.io.paths import expand, is_example, real_path
 from hpcfs.parallel.world import World
+from hpcfs.selection.criteria import AUTO
 
 _IMBALANCE = 10
 """Classes are weighted if the largest is this many times the smallest."""
@@ -60,6 +61,8 @@ def _suited_to_data(options: Init, world: World) -> tuple[dict[str, str], tuple[
     k = min(1000, data.n_features) if data.kind == "text" else min(20, (data.n_features + 1) // 2)
     settings = {"train": "\n".join([f"train = {_in_toml(options.data)}", *lines])}
     settings["k"] = f'k = {k}  # or "auto"'
+    if data.kind == "table":
+        settings["k"] += f'\ncriterion = "{AUTO}"  # whichever suits the classifier of [train]'
     settings["# k"] = f"# k = {sorted({max(k // share, 1) for share in (20, 5, 1)})}"
     if not data.preparation.of_documents:
         settings |= dict.fromkeys(["# text", "# stop_words", "# ngrams"], "")

@@ -8,24 +8,28 @@ from pathlib import Path
 
 import numpy as np
 
+from hpcfs.cli.auto_summary import curve_summary, verdict_summary
 from hpcfs.cli.checkpoint import Checkpoint
 from hpcfs.cli.context import Context
 from hpcfs.cli.options import Select
-from hpcfs.cli.summary import Summary, counted, listing, table
+from hpcfs.cli.summary import Summary, counted, listing
 from hpcfs.cli.wild_summary import wild_cell_lines
 from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.provenance import Provenance, unchecked_note, unrecorded
-from hpcfs.evaluation.auto_k import Curve, ladder, score_ladder
+from hpcfs.data.provenance import unchecked_note, unrecorded
+from hpcfs.evaluation.auto_criterion import ContestState, choose_criterion, contest_design
+from hpcfs.evaluation.auto_k import ladder, score_ladder
 from hpcfs.evaluation.compare import ComparisonState
 from hpcfs.evaluation.trials import Design
+from hpcfs.evaluation.verdict import Verdict
 from hpcfs.io.loading import included_and_excluded, load_held_in, load_training
 from hpcfs.io.store.header import read_header
 from hpcfs.io.store.results import read_result
+from hpcfs.models.classifiers import Training
 from hpcfs.parallel.world import World
-from hpcfs.selection.criteria import CRITERIA, Scoring
-from hpcfs.selection.protocol import NOBODY, Selection
+from hpcfs.selection.criteria import AUTO, CRITERIA, Scoring
+from hpcfs.selection.protocol import NOBODY, TIE, Selection
 from hpcfs.selection.select import require_memory, selection_states, task_of
 from hpcfs.text.preparing import fit_preparation
 
@@ -33,13 +37,23 @@ from hpcfs.text.preparing import fit_preparation
 def run(options: Select, context: Context) -> Summary:
     world = context.world
     checkpoint = Checkpoint(context, options.output, Selection)
-    # This one outlives the search for k, so that a resumed selection has the same k.
+    # These outlive their searches, so that a resumed selection has the same criterion and k.
+    contest_checkpoint = Checkpoint(context, Path(f"{options.output}.criterion"), ContestState)
     auto_k_checkpoint = Checkpoint(context, Path(f"{options.output}.auto"), ComparisonState)
-    dataset, k, about_k = _load_and_choose_k(options, auto_k_checkpoint, world)
-    start = checkpoint.load() or _earlier_selection(options, context)
+    if options.k == "auto":  # Each fold fits its own TF-IDF.
+        dataset = load_held_in(options.data, options, world).for_learning(world)
+    else:
+        dataset = load_training(options.data, options, world)
+    verdict, about_auto = _choose_criterion(dataset, options, contest_checkpoint, world)
+    k, about_k = _choose_k(dataset, verdict, options, auto_k_checkpoint, world)
+    about_auto += about_k + _cautions(dataset, verdict, options)
+    with timed("compute"):
+        dataset = fit_preparation(dataset, world)
+
+    start = checkpoint.load() or _earlier_selection(options, verdict.criterion, context)
     about, preparation = _data_summary(dataset, world), dataset.preparation
     include, exclude = included_and_excluded(options, preparation, world)
-    task = task_of(dataset, options.criterion, k, options, world, include=include, exclude=exclude)
+    task = task_of(dataset, verdict.criterion, k, options, world, include=include, exclude=exclude)
     require_memory(dataset, task, world)
     provenance = context.provenance(dataset)
     with timed("compute"):
@@ -48,60 +62,69 @@ def run(options: Select, context: Context) -> Summary:
         selection = deque(checkpoint.checkpointed(states, states.resumable), maxlen=1)[0]
     resumed_from = 0 if start is None else min(len(start.columns), k)
     record = replace(selection, preparation=preparation, provenance=provenance)
-    summary = about + _selection_summary(selection, resumed_from) + about_k
+    summary = about + _selection_summary(selection, resumed_from) + about_auto
     summary = context.save(options.output, "selection", record, summary)
-    checkpoint.discard()
-    auto_k_checkpoint.discard()
+    for finished in (checkpoint, contest_checkpoint, auto_k_checkpoint):
+        finished.discard()
     return summary
 
 
-def _load_and_choose_k(
-    options: Select, checkpoint: Checkpoint[ComparisonState], world: World
-) -> tuple[Dataset, int, Summary]:
-    """Return the training rows and k. For "auto", score each k on folds of those rows."""
+def _choose_criterion(
+    data: Dataset, options: Select, checkpoint: Checkpoint[ContestState], world: World
+) -> tuple[Verdict, Summary]:
+    """Return the criterion. For "auto", try each contestant on folds of the training rows."""
+    if options.criterion != AUTO:
+        return Verdict(options.criterion), Summary({}, [])
+    most = options.max_k if options.k == "auto" else options.k
+    design = contest_design(data, most, Scoring.of(options), k_is_open=options.k == "auto")
+    design = _with_named_columns(design, data, options, world)
+    start, checkpointed = checkpoint.load(), partial(checkpoint.checkpointed, always=True)
+    with timed("compute"):
+        verdict = choose_criterion(data, design, options.judge, world, start, checkpointed)
+    return verdict, verdict_summary(verdict)
+
+
+def _choose_k(
+    raw: Dataset,
+    verdict: Verdict,
+    options: Select,
+    checkpoint: Checkpoint[ComparisonState],
+    world: World,
+) -> tuple[int, Summary]:
+    """Return k. For "auto", score each k on folds of the training rows."""
     if options.k != "auto":
-        return load_training(options.data, options, world), options.k, Summary({}, [])
-    raw = load_held_in(options.data, options, world).for_learning(world)
+        return options.k, Summary({}, [])
+    training = Training(classifier=verdict.classifier or options.judge or Training.classifier)
     ks = ladder(max(min(options.max_k, raw.n_features), 1))
-    named = included_and_excluded(options, raw.preparation, world)
-    design = Design((options.criterion,), ks, Scoring.of(options)).with_include_exclude(*named, raw)
-    if (count := len(design.include)) > options.max_k:
-        raise InputError(f"--include names {count} features; raise --max-k to that")
-    require_memory(raw, design.task(raw, options.criterion, design.ks[-1], world), world)
+    design = Design((verdict.criterion,), ks, Scoring.of(options), training)
+    design = _with_named_columns(design, raw, options, world)
     start, checkpointed = checkpoint.load(), partial(checkpoint.checkpointed, always=True)
     with timed("compute"):
         tolerance, seed = options.tolerance, options.seed
         curve = score_ladder(raw, design, tolerance, seed, world, start, checkpointed)
-        dataset = fit_preparation(raw, world)
-    summary = _auto_k_summary(curve, dataset.preparation.provenance, options)
-    return dataset, int(curve.k[curve.chosen]), summary
+    return int(curve.k[curve.chosen]), curve_summary(curve, training.classifier, options)
 
 
-def _auto_k_summary(curve: Curve, provenance: Provenance, options: Select) -> Summary:
-    ks, scores, best = curve.k.tolist(), curve.macro_f1.tolist(), int(curve.macro_f1.argmax())
-    marks = {best: "best", curve.chosen: "chosen"}
-    rows = [(f"{k:,}", f"{scores[at]:.2%}", marks.get(at, "")) for at, k in enumerate(ks)]
-    lines = [
-        f"-k auto chose {ks[curve.chosen]:,}: the fewest within {100 * curve.tolerance:g} "
-        f"{'point' if curve.tolerance == 0.01 else 'points'} of the best macro-F1, by a linear "
-        f"SVM on {counted(curve.folds, 'fold')} held out of the training rows.",
-        *table([("k", "macro-F1", ""), *rows]),
-        *([] if options.holdout else unchecked_note(unrecorded(provenance))),
-    ]
-    if curve.n_repeated:
-        score = curve.without_repeats[curve.chosen]
-        lines.append(
-            f"Held-out rows that repeat a training row: {curve.n_repeated:,}. Without them, "
-            + ("none is left." if score is None else f"the chosen k scores {score:.2%}.")
-        )
-    if ks[best] == options.max_k:
-        lines.append("The score was still rising at --max-k; raise it to look further.")
-    values = {"chosen": ks[curve.chosen], "k": ks, "macro_f1": scores}
-    values |= {"folds": curve.folds, "tolerance": curve.tolerance, "n_repeated": curve.n_repeated}
-    return Summary({"auto_k": values | {"macro_f1_without_repeats": curve.without_repeats}}, lines)
+def _with_named_columns(design: Design, data: Dataset, options: Select, world: World) -> Design:
+    """Add the columns to include and exclude, and refuse a design that cannot be run."""
+    named = included_and_excluded(options, data.preparation, world)
+    design = design.with_include_exclude(*named, data)
+    if options.k == "auto" and (count := len(design.include)) > options.max_k:
+        raise InputError(f"--include names {count} features; raise --max-k to that")
+    for criterion in design.criteria:
+        require_memory(data, design.task(data, criterion, design.ks[-1], world), world)
+    return design
 
 
-def _earlier_selection(options: Select, context: Context) -> Selection | None:
+def _cautions(data: Dataset, verdict: Verdict, options: Select) -> Summary:
+    """Say if the scores on folds may not be held out, or if there are none for a judge to give."""
+    if options.k != "auto" and not verdict.standings:
+        return Summary({}, ["--judge had nothing to decide."] if options.judge else [])
+    unchecked = unchecked_note(unrecorded(data.preparation.provenance))
+    return Summary({}, [] if options.holdout else unchecked)
+
+
+def _earlier_selection(options: Select, criterion: str, context: Context) -> Selection | None:
     """Return what the output holds, if only its k differs from this job's.
 
     Rank 0 alone asks for a fingerprint here, so all ranks must have digested the inputs already.
@@ -111,10 +134,12 @@ def _earlier_selection(options: Select, context: Context) -> Selection | None:
         with suppress(InputError):
             header = read_header(options.output, "selection")
             if header.input_fingerprint == context.fingerprint_with(k=header.options["k"]):
-                return read_result(options.output, Selection)
+                earlier = read_result(options.output, Selection)
+                # For another k, "auto" may have taken another criterion.
+                return earlier if earlier.criterion == criterion else None
         return None
 
-    return context.world.on_root(read) if CRITERIA[options.criterion].nested else None
+    return context.world.on_root(read) if CRITERIA[criterion].nested else None
 
 
 def _data_summary(dataset: Dataset, world: World) -> Summary:
@@ -146,6 +171,12 @@ def _selection_summary(selection: Selection, resumed_from: int) -> Summary:
     if count and (entry := CRITERIA[selection.criterion]).cumulative:
         total = f"{selection.scores[-1]:.6f} {entry.unit}".rstrip()
         lines.append(f"{entry.score.capitalize()}: {total}.")
+        peak = int(np.argmax(selection.scores >= selection.scores.max() - TIE))
+        if peak < count - 1:
+            lines.append(
+                f"It peaked at {selection.scores[peak]:.6f} with {counted(peak + 1, 'feature')}; "
+                "the later ones did not help."
+            )
     if count and entry.subsets:
         lines.append(_voting(selection))
     if resumed_from:

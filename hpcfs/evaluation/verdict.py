@@ -1,0 +1,103 @@
+"""Which criterion won a contest: the first, unless another is ahead by more than the noise."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from hpcfs.core.arrays import Floats, Ints
+from hpcfs.data.targets import Classes
+from hpcfs.parallel.world import World
+
+RESAMPLES = 200
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The predictions for the held-out rows of all ranks. Equal on every rank."""
+
+    criteria: tuple[str, ...]
+    ks: tuple[int, ...]
+    classifiers: tuple[str, ...]
+    truth: Classes
+    predicted: Ints
+    """Criteria × ks × classifiers × rows."""
+    folds: int
+
+
+class Standing(NamedTuple):
+    """A criterion with the k and the classifier that suit it best."""
+
+    criterion: str
+    k: int
+    classifier: str
+    macro_f1: float
+    by_classifier: dict[str, float]
+    """Every classifier's macro-F1 at that k."""
+    lead: float = 0.0
+    """Its macro-F1 less its rival's."""
+    noise: float = 0.0
+    """The standard error of that lead."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The criterion to use. Where there was no contest, there is no more to it."""
+
+    criterion: str
+    classifier: str | None = None
+    """The judge that suited it."""
+    standings: tuple[Standing, ...] = ()
+    """Each criterion's, with the first as its rival."""
+    better: Standing | None = None
+    """One that is clearly ahead of the winner, but by a classifier that was not a judge."""
+    folds: int = 0
+
+
+def decide(contest: Contest, judges: Collection[str]) -> Verdict:
+    """Judge each criterion at its best k, by the best of the `judges`."""
+    scores = np.apply_along_axis(lambda one: _macro_f1(contest.truth, one), -1, contest.predicted)
+    first, *others = _standings(contest, scores, judges)
+    others = [_against(first, other, contest) for other in others]
+    winner = _best([first, *(other for other in others if other.lead > other.noise)])
+    free = _best(_standings(contest, scores, contest.classifiers))
+    better = None if free.classifier in judges else _against(winner, free, contest)
+    better = better if better and better.lead > better.noise else None
+    return Verdict(winner.criterion, winner.classifier, (first, *others), better, contest.folds)
+
+
+def _standings(contest: Contest, scores: Floats, judges: Collection[str]) -> list[Standing]:
+    is_judge, standings = [name in judges for name in contest.classifiers], []
+    for criterion, own in zip(contest.criteria, scores, strict=True):
+        rung, judge = np.unravel_index(np.where(is_judge, own, -1).argmax(), own.shape)
+        each = dict(zip(contest.classifiers, own[rung].tolist(), strict=True))
+        classifier = contest.classifiers[judge]
+        standings.append(Standing(criterion, contest.ks[rung], classifier, each[classifier], each))
+    return standings
+
+
+def _best(standings: list[Standing]) -> Standing:
+    return max(standings, key=lambda standing: standing.macro_f1)
+
+
+def _against(rival: Standing, standing: Standing, contest: Contest) -> Standing:
+    """Add the lead over a rival, and how much it varies when the rows are drawn again."""
+    theirs, ours = (
+        contest.predicted[
+            contest.criteria.index(one.criterion),
+            contest.ks.index(one.k),
+            contest.classifiers.index(one.classifier),
+        ]
+        for one in (rival, standing)
+    )
+    rng, leads = np.random.default_rng(0), []
+    for _ in range(RESAMPLES):
+        rows = rng.integers(len(ours), size=len(ours))
+        truth = replace(contest.truth, y=contest.truth.y[rows])
+        leads.append(_macro_f1(truth, ours[rows]) - _macro_f1(truth, theirs[rows]))
+    return standing._replace(lead=standing.macro_f1 - rival.macro_f1, noise=float(np.std(leads)))
+
+
+def _macro_f1(truth: Classes, predicted: Ints) -> float:
+    return truth.score(predicted, World()).macro_f1
