@@ -25,8 +25,9 @@ from hpcfs.core.errors import InputError, rewrite_option_names, suggestion
 from hpcfs.core.options import Options
 from hpcfs.data.options import IncludeExclude, Loading, Reading, Splitting
 from hpcfs.io.paths import is_example
-from hpcfs.models.classifiers import Training
+from hpcfs.models.classifiers import CLASSIFIERS, Training
 from hpcfs.roughset.options import Changing
+from hpcfs.selection.criteria import AUTO
 
 Section = dict[str, Any]
 """A table of TOML, such as [select]."""
@@ -163,7 +164,9 @@ class _Planner:
         inherited, made = {"data": [dataset.output], "seed": dataset.seed}, self._features
         if "select" in self._job:
             section = self._section("select")
-            made["select"] = self._add(Select, "selection.h5", section, **inherited).output
+            judge = self._only_classifier() if section.get("criterion") == AUTO else None
+            selection = self._add(Select, "selection.h5", section, **inherited, judge=judge)
+            made["select"] = selection.output
         if "reduce" in self._job:
             section, features = self._features_for(self._section("reduce"))
             reduct = self._add(Reduce, "reduct.h5", section, **inherited, features=features)
@@ -173,6 +176,15 @@ class _Planner:
                 raise InputError(f"{self._file}: [update] needs a [reduce] to start from")
             section = self._section("update")
             made["update"] = self._add(Update, "updated.h5", section, reduct=reduct.output).output
+
+    def _only_classifier(self) -> str | None:
+        """Return the classifier that the job trains, unless it has none or several."""
+        sections = self._job.get("train", [])
+        sections = sections if isinstance(sections, list) else [sections]
+        given = (s.get("classifier", Training.classifier) for s in sections if isinstance(s, dict))
+        names = set(map(str, given))
+        # A wrong name is left for [train] to refuse.
+        return names.pop() if len(names) == 1 and names <= CLASSIFIERS.keys() else None
 
     def _test_options(self, dataset: Prepare, sources: Section) -> Section | None:
         """Return what tells `predict` its rows, or None if the job has none to predict."""
