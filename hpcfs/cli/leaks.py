@@ -16,7 +16,9 @@ def advice(error: LeakError, options: Command) -> str:
     # Neither `update` nor the unknown step behind an svmlight file can hold rows out.
     can_split = "holdout" in made
     if error.in_folds:
-        instead = "--test" if isinstance(options, Compare) else "a number for -k"
+        needed = {"k": "a number for -k", "criterion": "a name for --criterion"}
+        instead = " and ".join(needed[name] for name in needed if given.get(name) == "auto")
+        instead = "--test" if isinstance(options, Compare) else instead
         remedy = f"give {instead}, or use the data that these columns were cut from"
         if can_split:
             source = {name: made[name] for name in ("data", *Reading().as_dict())}
