@@ -1,0 +1,1 @@
+"""The criteria for tables beside their peers, for docs/criteria.md."""
