@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.matrices import dense_columns
 from hpcfs.data.options import Loading
 from hpcfs.io.loading import load_all
 from hpcfs.parallel.world import World
@@ -24,7 +25,7 @@ def read_table(path: Path) -> Dataset:
 
 def cells(table: Dataset) -> np.ndarray:
     """Return a dense array, with categories as codes and NaN for a missing cell."""
-    return table.X if isinstance(table.X, np.ndarray) else table.X.toarray()
+    return dense_columns(table.X, None)
 
 
 def spelt_out(table: Dataset, rows: Dataset, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

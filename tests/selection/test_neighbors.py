@@ -148,6 +148,14 @@ def test_wild_cells_hide_no_column(criterion, wild, count):
     assert select(dataset_of(X, y), 1, criterion).columns.tolist() == [5]
 
 
+def test_wild_cells_that_crowd_a_sample_hide_no_column():
+    # The small class is sampled whole, and with it 0.3% of the cells become 1.2%.
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], [3500, 500])
+    X = rng.normal(size=(4000, 8)) + np.outer(y, [0, 0, 1, 0, 0, 2, 0, 0])
+    X[-12:, 5] = 1e9
+    assert select(dataset_of(X, y), 1, "relieff", sample_rows=1000).columns.tolist() == [5]
+
+
 @both
 def test_a_rare_class_is_not_sampled_away(criterion):
     rng, y = np.random.default_rng(0), np.repeat([0, 1], [20_000, 25])

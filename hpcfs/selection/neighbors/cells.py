@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import xxhash
 
 from hpcfs.core import simd
 from hpcfs.core.arrays import Array, Floats, Ints, Mask, blocks, read_only
@@ -19,6 +18,7 @@ from hpcfs.parallel.world import World
 from hpcfs.selection.neighbors.sample import Sample, column_count
 from hpcfs.selection.protocol import Round, Task
 from hpcfs.selection.univariate import points_to_by_column
+from hpcfs.selection.usable import take_census, usable
 
 LANES = 16
 """The columns of a tile, which in float32 fill one cache line."""
@@ -105,7 +105,7 @@ def share_cells(sample: Sample, encode: Encoder, task: Task, world: World) -> tu
 
     columns = np.zeros((padded, n_rows), np.float32)
     unit, limit, missing = np.ones((3, padded))
-    is_plain, varies, digest = np.ones(padded, bool), np.zeros(padded, bool), np.zeros(padded, "u8")
+    is_plain, varies = np.ones(padded, bool), np.zeros(padded, bool)
     for block in blocks(X.shape[1], n_rows, _BLOCK_CELLS):
         place = slice(first + block.start, first + block.stop)
         values = np.ascontiguousarray(X[sample.order, block].T)
@@ -113,24 +113,17 @@ def share_cells(sample: Sample, encode: Encoder, task: Task, world: World) -> tu
         columns[block], unit[block], limit[block], missing[block] = encoded
         is_missing = np.isnan(values)
         is_plain[block] = ~(is_categorical[place] | is_missing.any(axis=1))
-        # Equal columns get equal bits: one pattern for a missing cell, and no negative zero.
-        values = np.where(is_missing, np.inf, values + 0.0)
-        varies[block] = values.min(axis=1) < values.max(axis=1)
-        digest[block] = [xxhash.xxh3_64_intdigest(column.data) for column in values]
+        varies[block] = np.fmin.reduce(values, axis=1) < np.fmax.reduce(values, axis=1)
+        varies[block] |= is_missing.any(axis=1) & ~is_missing.all(axis=1)
 
     tiles = np.ascontiguousarray(columns.reshape(-1, LANES, n_rows).transpose(0, 2, 1))
     own = columns, tiles, unit, limit.astype(np.float32), missing.astype(np.float32), is_plain
     cells = Cells(*(read_only(world.replicate(array)) for array in own))
-    varies, digest = (world.concatenate(array)[:width] for array in (varies, digest))
-    return cells, _choices(sample, varies, digest, task, world)
+    return cells, _choices(sample, world.concatenate(varies)[:width], task, world)
 
 
-def _choices(sample: Sample, varies: Mask, digest: Array, task: Task, world: World) -> Choices:
-    """Rule out constant and excluded columns, and all but the first of identical ones."""
-    eligible = np.isin(sample.columns, task.include)
-    free = varies & ~eligible & ~np.isin(sample.columns, task.exclude)
-    by_priority = np.concatenate([np.flatnonzero(eligible), np.flatnonzero(free)])
-    eligible[by_priority[np.unique(digest[by_priority], return_index=True)[1]]] = True
+def _choices(sample: Sample, varies: Mask, task: Task, world: World) -> Choices:
+    eligible = usable(sample.columns, varies, take_census(sample.table.X, world).digest, task)
     if not eligible.any():
         return Choices(sample.columns, eligible, *np.zeros((2, len(eligible)), np.int64))
     unnamed = replace(task, include=(), exclude=())

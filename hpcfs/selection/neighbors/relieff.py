@@ -16,6 +16,9 @@ from hpcfs.core import simd
 from hpcfs.core.arrays import Array, Floats, Ints, Mask, blocks, starts
 from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.numeric import fit_table_view
+from hpcfs.data.profile import profile_of
+from hpcfs.data.wild_cells import stands_out
 from hpcfs.parallel.world import World
 from hpcfs.selection.neighbors.cells import (
     LANES,
@@ -46,7 +49,7 @@ _BLOCK_CELLS = 1 << 19
 
 def by_relieff(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
     sample = draw_sample(dataset, task, world).by_class()
-    encode = partial(_in_steps, *_bounds(sample.table, world))
+    encode = partial(_in_steps, *_bounds(sample, dataset, world))
     cells, choices = share_cells(sample, encode, task, world)
     usable, included = np.flatnonzero(choices.eligible), choices.place(task.include)
     scores = _scores(cells, usable, sample, world)
@@ -55,10 +58,20 @@ def by_relieff(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
     return iter([choices.round(top, scores[top])])
 
 
-def _bounds(table: Dataset, world: World) -> tuple[Floats, Floats]:
-    """Return the ends of each column's range."""
-    low = world.reduce(np.fmin.reduce(table.X, axis=0, initial=np.inf), "min")
-    return low, world.reduce(np.fmax.reduce(table.X, axis=0, initial=-np.inf), "max")
+def _bounds(sample: Sample, dataset: Dataset, world: World) -> tuple[Floats, Floats]:
+    """Return the ends of each numeric column's range in the sample, without its wild cells."""
+    table, ends = sample.table, np.zeros((2, sample.table.n_features))
+    numbers = np.setdiff1d(np.arange(table.n_features), list(table.preparation.categories))
+    if len(numbers):
+        mean, deviation, low, high = profile_of(table, numbers, world).figures[:4]
+        # A sample can catch too many wild cells for them to count as wild. All rows will tell.
+        in_doubt = stands_out(np.maximum(high - mean, mean - low), deviation, len(sample.y))
+        if in_doubt.any() and len(sample.y) < world.total(dataset.n_rows):
+            view = fit_table_view(dataset, sample.columns[numbers[in_doubt]], world)
+            for end in low, high:
+                end[in_doubt] = end[in_doubt].clip(view.low, view.high)
+        ends[:, numbers] = low, high
+    return ends[0], ends[1]
 
 
 def _in_steps(

@@ -8,6 +8,7 @@ import numpy as np
 from hpcfs.core.arrays import Ints, Mask, starts
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.matrices import dense_columns
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes
 from hpcfs.parallel.world import World
@@ -51,7 +52,7 @@ def draw_sample(dataset: Dataset, task: Task, world: World) -> Sample:
         X = X[:, columns]
     known = dataset.preparation
     preparation = Preparation("table", known.names[columns], categories=known.categories)
-    table = Dataset(X if isinstance(X, np.ndarray) else X.toarray(), rows.target, None, preparation)
+    table = Dataset(dense_columns(X, None), rows.target, None, preparation)
 
     y = world.concatenate(table.classes.y)
     order = rng.permutation(len(y))
