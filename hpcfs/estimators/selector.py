@@ -56,7 +56,7 @@ class FeatureSelector(BaseSelector):
         The most rows that "parzen" and "relieff" seek neighbours among.
     queries : int, default=1000
         How many of those rows are compared with their neighbours.
-    shortlist : int, default=1000
+    shortlist : int, default=2000
         On text, how many terms Rényi selection hands to "parzen" or "relieff".
     seed : int, default=0
         Decides samples and folds.
@@ -115,7 +115,7 @@ class FeatureSelector(BaseSelector):
     binning: Literal["frequency", "width"] = "frequency"
     sample_rows: int = 4000
     queries: int = 1000
-    shortlist: int = 1000
+    shortlist: int = 2000
     seed: int = 0
     options: dict[str, Any] | None = None
     kind: Kind | None = None

@@ -72,7 +72,7 @@ class NeighborOptions(Options):
     """The most rows that neighbours are sought among, drawn evenly from the classes."""
     queries: Count = 1000
     """How many of those rows are compared with their neighbours."""
-    shortlist: Count = 1000
+    shortlist: Count = 2000
     """On text: how many terms Rényi selection hands on to choose from."""
 
 
