@@ -18,7 +18,6 @@ from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import fit_table_view
 from hpcfs.data.profile import profile_of
-from hpcfs.data.wild_cells import stands_out
 from hpcfs.parallel.world import World
 from hpcfs.selection.neighbors.cells import (
     LANES,
@@ -44,6 +43,8 @@ _EXACT_COLUMNS = 2**24 // STEPS
 """How many columns' gaps float32 can add without rounding."""
 _PARTS_OF_A_STEP = 2.0**20
 """Queries add to a score in these, as integers, so that their order cannot matter."""
+_FAR_DEVIATIONS = 6.0
+"""Wild cells are further out than this, even when they are 2% of a column."""
 _BLOCK_CELLS = 1 << 19
 
 
@@ -65,7 +66,7 @@ def _bounds(sample: Sample, dataset: Dataset, world: World) -> tuple[Floats, Flo
     if len(numbers):
         mean, deviation, low, high = profile_of(table, numbers, world).figures[:4]
         # A sample can catch too many wild cells for them to count as wild. All rows will tell.
-        in_doubt = stands_out(np.maximum(high - mean, mean - low), deviation, len(sample.y))
+        in_doubt = np.maximum(high - mean, mean - low) > _FAR_DEVIATIONS * deviation
         if in_doubt.any() and len(sample.y) < world.total(dataset.n_rows):
             view = fit_table_view(dataset, sample.columns[numbers[in_doubt]], world)
             for end in low, high:
