@@ -148,12 +148,18 @@ def test_wild_cells_hide_no_column(criterion, wild, count):
     assert select(dataset_of(X, y), 1, criterion).columns.tolist() == [5]
 
 
-def test_wild_cells_that_crowd_a_sample_hide_no_column():
-    # The small class is sampled whole, and with it 0.3% of the cells become 1.2%.
+def with_crowded_wild_cells():
+    """A sample of 1,000 has the small class whole, so that 0.3% of the cells become 1.2%."""
     rng, y = np.random.default_rng(0), np.repeat([0, 1], [3500, 500])
-    X = rng.normal(size=(4000, 8)) + np.outer(y, [0, 0, 1, 0, 0, 2, 0, 0])
-    X[-12:, 5] = 1e9
-    assert select(dataset_of(X, y), 1, "relieff", sample_rows=1000).columns.tolist() == [5]
+    X = rng.normal(size=(4000, 20)) + np.outer(y, np.isin(range(20), [2, 5, 18]))
+    X[:, [5, 18]] += y[:, None]
+    X[-12:, [5, 18]] = 1e9, -1e3
+    return dataset_of(X, y)
+
+
+def test_wild_cells_that_crowd_a_sample_hide_no_column():
+    found = select(with_crowded_wild_cells(), 2, "relieff", sample_rows=1000)
+    assert sorted(found.columns) == [5, 18]
 
 
 @both
@@ -263,7 +269,13 @@ def test_nearest_equals_sorting(levels, counts):
 @both
 @pytest.mark.parametrize(
     ("dataset", "options"),
-    [*CASES.values(), (coarse(45, 70), {"queries": 1}), (text(columns=50), {"shortlist": 20})],
+    [
+        *CASES.values(),
+        (coarse(45, 70), {"queries": 1}),
+        (table(), {"sample_rows": 2}),
+        (text(columns=50), {"shortlist": 20}),
+        (with_crowded_wild_cells(), {"sample_rows": 1000, "queries": 20}),
+    ],
 )
 def test_any_ranks_give_the_same_bits(world, criterion, dataset, options):
     found = select(block_of(dataset, world), 5, criterion, world=world, **options)

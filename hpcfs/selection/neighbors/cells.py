@@ -5,6 +5,7 @@ The ranks each encode a slice of the columns, and the ranks of a node share one 
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +14,11 @@ from hpcfs.core import simd
 from hpcfs.core.arrays import Array, Floats, Ints, Mask, blocks, read_only
 from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
+from hpcfs.parallel.exchange import Piece, deliver
 from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
-from hpcfs.selection.neighbors.sample import Sample, column_count
-from hpcfs.selection.protocol import Round, Task
-from hpcfs.selection.univariate import points_to_by_column
+from hpcfs.selection.neighbors.sample import Sample, column_count, part_of
+from hpcfs.selection.protocol import Task
 from hpcfs.selection.usable import take_census, usable
 
 LANES = 16
@@ -25,6 +26,14 @@ LANES = 16
 _BLOCK_CELLS = 1 << 16
 
 load, splat = simd.vector_type(np.float32, LANES)
+
+
+class Slice(NamedTuple):
+    """All the sampled rows, before they are shuffled, on this rank's share of the columns."""
+
+    columns: Ints
+    """Their places in the sample."""
+    table: Dataset
 
 
 class Encoded(NamedTuple):
@@ -37,7 +46,7 @@ class Encoded(NamedTuple):
 
 
 Encoder = Callable[[Floats, Mask, slice], Encoded]
-"""Takes values as columns × rows, which of them are categories, and their place in the sample."""
+"""Takes values as columns × rows, which of them are categories, and their place in the slice."""
 
 
 class Cells(NamedTuple):
@@ -55,25 +64,6 @@ class Cells(NamedTuple):
     """The gap between a missing cell and any other."""
     is_plain: Mask
     """Whether the column has neither categories nor missing cells."""
-
-
-class Choices(NamedTuple):
-    """The sample's columns as features. Equal on every rank."""
-
-    feature: Ints
-    """The dataset's column behind each, ascending."""
-    eligible: Mask
-    """False for one that is excluded, or in the sample constant or a copy, unless included."""
-    category: Ints
-    points_to: Ints
-
-    def place(self, features: Any) -> Ints:
-        """Return where some of the dataset's columns are in the sample."""
-        return np.searchsorted(self.feature, features)
-
-    def round(self, places: Ints | int, scores: Floats | float) -> Round:
-        """Return the round that chooses these columns."""
-        return Round(self.feature[places], scores, self.category[places], self.points_to[places])
 
 
 @kernel(inline="always")
@@ -94,40 +84,46 @@ def unequal_share(categories: Floats) -> float:
     return float(1 - (counts @ counts) / counts.sum() ** 2) if counts.any() else 0.0
 
 
-def share_cells(sample: Sample, encode: Encoder, task: Task, world: World) -> tuple[Cells, Choices]:
-    """Encode the sample's columns, and give all of them to every rank."""
-    width, n_rows = sample.table.n_features, len(sample.y)
-    edges = LANES * (-(-width // LANES) * np.arange(world.size + 1) // world.size)
-    parcels = np.split(sample.table.X, edges[1:-1], axis=1)
-    X = np.concatenate(world.alltoall(parcels)) if world.size > 1 else parcels[0]
-    first, padded = edges[world.rank], edges[world.rank + 1] - edges[world.rank]
-    is_categorical = np.isin(np.arange(width), list(sample.table.preparation.categories))
+def own_slice(sample: Sample, world: World) -> Slice:
+    """Exchange the ranks' sampled rows for slices of the columns, cut between tiles."""
+    table, width = sample.table, sample.table.n_features
+    edges = np.minimum(
+        LANES * (-(-width // LANES) * np.arange(world.size + 1) // world.size), width
+    )
+    pieces = [Piece(rank, 0, *ends) for rank, ends in enumerate(pairwise(edges.tolist()))]
+    y, columns = table.classes.y, np.arange(width)[pieces[world.rank].columns]
+    arrived = list(deliver(table.X, y, np.zeros_like(y), [p for p in pieces if p.width], world))
+    X, y = arrived[0][1:] if arrived else (np.empty((len(sample.y), 0)), sample.y)
+    return Slice(columns, part_of(table, columns, X, replace(table.classes, y=y)))
 
+
+def share_cells(
+    sample: Sample, own: Slice, encode: Encoder, task: Task, world: World
+) -> tuple[Cells, Mask]:
+    """Encode this rank's slice. Return all ranks' cells, and which columns may be chosen.
+
+    Whether a column is constant, or a copy of another, is judged in the sample.
+    """
+    width, n_rows = len(own.columns), len(sample.y)
+    padded = -(-width // LANES) * LANES
+    is_categorical = np.isin(np.arange(width), list(own.table.preparation.categories))
     columns = np.zeros((padded, n_rows), np.float32)
     unit, limit, missing = np.ones((3, padded))
-    is_plain, varies = np.ones(padded, bool), np.zeros(padded, bool)
-    for block in blocks(X.shape[1], n_rows, _BLOCK_CELLS):
-        place = slice(first + block.start, first + block.stop)
-        values = np.ascontiguousarray(X[sample.order, block].T)
-        encoded = encode(values, is_categorical[place], place)
+    is_plain, varies = np.ones(padded, bool), np.zeros(width, bool)
+    for block in blocks(width, n_rows, _BLOCK_CELLS):
+        values = np.ascontiguousarray(own.table.X[sample.order, block].T)
+        encoded = encode(values, is_categorical[block], block)
         columns[block], unit[block], limit[block], missing[block] = encoded
         is_missing = np.isnan(values)
-        is_plain[block] = ~(is_categorical[place] | is_missing.any(axis=1))
+        is_plain[block] = ~(is_categorical[block] | is_missing.any(axis=1))
         varies[block] = np.fmin.reduce(values, axis=1) < np.fmax.reduce(values, axis=1)
         varies[block] |= is_missing.any(axis=1) & ~is_missing.all(axis=1)
 
     tiles = np.ascontiguousarray(columns.reshape(-1, LANES, n_rows).transpose(0, 2, 1))
-    own = columns, tiles, unit, limit.astype(np.float32), missing.astype(np.float32), is_plain
-    cells = Cells(*(read_only(world.replicate(array)) for array in own))
-    return cells, _choices(sample, world.concatenate(varies)[:width], task, world)
-
-
-def _choices(sample: Sample, varies: Mask, task: Task, world: World) -> Choices:
-    eligible = usable(sample.columns, varies, take_census(sample.table.X, world).digest, task)
-    if not eligible.any():
-        return Choices(sample.columns, eligible, *np.zeros((2, len(eligible)), np.int64))
-    unnamed = replace(task, include=(), exclude=())
-    return Choices(sample.columns, eligible, *points_to_by_column(sample.table, unnamed, world))
+    arrays = columns, tiles, unit, limit.astype(np.float32), missing.astype(np.float32), is_plain
+    cells = Cells(*(read_only(world.replicate(array)) for array in arrays))
+    digest = take_census(sample.table.X, world).digest
+    return cells, usable(sample.columns, world.concatenate(varies), digest, task)
 
 
 def need(dataset: Dataset, task: Task, world: World) -> Need:

@@ -22,7 +22,7 @@ from hpcfs.parallel.sums import column_sums
 from hpcfs.parallel.world import World
 from hpcfs.selection.neighbors import cells as layouts
 from hpcfs.selection.neighbors import windows
-from hpcfs.selection.neighbors.cells import Cells, Choices, Encoded, share_cells
+from hpcfs.selection.neighbors.cells import Cells, Encoded, own_slice, share_cells
 from hpcfs.selection.neighbors.nearest import nearest
 from hpcfs.selection.neighbors.sample import Sample, draw_sample
 from hpcfs.selection.neighbors.windows import MEAN_SQUARED_GAP, SHARPNESSES, Neighborhoods
@@ -45,8 +45,13 @@ _BLOCK_CELLS = 1 << 20
 def by_parzen(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
     # Not a generator itself, which would keep hold of the dataset.
     sample = draw_sample(dataset, task, world)
-    cells, choices = share_cells(sample, _as_ranks, task, world)
-    return _rounds(_Queries(cells, sample, world), choices, task)
+    cells, eligible = share_cells(sample, own_slice(sample, world), _as_ranks, task, world)
+    category, favoured = sample.points_to(np.arange(len(eligible)), task, world)
+    picks = _picks(
+        _Queries(cells, sample, world), eligible, sample.places(task.forced_columns), task
+    )
+    columns = sample.columns
+    return (Round(columns[j], score, category[j], favoured[j]) for j, score in picks)
 
 
 def need(dataset: Dataset, task: Task, world: World) -> Need:
@@ -57,9 +62,10 @@ def need(dataset: Dataset, task: Task, world: World) -> Need:
     return sample._replace(own=max(sample.own, distances))
 
 
-def _rounds(queries: "_Queries", choices: Choices, task: Task) -> Iterator[Round]:
-    """Yield the rounds. Those of an earlier run only add to the distances, so none is saved."""
-    left, forced = choices.eligible.copy(), choices.place(task.forced_columns)
+def _picks(
+    queries: "_Queries", left: Mask, forced: Ints, task: Task
+) -> Iterator[tuple[int, float]]:
+    """Yield each winner and its score. An earlier run's winners only add to the distances."""
     earlier_scores = () if task.start is None else task.start.scores
     for done in range(min(task.k, int(left.sum()))):
         if done < len(earlier_scores):
@@ -67,7 +73,7 @@ def _rounds(queries: "_Queries", choices: Choices, task: Task) -> Iterator[Round
         else:
             candidates = forced[done : done + 1] if done < len(forced) else np.flatnonzero(left)
             winner, score = queries.best(candidates, done)
-        yield choices.round(winner, score)
+        yield winner, score
         left[winner] = False
         queries.add(winner)
 

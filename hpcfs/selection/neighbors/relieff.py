@@ -23,8 +23,10 @@ from hpcfs.selection.neighbors.cells import (
     LANES,
     Cells,
     Encoded,
+    Slice,
     gaps,
     load,
+    own_slice,
     share_cells,
     splat,
     tile_is_plain,
@@ -50,29 +52,31 @@ _BLOCK_CELLS = 1 << 19
 
 def by_relieff(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
     sample = draw_sample(dataset, task, world).by_class()
-    encode = partial(_in_steps, *_bounds(sample, dataset, world))
-    cells, choices = share_cells(sample, encode, task, world)
-    usable, included = np.flatnonzero(choices.eligible), choices.place(task.include)
+    own = own_slice(sample, world)
+    encode = partial(_in_steps, *_bounds(own, sample, dataset, world))
+    cells, eligible = share_cells(sample, own, encode, task, world)
+    usable, included = np.flatnonzero(eligible), sample.places(task.include)
     scores = _scores(cells, usable, sample, world)
     others = np.setdiff1d(usable, included)
     top = np.concatenate([included, others[np.argsort(-scores[others], kind="stable")]])[: task.k]
-    return iter([choices.round(top, scores[top])])
+    return iter([Round(sample.columns[top], scores[top], *sample.points_to(top, task, world))])
 
 
-def _bounds(sample: Sample, dataset: Dataset, world: World) -> tuple[Floats, Floats]:
-    """Return the ends of each numeric column's range in the sample, without its wild cells."""
-    table, ends = sample.table, np.zeros((2, sample.table.n_features))
-    numbers = np.setdiff1d(np.arange(table.n_features), list(table.preparation.categories))
+def _bounds(own: Slice, sample: Sample, dataset: Dataset, world: World) -> Floats:
+    """Return the low and the high ends of the slice's numeric columns, without their wild cells."""
+    ends, in_doubt = np.zeros((2, len(own.columns))), np.zeros(len(own.columns), bool)
+    numbers = np.setdiff1d(np.arange(len(own.columns)), list(own.table.preparation.categories))
     if len(numbers):
-        mean, deviation, low, high = profile_of(table, numbers, world).figures[:4]
-        # A sample can catch too many wild cells for them to count as wild. All rows will tell.
-        in_doubt = np.maximum(high - mean, mean - low) > _FAR_DEVIATIONS * deviation
-        if in_doubt.any() and len(sample.y) < world.total(dataset.n_rows):
-            view = fit_table_view(dataset, sample.columns[numbers[in_doubt]], world)
-            for end in low, high:
-                end[in_doubt] = end[in_doubt].clip(view.low, view.high)
+        mean, deviation, low, high = profile_of(own.table, numbers, World()).figures[:4]
         ends[:, numbers] = low, high
-    return ends[0], ends[1]
+        in_doubt[numbers] = np.maximum(high - mean, mean - low) > _FAR_DEVIATIONS * deviation
+    # A sample can catch too many wild cells for them to count as wild. All the rows will tell.
+    doubted = world.concatenate(sample.columns[own.columns[in_doubt]])
+    if len(doubted) and len(sample.y) < world.total(dataset.n_rows):
+        view, mine = fit_table_view(dataset, doubted, world), world.own_rows(int(in_doubt.sum()))
+        assert view.low is not None and view.high is not None
+        ends[:, in_doubt] = ends[:, in_doubt].clip(view.low[mine], view.high[mine])
+    return ends
 
 
 def _in_steps(

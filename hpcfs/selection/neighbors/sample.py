@@ -1,11 +1,12 @@
 """The rows that a neighbour criterion looks at, and which of them are its queries."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Ints, Mask, starts
+from hpcfs.core.arrays import Floats, Ints, Mask, starts
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import dense_columns
@@ -15,6 +16,7 @@ from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import DEFAULT_CRITERION, Scoring
 from hpcfs.selection.protocol import Task
 from hpcfs.selection.select import select_features, task_of
+from hpcfs.selection.univariate import points_to_by_column
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,18 @@ class Sample:
         queries = np.flatnonzero(self.is_query)
         return queries[world.block(len(queries))]
 
+    def places(self, columns: Sequence[int]) -> Ints:
+        """Return where some of the dataset's columns are in the sample."""
+        return np.searchsorted(self.columns, columns)
+
+    def points_to(self, places: Ints, task: Task, world: World) -> tuple[Ints, Ints]:
+        """Return some columns' most telling categories, and the classes that they favour."""
+        if not len(places):
+            return places, places
+        X = dense_columns(self.table.X, places)
+        some = part_of(self.table, places, X, self.table.classes)
+        return points_to_by_column(some, replace(task, include=(), exclude=()), world)
+
     def by_class(self) -> Self:
         """Put the rows of each class together, in the order that they had."""
         rows = np.argsort(self.y, kind="stable")
@@ -50,9 +64,7 @@ def draw_sample(dataset: Dataset, task: Task, world: World) -> Sample:
     if column_count(dataset, task) < dataset.n_features:
         columns = _shortlist(dataset, task, world)
         X = X[:, columns]
-    known = dataset.preparation
-    preparation = Preparation("table", known.names[columns], categories=known.categories)
-    table = Dataset(dense_columns(X, None), rows.target, None, preparation)
+    table = part_of(dataset, columns, dense_columns(X, None), rows.classes)
 
     y = world.concatenate(table.classes.y)
     order = rng.permutation(len(y))
@@ -60,6 +72,15 @@ def draw_sample(dataset: Dataset, task: Task, world: World) -> Sample:
     for label, count in enumerate(even_shares(np.bincount(y), task.options.queries)):
         is_query[np.flatnonzero(y == label)[:count]] = True
     return Sample(table, columns, order, y, is_query)
+
+
+def part_of(dataset: Dataset, columns: Ints, X: Floats, classes: Classes) -> Dataset:
+    """Return a table of the cells X, which come from some of a dataset's columns."""
+    known = dataset.preparation.categories
+    places = np.flatnonzero(np.isin(columns, list(known))).tolist()
+    categories = {place: known[int(columns[place])] for place in places}
+    names = dataset.preparation.names[columns]
+    return Dataset(X, classes, None, Preparation("table", names, categories=categories))
 
 
 def column_count(dataset: Dataset, task: Task) -> int:
