@@ -84,7 +84,7 @@ def _time(method: str, source: str, all_rows: str) -> None:
     work: Callable[[], object]
     if method in PEERS:
         work = partial(PEERS[method], table, k)
-        PEERS[method](table.take(np.arange(table.n_rows) % 20 == 0), k)  # It may compile.
+        PEERS[method](table.take(np.arange(table.n_rows) % 10 == 0), k)  # It may compile.
     else:
         sizes = dict.fromkeys(["sample_rows", "queries"] * int(all_rows), table.n_rows)
         task = task_of(block, method, k, Scoring(**sizes), world)
