@@ -28,7 +28,7 @@ def test_default_criteria_suit_a_table_with_negative_values(cli):
     )
     words = ("compare", "t.csv", "-k", 1, "--folds", 2, "-o", "c.h5")
     tried = {result["criterion"] for result in cli.json(*words)["results"]}
-    assert tried == {"renyi", "anova", "ig", "all"}
+    assert tried == {"renyi", "anova", "ig", "parzen", "all"}
     assert "Left out chi2" in cli(*words).out
     assert "negative value" in cli.refusal(*words, "--criteria", "renyi,chi2")
 
