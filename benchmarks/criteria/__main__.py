@@ -17,7 +17,7 @@ def _quality(data: Path, kept: Path) -> str:
     for name, path in table_files(data).items():
         print(f"comparing on {name}", file=sys.stderr)
         table = read_table(path)
-        folds = range(scoring.fold_count(table))
+        folds = range(scoring.FOLDS)
         scores[name] = np.array(
             [quality.fold_scores(table, f, kept / name / str(f)) for f in folds]
         )

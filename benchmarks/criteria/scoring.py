@@ -11,7 +11,6 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.folds import fold_numbers
 
 FOLDS, SEED = 5, 1
-FOLDS_OF_LARGE_TABLES, LARGE_ROWS = 3, 1000
 JUDGES_ROWS, JUDGES_ROWS_OF_A_CLASS = 4000, 20
 """The judges train on about this many rows, with at least so many of each class that has them."""
 
@@ -19,11 +18,6 @@ JUDGES_ROWS, JUDGES_ROWS_OF_A_CLASS = 4000, 20
 def ks_of(table: Dataset) -> tuple[int, ...]:
     width = table.n_features
     return (3, 4, 6) if width < 20 else (3, 5, 10) if width < 100 else (5, 10, 20)
-
-
-def fold_count(table: Dataset) -> int:
-    """Return how many of the folds are scored."""
-    return FOLDS_OF_LARGE_TABLES if table.n_rows > LARGE_ROWS else FOLDS
 
 
 def split(table: Dataset, fold: int) -> tuple[Dataset, Dataset]:

@@ -67,7 +67,13 @@ def _bounds(own: Slice, sample: Sample, dataset: Dataset, world: World) -> Float
     ends, in_doubt = np.zeros((2, len(own.columns))), np.zeros(len(own.columns), bool)
     numbers = np.setdiff1d(np.arange(len(own.columns)), list(own.table.preparation.categories))
     if len(numbers):
-        mean, deviation, low, high = profile_of(own.table, numbers, World()).figures[:4]
+        figures = profile_of(own.table, numbers, World()).figures
+        mean, deviation, low, high = (
+            figures.mean,
+            figures.deviation,
+            figures.minimum,
+            figures.maximum,
+        )
         ends[:, numbers] = low, high
         in_doubt[numbers] = np.maximum(high - mean, mean - low) > _FAR_DEVIATIONS * deviation
     # A sample can catch too many wild cells for them to count as wild. All the rows will tell.

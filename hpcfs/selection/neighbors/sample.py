@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, Mask, starts
+from hpcfs.core.arrays import Floats, Ints, Mask, order_by_class, starts
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import dense_columns
@@ -94,8 +94,7 @@ def draw_evenly(classes: Classes, most: int, rng: np.random.Generator, world: Wo
     y, count = classes.y, len(classes.names)
     held = world.stack(np.bincount(y, minlength=count))
     sizes, on_lower_ranks, own = held.sum(axis=0), held[: world.rank].sum(axis=0), held[world.rank]
-    # NumPy sorts narrow integers in linear time.
-    by_class, first = np.argsort(y.astype(np.min_scalar_type(count)), kind="stable"), starts(own)
+    by_class, first = order_by_class(y), starts(own)
     drawn = np.zeros(len(y), bool)
     for label, share in enumerate(even_shares(sizes, most)):
         places = rng.choice(sizes[label], share, replace=False) - on_lower_ranks[label]

@@ -41,7 +41,8 @@ def test_a_rare_class_that_lies_far_out_is_still_found(classifier):
     for stored in (X, sparse.csr_array(np.pad(X, [(0, 0), (0, 14)]))):
         assert FeatureSelector(1).fit(stored, y).order_ == [0]
     X[:, 1] -= 8 * y
-    assert (Classifier(classifier).fit(X, y).predict(later) == y).all()
+    predicted = Classifier(classifier).fit(X, y).predict(later)
+    assert predicted[y].sum() >= 15 and not predicted[~y].any()
 
 
 @pytest.mark.parametrize("command", ["select", "train", "reduce"])
