@@ -16,13 +16,28 @@ from types import CodeType
 from typing import Any, TypeVar, overload
 
 import numba
+from numba.core import event
 
 from hpcfs import __version__
+from hpcfs.core import timing
 from hpcfs.core.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _DIGEST_BYTES = 8
+
+
+class _LoadTimer(event.Listener):
+    """Keeps the compiling and loading of kernels out of the time of the work that needs them."""
+
+    def on_start(self, _: event.Event) -> None:
+        timing.enter("load")
+
+    def on_end(self, _: event.Event) -> None:
+        timing.leave()
+
+
+event.register("numba:compiler_lock", _LoadTimer())
 
 
 @overload
