@@ -13,7 +13,7 @@ from hpcfs.cli.options import COMMANDS, Command
 from hpcfs.cli.output import HELP_FLAGS, printing
 from hpcfs.core.errors import InputError
 
-_SPELLINGS = {name: Parameter(negative=f"--no-{name}") for name in ("header", "transpose")}
+_SPELLINGS = {name: Parameter(negative=f"--no-{name}") for name in ("header", "transpose", "core")}
 _SPELLINGS["C"] = Parameter(name=("-C", "--cost"))
 """The library's options whose flags do not follow from their names."""
 
