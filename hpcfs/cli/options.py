@@ -20,7 +20,7 @@ from hpcfs.core.methods import Entry
 from hpcfs.core.options import Count, NonNegative, Options, Share
 from hpcfs.data.options import IncludeExclude, Loading, Reading, Splitting
 from hpcfs.models.classifiers import CLASSIFIERS, Training
-from hpcfs.roughset.options import Changing, Metric, Reducing
+from hpcfs.roughset.options import Changing, Exploring, Metric, Reducing, Tolerance
 from hpcfs.selection.criteria import CRITERIA, DEFAULT_CRITERION, CriterionName, Scoring
 
 
@@ -166,7 +166,7 @@ class Select(Stopping, IncludeExclude, Scoring, Learning):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reduce(Stopping, IncludeExclude, Reducing, Learning):
+class Reduce(Stopping, IncludeExclude, Exploring, Reducing, Learning):
     """Find a minimal set of columns that tells the classes apart as well as all do."""
 
     features: Path | None = None
@@ -176,13 +176,15 @@ class Reduce(Stopping, IncludeExclude, Reducing, Learning):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Update(Changing, Reading, FileCommand):
+class Update(Exploring, Changing, Reading, FileCommand):
     """Bring a reduct up to date with added rows, removed rows or added columns."""
 
     reduct: Path = field(kw_only=False)
     """The reduct to start from."""
     explain: bool = False
     """Measure dependency, significance and the approximations again, which searches all rows."""
+    each_batch: bool = False
+    """Settle the reduct after each batch, and report what it changed and how long that took."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -227,6 +229,8 @@ class Compare(Stopping, Training, IncludeExclude, Scoring, Learning):
     """The numbers of features to try; by default, a ladder that suits the data's width."""
     delta: Annotated[tuple[NonNegative | Literal["auto"], ...], COMMA_SEPARATED] = ("auto",)
     """The radii to try for the criterion "reduct"."""
+    tolerance: Annotated[tuple[Tolerance, ...], COMMA_SEPARATED] = (0.0,)
+    """The tolerances to try for the criterion "reduct", each with every radius."""
     metric: Metric = "manhattan"
     """The metric for the criterion "reduct"."""
     reduct_terms: Count = 500
@@ -245,8 +249,8 @@ class Compare(Stopping, Training, IncludeExclude, Scoring, Learning):
             raise InputError("--test and --holdout each say what to score; give only one")
         if self.test_labels and not self.test:
             raise InputError("--test-labels needs --test")
-        if not (self.criteria and self.delta):
-            raise InputError("--criteria and --delta each need at least one value")
+        if not (self.criteria and self.delta and self.tolerance):
+            raise InputError("--criteria, --delta and --tolerance each need at least one value")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from hpcfs.cli.summary import Summary, listing, table
+from hpcfs.cli.summary import Summary, counted, listing, table
 from hpcfs.roughset.record import ReductRecord
 from hpcfs.roughset.result import Explanation
 
 _MOST_LINES = 20
 _MOST_IDS = 20
+_SUGGESTED_TOLERANCES = 0.01, 0.05
 
 
 def describe(record: ReductRecord) -> Summary:
@@ -22,6 +23,7 @@ def describe(record: ReductRecord) -> Summary:
         "columns": record.columns.tolist(),
         "delta": space.delta,
         "metric": space.metric,
+        "tolerance": search.tolerance,
         "n_rows": n_rows,
         "positive": positive,
         "positive_all": positive_all,
@@ -35,26 +37,79 @@ def describe(record: ReductRecord) -> Summary:
         f"Positive region: {positive:,} of {n_rows:,} rows ({positive / n_rows:.1%}), "
         f"and {positive_all:,} under all the columns."
     )
-    lines += _advice(record, positive, positive_all)
+    if search.tolerance:
+        lines.append(f"A tolerance of {search.tolerance:g} requires {search.required:,}.")
+    lines += _advice(record)
+    for part in (_at_tolerances(record), _core(record), _alternatives(record)):
+        values, lines = values | part.values, [*lines, *part.lines]
     if record.explanation and positive:
         lines += _tables(record, record.explanation)
     if record.explanation:
         names = ("dependency", "significance", "lower", "upper")
         values |= {name: getattr(record.explanation, name).tolist() for name in names}
     if positive and len(record.boundary_ids):
-        lines.append("Boundary rows, which have a neighbour of another class (check their labels):")
+        # Rows that a tolerance gave up are no sign of a wrong label.
+        advice = "" if positive < positive_all else " (check their labels)"
+        lines.append(f"Boundary rows, which have a neighbour of another class{advice}:")
         lines.append(listing(record.boundary_ids.tolist(), _MOST_IDS))
     return Summary(values, lines)
 
 
-def _advice(record: ReductRecord, positive: int, positive_all: int) -> list[str]:
-    space = record.reduct.space
-    if positive < positive_all:
+def _at_tolerances(record: ReductRecord) -> Summary:
+    """Say how short the reduct would be at larger tolerances, where its search has shown that."""
+    search = record.reduct.search
+    lengths = {
+        f"{tolerance:g}": length
+        for tolerance in _SUGGESTED_TOLERANCES
+        if tolerance > search.tolerance
+        and (length := search.longest_at(tolerance))
+        and length <= len(search.kept)
+    }
+    bounds = [f"at most {counted(most, 'column')} at {share}" for share, most in lengths.items()]
+    lines = [f"With --tolerance it would have {', and '.join(bounds)}."] if bounds else []
+    return Summary({"longest_at_tolerance": lengths}, lines)
+
+
+def _core(record: ReductRecord) -> Summary:
+    if record.core is None:
+        return Summary({}, [])
+    names = record.preparation.names[record.core].tolist()
+    lines = ["The core is empty: the other columns make up for any one."]
+    if names:
+        size = counted(len(names), "column")
+        lines = [f"The core, which every exact reduct holds, has {size}:", listing(names)]
+    return Summary({"core": record.core.tolist(), "core_features": names}, lines)
+
+
+def _alternatives(record: ReductRecord) -> Summary:
+    if not (found := record.alternatives):
+        return Summary({}, [])
+    names = [record.preparation.names[columns].tolist() for columns in found.columns]
+    lines = []
+    for number, own in enumerate(names[:_MOST_LINES], 1):
+        lines += [f"Alternative {number} has {counted(len(own), 'column')}:", listing(own)]
+    if len(names) > _MOST_LINES:
+        lines.append(f"The file holds {len(names) - _MOST_LINES:,} more.")
+    if found.complete:
+        lines.append("There is no other reduct.")
+    elif len(names) < found.sought:
+        lines.append("The search found no other reduct. A larger --alternatives searches longer.")
+    values = {
+        "alternatives": [columns.tolist() for columns in found.columns],
+        "alternative_features": names,
+        "alternatives_complete": found.complete,
+    }
+    return Summary(values, lines)
+
+
+def _advice(record: ReductRecord) -> list[str]:
+    space, search = record.reduct.space, record.reduct.search
+    if search.surplus < 0:
         return [
             "--classic stopped at a round in which no one column made a row positive. "
             "Without it, the search goes on to a true reduct."
         ]
-    if positive:
+    if search.positive.any():
         return []
     can_shrink = space.delta > 0 and not space.scale.categorical.all()
     return [

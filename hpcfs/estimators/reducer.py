@@ -19,7 +19,8 @@ from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes
 from hpcfs.estimators.base import BaseSelector, checking
 from hpcfs.parallel.world import World
-from hpcfs.roughset.options import Metric, Reducing
+from hpcfs.roughset.alternatives import explore
+from hpcfs.roughset.options import Exploring, Metric, Reducing
 from hpcfs.roughset.reduce import find_reduct
 from hpcfs.roughset.result import Reduct
 from hpcfs.roughset.space import quantise
@@ -41,6 +42,12 @@ class NeighborhoodReducer(BaseSelector):
     metric : {"manhattan", "euclidean", "chebyshev"}, default="manhattan"
     classic : bool, default=False
         Follow Li and Xie's search, which stops at the first round without gain.
+    tolerance : float, default=0.0
+        The share of the positive rows that the reduct may give up, to be shorter.
+    core : bool, default=False
+        Also find the columns that every exact reduct holds.
+    alternatives : int, default=0
+        Also find up to this many other reducts.
     categorical : sequence of int or str, default=()
         Positions or names of the columns whose numbers stand for categories.
     comm : mpi4py communicator or None, default=None
@@ -51,6 +58,10 @@ class NeighborhoodReducer(BaseSelector):
     ----------
     reduct_ : ndarray of int
         The columns, in order of choice. `transform` keeps them in their original order.
+    core_ : ndarray of int or None
+        The core, in ascending order, if `core` is set.
+    alternatives_ : list of ndarray of int
+        The other reducts that were found.
     delta_ : float
     positive_ : ndarray of bool
         For each row seen so far, whether it is in the reduct's positive region.
@@ -73,18 +84,21 @@ class NeighborhoodReducer(BaseSelector):
     _: KW_ONLY
     metric: Metric = "manhattan"
     classic: bool = False
+    tolerance: float = 0.0
+    core: bool = False
+    alternatives: int = 0
     categorical: Sequence[int | str] = ()
     comm: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Find the reduct of a dense or sparse matrix, and freeze δ and the columns' ranges."""
+        """Find the reduct of a dense or sparse matrix, and freeze δ, tolerance and ranges."""
         with self._collective("fit") as world:
             kind: Kind = "text" if sparse.issparse(X) and not len(self.categorical) else "table"
-            reducing = Reducing.of(self)
+            reducing, exploring = Reducing.of(self), Exploring.of(self)
             dataset, labels = self._training_block(X, y, kind, world)
             dataset = as_categories(dataset, self._categorical_columns(dataset.preparation), world)
             reduct = find_reduct(dataset, reducing, world)
-        return self._keep(reduct, dataset.preparation, labels, strings([]))
+            return self._keep(reduct, dataset.preparation, labels, strings([]), exploring, world)
 
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Add rows, which may bring new classes and categories. The first call is a `fit`.
@@ -95,6 +109,7 @@ class NeighborhoodReducer(BaseSelector):
             return self.fit(X, y)
         known = self._preparation
         with self._collective("partial_fit") as world:
+            exploring = Exploring.of(self)
             X, y = self._more_rows(X, y, world)
             every_y = np.concatenate([block for block in world.allgather(y) if len(block)] or [y])
             labels, codes = _extended(self._labels, every_y)
@@ -106,7 +121,8 @@ class NeighborhoodReducer(BaseSelector):
             with world.together():
                 cells = quantise(block, self._reduct.space.scale)
             reduct, cases = add_rows(self._reduct, world.concatenate(cells), codes, world)
-            return self._keep(repair(reduct, world), block.preparation, labels, cases)
+            reduct = repair(reduct, world)
+            return self._keep(reduct, block.preparation, labels, cases, exploring, world)
 
     def _more_rows(self, X: Any, y: Any, world: World) -> tuple[Matrix, Array]:
         """Check a later block, without the checks of `y` that would cost more than adding a row."""
@@ -125,8 +141,18 @@ class NeighborhoodReducer(BaseSelector):
                 names[place] = preparation.names[column]
         return preparation.find(list(map(str, names)), "categorical")
 
-    def _keep(self, reduct: Reduct, preparation: Preparation, labels: Array, cases: Array) -> Self:
+    def _keep(
+        self,
+        reduct: Reduct,
+        preparation: Preparation,
+        labels: Array,
+        cases: Array,
+        exploring: Exploring,
+        world: World,
+    ) -> Self:
         """Store a result all at once, so that refused rows leave the reducer as it was."""
+        self.core_, others = explore(reduct, exploring, world)
+        self.alternatives_ = list(others.columns) if others else []
         self._reduct: Reduct = reduct
         self._preparation: Preparation = preparation
         self._labels: Array = labels

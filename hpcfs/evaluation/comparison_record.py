@@ -26,6 +26,7 @@ class Figures(NamedTuple):
     n_repeated: int
     accuracy_without_repeats: float
     macro_f1_without_repeats: float
+    tolerance: float
 
 
 class Average(NamedTuple):
@@ -44,6 +45,7 @@ class Average(NamedTuple):
     classify_seconds: float
     accuracy_without_repeats: float | None = None
     macro_f1_without_repeats: float | None = None
+    tolerance: float | None = None
 
     @property
     def seconds(self) -> float:
@@ -51,13 +53,17 @@ class Average(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.criterion + ("" if self.delta is None else f" δ={self.delta:.3g}")
+        radius = "" if self.delta is None else f" δ={self.delta:.3g}"
+        return (
+            self.criterion + radius + (f" tolerance={self.tolerance:g}" if self.tolerance else "")
+        )
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """How well each setting did. A setting is a criterion with one k, a reduct with one δ, or all.
+    """How well each setting did.
 
+    A setting is a criterion with one k, a reduct with one δ and one tolerance, or all features.
     The first three arrays have an entry per setting, and the others are folds × settings.
     """
 
@@ -83,6 +89,8 @@ class Comparison:
     accuracy_without_repeats: Floats | None = None
     macro_f1_without_repeats: Floats | None = None
     """NaN where every row is a repeat."""
+    tolerance: Floats | None = None
+    """The tolerance that a reduct was found with, or NaN."""
 
     @property
     def folds(self) -> int:
@@ -106,6 +114,7 @@ class Comparison:
             rows = (self.n_scored - self.n_repeated)[:, at]
             return float(np.nansum(scores[:, at] * rows) / rows.sum()) if rows.any() else None
 
+        tolerance = self.delta * 0 if self.tolerance is None else self.tolerance
         means = "n_features", "accuracy", "macro_f1", "select_seconds", "classify_seconds"
         return [
             Average(
@@ -118,6 +127,7 @@ class Comparison:
                 macro_f1_sd=deviation(self.macro_f1[:, at]),
                 accuracy_without_repeats=without_repeats(self.accuracy_without_repeats, at),
                 macro_f1_without_repeats=without_repeats(self.macro_f1_without_repeats, at),
+                tolerance=_unless_nan(np.fmax.reduce(tolerance[:, at])),
             )
             for at, criterion in enumerate(self.criterion.tolist())
         ]

@@ -1,22 +1,24 @@
 """One criterion on one split: choose features from the training rows, and score them."""
 
 import math
-import time
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
+from pkgutil import resolve_name
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from numba.core import event
+from scipy import sparse
 
 from hpcfs.core.arrays import Ints
+from hpcfs.core.methods import Entry
+from hpcfs.core.timing import stopwatch, timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.metrics import Metrics
 from hpcfs.evaluation.comparison_record import ALL, REDUCT, Figures
 from hpcfs.evaluation.splits import Split
-from hpcfs.models.classifiers import Training
+from hpcfs.models.classifiers import CLASSIFIERS, Training
 from hpcfs.models.model import fit_model
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Metric, Reducing
@@ -36,9 +38,10 @@ class Design:
     scoring: Scoring = field(default_factory=Scoring)
     training: Training = field(default_factory=Training)
     deltas: tuple[float | Literal["auto"], ...] = ("auto",)
+    tolerances: tuple[float, ...] = (0.0,)
     metric: Metric = "manhattan"
     reduct_terms: int = 500
-    """How many Rényi terms a reduct of text starts from."""
+    """How many Rényi terms a reduct of a sparse matrix starts from."""
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     """Names, which count in the splits whose vocabulary has them."""
@@ -51,7 +54,8 @@ class Design:
 
     def ks_of(self, criterion: str) -> tuple[int, ...]:
         """Return the k of each of a criterion's settings, or 0 where it has none."""
-        return {ALL: (0,), REDUCT: (0,) * len(self.deltas)}.get(criterion, self.ks)
+        n_reducts = len(self.deltas) * len(self.tolerances)
+        return {ALL: (0,), REDUCT: (0,) * n_reducts}.get(criterion, self.ks)
 
     def task(self, train: Dataset, criterion: str, k: int, world: World) -> Task:
         include, exclude = self.include_exclude_columns(train)
@@ -71,6 +75,7 @@ class Chosen(NamedTuple):
     columns: Ints
     seconds: float = 0.0
     delta: float = math.nan
+    tolerance: float = math.nan
 
 
 Trial: TypeAlias = tuple[Ints, Figures]
@@ -78,13 +83,14 @@ Trial: TypeAlias = tuple[Ints, Figures]
 
 def trials(split: Split, criterion: str, design: Design, world: World) -> Iterator[Trial]:
     """Yield the columns and the figures of each of a criterion's settings."""
+    _import_code(CLASSIFIERS[design.training.classifier])
     if np.count_nonzero(split.train.classes.sizes(world)) > 1:
         split = split._replace(train=split.train.for_learning(world))
         choices = _choices(split.train, criterion, design, world)
     else:
         choices = [Chosen(np.empty(0, np.int64))] * len(design.ks_of(criterion))
     scored = None
-    for columns, select_seconds, delta in choices:
+    for columns, select_seconds, delta, tolerance in choices:
         if scored is None or not np.array_equal(columns, scored):
             with stopwatch() as elapsed:
                 metrics, without_repeats = score_columns(split, columns, design.training, world)
@@ -101,6 +107,7 @@ def trials(split: Split, criterion: str, design: Design, world: World) -> Iterat
             n_repeated=metrics.n_rows - n_left,
             accuracy_without_repeats=without_repeats.accuracy if n_left else math.nan,
             macro_f1_without_repeats=without_repeats.macro_f1 if n_left else math.nan,
+            tolerance=tolerance,
         )
         yield columns, figures
 
@@ -137,6 +144,7 @@ def _selections(train: Dataset, criterion: str, design: Design, world: World) ->
     if not CRITERIA[criterion].nested and len(design.ks) > 1:
         each = (replace(design, ks=(k,)) for k in design.ks)
         return [_selections(train, criterion, one, world)[0] for one in each]
+    _import_code(CRITERIA[criterion])
     reached: list[float] = []
     with stopwatch() as elapsed:
         task = design.task(train, criterion, design.ks[-1], world)
@@ -149,28 +157,30 @@ def _selections(train: Dataset, criterion: str, design: Design, world: World) ->
 
 
 def _reducts(train: Dataset, design: Design, world: World) -> list[Chosen]:
-    from hpcfs.roughset.reduce import find_reduct
+    with timed("load"):
+        from hpcfs.roughset.reduce import find_reduct
 
     include, exclude = design.include_exclude_columns(train)
     offered = Chosen(np.delete(np.arange(train.n_features), exclude))
-    if train.kind == "text" and train.n_features > design.reduct_terms:
+    if sparse.issparse(train.X) and train.n_features > design.reduct_terms:
+        _import_code(CRITERIA[DEFAULT_CRITERION])
         with stopwatch() as elapsed:
             task = design.task(train, DEFAULT_CRITERION, design.reduct_terms, world)
             offered = Chosen(select_features(train, task, world).columns, elapsed())
     if not len(offered.columns):
-        return [offered] * len(design.deltas)
-    choices = []
-    for delta in design.deltas:
-        reducing = Reducing(delta=delta, metric=design.metric, classic=design.scoring.classic)
+        return [offered] * len(design.ks_of(REDUCT))
+    choices, rule = [], Reducing(metric=design.metric, classic=design.scoring.classic)
+    for tolerance, delta in product(design.tolerances, design.deltas):
+        reducing = replace(rule, delta=delta, tolerance=tolerance)
         with stopwatch() as elapsed:
             reduct = find_reduct(train, reducing, world, offered.columns, include)
-            choices.append(Chosen(reduct.columns, offered.seconds + elapsed(), reduct.delta))
+            seconds = offered.seconds + elapsed()
+        choices.append(Chosen(reduct.columns, seconds, reduct.delta, tolerance))
     return choices
 
 
-@contextmanager
-def stopwatch() -> Iterator[Callable[[], float]]:
-    """Yield a function that gives the seconds so far, less those spent compiling or loading."""
-    with event.install_listener("numba:compiler_lock", event.TimingListener()) as compiling:
-        start = time.perf_counter()
-        yield lambda: time.perf_counter() - start - (compiling.duration if compiling.done else 0)
+def _import_code(entry: Entry) -> None:
+    """Import a method ahead of its first use, which would otherwise be charged for that."""
+    with timed("load"):
+        for function in filter(None, (entry.run, entry.memory)):
+            resolve_name(function)

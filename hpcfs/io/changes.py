@@ -3,19 +3,19 @@
 Rows are removed first, then rows are added, and then columns.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from os.path import isfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from hpcfs.core.arrays import Ints, Mask, strings
+from hpcfs.core.arrays import Ints, Mask, Matrix, strings
 from hpcfs.core.errors import InputError
 from hpcfs.core.options import Options
-from hpcfs.core.timing import timed
+from hpcfs.core.timing import stopwatch, timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import prepared_digests
 from hpcfs.data.names import listing
@@ -25,6 +25,7 @@ from hpcfs.data.provenance import ProvenanceStep, merged
 from hpcfs.io.loading import load_like, read_text
 from hpcfs.io.paths import expand
 from hpcfs.io.readers import open_source
+from hpcfs.io.store.results import read_result
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Changing
 from hpcfs.roughset.record import NewColumns, ReductRecord
@@ -33,40 +34,85 @@ from hpcfs.roughset.row_index import RowIndex
 _SKIPPED = "Skipped {}: {} this batch. `allow_repeat=` would add it again."
 
 
-def update_reduct(
-    record: ReductRecord, options: Changing, step: ProvenanceStep, world: World
-) -> tuple[ReductRecord, dict[str, int], list[str]]:
-    """Return a true reduct of the changed table, and counts and notes for the summary.
+class Change(NamedTuple):
+    """One change that was made to a reduct's table."""
 
-    `step` is this one, for the record of the rows that it adds.
-    """
-    record, notes = replace(record, explanation=None, cases=None), []
-    used, counts = record.reduct.space.scale.columns, {"rows_removed": 0, "batches_skipped": 0}
-    if options.remove:
-        gone = _rows_to_remove(options, record.row_index, world)
-        with timed("compute"):
-            record = record.without_rows(gone, world)
-        counts["rows_removed"] = int(gone.sum())
-        notes.append(f"Rows removed: {gone.sum():,}.")
-    for paths in _batches_to_add(options, world):
-        batch = _load_batch(paths, record.preparation, used, options, world)
-        with timed("compute"):
-            longer = record.with_rows(batch, options.allow_repeat, world)
+    option: Literal["remove", "add", "add_columns"]
+    source: Path | None
+    n_rows: int
+    """How many rows went or came."""
+    seconds: float
+    """The work on the reduct, without reading or loading code."""
+
+
+class ReductUpdate:
+    """A stored reduct as it is being changed, with counts and notes for the summary."""
+
+    def __init__(self, path: Path, world: World) -> None:
+        self.record = replace(_read_reduct(path, world), explanation=None, cases=None)
+        self.counts = {"rows_removed": 0, "batches_skipped": 0}
+        self.notes: list[str] = []
+        self._world = world
+
+    def changes(self, options: Changing, step: ProvenanceStep) -> Iterator[Change]:
+        """Make the changes one by one, and leave it to the caller when to `settle`.
+
+        `step` is this command, for the record of the rows that it adds.
+        """
+        if options.remove:
+            yield self._remove(options)
+        for paths in _batches_to_add(options, self._world):
+            if change := self._add(paths, options, step):
+                yield change
+        if options.add_columns:
+            yield self._add_columns(options.add_columns, options)
+
+    def settle(self) -> float:
+        """Make the record a true reduct of the table as it now is, and return the seconds."""
+        with timed("compute"), stopwatch() as elapsed:
+            self.record = self.record.repaired(self._world)
+            return elapsed()
+
+    def _remove(self, options: Changing) -> Change:
+        gone = _rows_to_remove(options, self.record.row_index, self._world)
+        self.counts["rows_removed"] = n_rows = int(gone.sum())
+        self.notes.append(f"Rows removed: {n_rows:,}.")
+        with timed("compute"), stopwatch() as elapsed:
+            self.record = self.record.without_rows(gone, self._world)
+            return Change("remove", None, n_rows, elapsed())
+
+    def _add(self, paths: list[Path], options: Changing, step: ProvenanceStep) -> Change | None:
+        record, world = self.record, self._world
+        batch = _load_batch(paths, record.preparation, record.columns_in_use, options, world)
+        with timed("compute"), stopwatch() as elapsed:
+            longer, seconds = record.with_rows(batch, options.allow_repeat, world), elapsed()
         if longer is None:
-            counts["batches_skipped"] += 1
-            notes.append(_SKIPPED.format(paths[0], "the reduct already holds"))
-            continue
+            self.counts["batches_skipped"] += 1
+            self.notes.append(_SKIPPED.format(paths[0], "the reduct already holds"))
+            return None
         steps = batch.preparation.provenance, (step.having_seen(batch.digests, world),)
-        record = replace(longer, provenance=merged(record.provenance, *steps))
-        notes += batch.notes
-    if path := options.add_columns:
-        new = _load_columns(path, record.preparation, used, record.row_index, options, world)
-        with timed("compute"):
-            record = record.with_columns(new, world)
+        self.record = replace(longer, provenance=merged(record.provenance, *steps))
+        self.notes += batch.notes
+        return Change("add", paths[0], world.total(batch.n_rows), seconds)
+
+    def _add_columns(self, path: Path, options: Changing) -> Change:
+        record, world = self.record, self._world
+        used, rows = record.columns_in_use, record.row_index
+        new = _load_columns(path, record.preparation, used, rows, options, world)
         names = listing(new.preparation.names[new.columns].tolist())
-        notes += [*new.table.notes, f"Columns added from {path}: {names}."]
-    with timed("compute"):
-        return record.repaired(world), counts, notes
+        self.notes += [*new.table.notes, f"Columns added from {path}: {names}."]
+        with timed("compute"), stopwatch() as elapsed:
+            self.record = record.with_columns(new, world)
+            return Change("add_columns", path, 0, elapsed())
+
+
+def _read_reduct(path: Path, world: World) -> ReductRecord:
+    """Give every rank a stored reduct, with one copy of its table on each node."""
+    record = world.on_root(lambda: read_result(path, ReductRecord, "reduct"), share=False)
+    own = record.reduct.space.cells if world.is_root else None
+    # The record travels with a table of no rows, which is then the other ranks' block.
+    record = world.broadcast(record if own is None else record.with_cells(own[:0]))
+    return record.with_cells(world.replicate(record.reduct.space.cells if own is None else own))
 
 
 def update_training_rows(dataset: Dataset, used: Ints, options: Changing, world: World) -> Dataset:
@@ -74,13 +120,14 @@ def update_training_rows(dataset: Dataset, used: Ints, options: Changing, world:
 
     As there, a batch needs only the columns that are `used`, and only those tell if it is a repeat.
     """
-    rows = _index_with(RowIndex(next_id=dataset.next_id), dataset, used, world)
+    is_sparse = sparse.issparse(dataset.X)
+    rows = _index_with(RowIndex(next_id=dataset.next_id), dataset, used, is_sparse, world)
     if options.remove:
         gone = _rows_to_remove(options, rows, world)
         dataset, rows = dataset.take(~gone[world.own_rows(dataset.n_rows)]), rows.without(gone)
     for paths in _batches_to_add(options, world):
         batch = _load_batch(paths, dataset.preparation, used, options, world)
-        longer = _index_with(rows, batch, used, world)
+        longer = _index_with(rows, batch, used, is_sparse, world)
         if options.allow_repeat or not longer.ends_in_repeat():
             dataset, rows = _appended(dataset, batch, world), longer
         else:
@@ -89,8 +136,10 @@ def update_training_rows(dataset: Dataset, used: Ints, options: Changing, world:
     if path := options.add_columns:
         present = np.arange(dataset.n_features)
         new = _load_columns(path, dataset.preparation, present, rows, options, world)
-        values = world.concatenate(new.table.X[:, new.own_columns])[new.rows[mine]]
-        dataset = replace(dataset, X=np.hstack([dataset.X, values]), preparation=new.preparation)
+        values = _stored(new.table.X[:, new.own_columns], as_sparse=False)
+        blocks = dataset.X, world.concatenate(values)[new.rows[mine]]
+        X = _joined(blocks, 1, new.preparation, world)
+        dataset = replace(dataset, X=X, preparation=new.preparation)
     return replace(dataset, ids=rows.ids[mine])
 
 
@@ -124,8 +173,11 @@ def _load_batch(
     return batch
 
 
-def _index_with(rows: RowIndex, batch: Dataset, used: Ints, world: World) -> RowIndex:
-    X = batch.X if len(used) == batch.n_features else batch.X[:, used]
+def _index_with(
+    rows: RowIndex, batch: Dataset, used: Ints, as_sparse: bool, world: World
+) -> RowIndex:
+    """Enter a batch. A row's digest depends on its storage, so all batches are given the same."""
+    X = _stored(batch.X if len(used) == batch.n_features else batch.X[:, used], as_sparse)
     contents, y = world.concatenate(prepared_digests(X)), world.concatenate(batch.classes.y)
     return rows.with_batch(contents, batch.classes.names[y], batch.all_ids(world))
 
@@ -135,10 +187,25 @@ def _appended(dataset: Dataset, batch: Dataset, world: World) -> Dataset:
     parcels: list[Any] = [None] * (world.size - 1) + [(batch.X, classes.y, batch.digests)]
     own = dataset.X, dataset.classes.y, dataset.digests
     blocks, ys, digests = zip(own, *filter(None, world.alltoall(parcels)), strict=True)
-    X = sparse.vstack(blocks, "csr") if dataset.kind == "text" else np.vstack(blocks)
+    X = _joined(blocks, 0, batch.preparation, world)
     target = replace(classes, y=np.concatenate(ys))
     joined = Dataset(X, target, None, batch.preparation, digests=np.vstack(digests))
     return joined.with_notes(*dataset.notes)
+
+
+def _joined(blocks: Sequence[Matrix], axis: int, preparation: Preparation, world: World) -> Matrix:
+    """Join blocks in the storage of the first, unless categories or missing cells need it dense."""
+    if sparse.issparse(blocks[0]) and not preparation.categories:
+        parts = [_stored(block, as_sparse=True) for block in blocks]
+        if not world.total(sum(bool(np.isnan(part.data).any()) for part in parts)):
+            return (sparse.hstack if axis else sparse.vstack)(parts, "csr")
+    return np.concatenate([_stored(block, as_sparse=False) for block in blocks], axis)
+
+
+def _stored(X: Matrix, as_sparse: bool) -> Matrix:
+    if isinstance(X, np.ndarray):
+        return sparse.csr_array(X) if as_sparse else X
+    return X if as_sparse else X.toarray()
 
 
 def _load_columns(

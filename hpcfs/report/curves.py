@@ -52,17 +52,33 @@ def selection_plots(
     return plots
 
 
-def dependency_plot(names: Sequence[str], dependency: Sequence[float], ceiling: float) -> Plot:
+def dependency_plot(
+    names: Sequence[str], dependency: Sequence[float], ceiling: float, tolerance: float
+) -> Plot:
     """Plot the positive region's share after each column that a reduction added."""
     series = [
         Series("so far", np.arange(1, len(names) + 1), dependency, notes=names),
         Series("all columns", [], [ceiling], _GREY, "level"),
     ]
+    if tolerance:
+        series.append(Series("enough", [], [(1 - tolerance) * ceiling], ORANGE, "level"))
     return plot("Dependency: rows in the positive region", "columns added", series, percent=True)
 
 
+def batch_plots(batches: Sequence[dict[str, Any]]) -> list[Plot]:
+    """Plot the reduct's length after each batch of an update, and the time that each took."""
+    numbers, notes = np.arange(1, len(batches) + 1), [f"{b['n_rows']:,} rows" for b in batches]
+    figures = {
+        "Features in the reduct": [len(batch["features"]) for batch in batches],
+        "Milliseconds to update": [1000 * batch["seconds"] for batch in batches],
+    }
+    return [
+        plot(title, "batch", [Series("", numbers, y, notes=notes)]) for title, y in figures.items()
+    ]
+
+
 def comparison_plots(averages: Sequence[Average]) -> list[Plot]:
-    """Plot each figure of a comparison against the number of features."""
+    """Plot each figure of a comparison against the number of features, and a sweep against δ."""
     plots = [
         against_k(averages, "Macro-F1", "macro_f1", percent=True),
         against_k(averages, "Accuracy", "accuracy", percent=True),
@@ -70,7 +86,34 @@ def comparison_plots(averages: Sequence[Average]) -> list[Plot]:
     ]
     if any(average.stability is not None for average in averages):
         plots.append(against_k(averages, "Stability over the folds", "stability"))
+    if len({average.delta for average in averages if average.delta is not None}) > 1:
+        plots += [
+            against_delta(averages, "Features in the reduct", "n_features"),
+            against_delta(averages, "Accuracy of the reduct", "accuracy", percent=True),
+        ]
     return plots
+
+
+def against_delta(
+    averages: Sequence[Average], title: str, figure: str, percent: bool = False
+) -> Plot:
+    """Plot one figure of the reducts, with a line for each tolerance and a level for all."""
+    reducts = sorted((a for a in averages if a.delta is not None), key=lambda a: a.delta or 0)
+    tolerances = sorted({average.tolerance or 0 for average in reducts})
+    series = []
+    for tolerance, colour in zip(tolerances, cycle([ORANGE, *_PALETTE.split()])):
+        own = [average for average in reducts if (average.tolerance or 0) == tolerance]
+        line = Series(
+            f"within {100 * tolerance:.3g}%" if tolerance else "exact",
+            [average.delta or 0 for average in own],
+            [getattr(average, figure) for average in own],
+            colour,
+            spread=[getattr(average, f"{figure}_sd", None) or 0.0 for average in own],
+        )
+        series.append(line)
+    levels = [getattr(average, figure) for average in averages if average.criterion == ALL]
+    series += [Series("all features", [], [level], _GREY, "level") for level in levels]
+    return plot(title, "δ", series, percent=percent, whole_x=False)
 
 
 def against_k(averages: Sequence[Average], title: str, figure: str, percent: bool = False) -> Plot:

@@ -75,13 +75,14 @@ def plot(
     *,
     log_x: bool = False,
     percent: bool = False,
+    whole_x: bool = True,
 ) -> Plot:
-    """Lay out series whose x are counts, with a legend if there are several."""
+    """Lay out series, with a legend if there are several. With `whole_x`, the x are counts."""
     xs = np.concatenate([_floats(one.x) for one in series])
     bars = [_floats(one.y) + side * _floats(one.spread) for one in series for side in (-1, 1)]
     ends = np.concatenate(bars)
     y_values = _round_steps(ends.clip(0, 1) if percent else ends)
-    x_values = _decades(xs) if log_x else _round_steps(np.append(xs, 0), least_step=1)
+    x_values = _decades(xs) if log_x else _round_steps(np.append(xs, 0), least_step=whole_x)
     across = _scale(x_values, _LEFT, _RIGHT, np.log if log_x else _floats)
     down = _scale(y_values, _BOTTOM, _TOP, _floats)
 
@@ -92,7 +93,7 @@ def plot(
     return Plot(
         title,
         x_label,
-        [Tick(at, f"{x:,.0f}") for at, x in zip(across(x_values), x_values, strict=True)],
+        [Tick(at, f"{x:,.12g}") for at, x in zip(across(x_values), x_values, strict=True)],
         [Tick(at, format_y(y)) for at, y in zip(down(y_values), y_values, strict=True)],
         [_trace(one, place, across, down, format_y) for place, one in enumerate(series)],
         _HEIGHT + _LEGEND_ROW * legend_rows,

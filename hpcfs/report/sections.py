@@ -15,7 +15,7 @@ from hpcfs.io.store.header import Header, read_header
 from hpcfs.io.store.results import read_entries, read_result
 from hpcfs.io.store.schema import BOUNDARY_IDS, COLUMNS_IN_USE, NAMES, STEPS
 from hpcfs.models.classifiers import CLASSIFIERS
-from hpcfs.report.curves import comparison_plots, dependency_plot, selection_plots
+from hpcfs.report.curves import batch_plots, comparison_plots, dependency_plot, selection_plots
 from hpcfs.selection.criteria import CRITERIA, CriterionEntry
 from hpcfs.selection.protocol import Selection
 
@@ -81,16 +81,20 @@ def _reduct(path: Path, values: Details) -> Details:
         "n_offered": len(offered),
         "boundary": boundary[:_BOUNDARY_ROWS_LISTED].tolist(),
         "steps": [],
+        "tolerance": values.get("tolerance", 0),
     }
+    if len(values.get("batches", ())) > 1:
+        details["batch_plots"] = batch_plots(values["batches"])
     if steps is None or not len(steps):
         return details
     added, dependency = names[steps].tolist(), values["dependency"]
     significance = dict(zip(values["features"], values["significance"], strict=True))
     approximations = zip(values["classes"], values["lower"], values["upper"], strict=True)
+    ceiling = values["positive_all"] / values["n_rows"]
     return details | {
         "steps": list(zip(added, dependency, map(significance.get, added), strict=True)),
         "approximations": list(approximations),
-        "plots": [dependency_plot(added, dependency, values["positive_all"] / values["n_rows"])],
+        "plots": [dependency_plot(added, dependency, ceiling, details["tolerance"])],
     }
 
 

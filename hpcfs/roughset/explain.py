@@ -3,13 +3,10 @@
 import numpy as np
 
 from hpcfs.core.arrays import Ints
-from hpcfs.core.progress import progress
 from hpcfs.parallel.world import World
 from hpcfs.roughset.finder import Finder
 from hpcfs.roughset.result import Explanation, Reduct
-from hpcfs.roughset.search import rows_at_risk, without
-
-_SIGNIFICANCE_GROUPS = 3
+from hpcfs.roughset.significance import rows_lost
 
 
 def explain(reduct: Reduct, n_classes: int, world: World) -> Explanation:
@@ -21,10 +18,11 @@ def explain(reduct: Reduct, n_classes: int, world: World) -> Explanation:
     steps, sizes = search.forward, search.forward_positive
     if not steps:
         steps, sizes = search.kept, _positive_by_prefix(reduct, world)
+    lost = rows_lost(Finder(space, world), search.kept, search.kept, search.positive)
     return Explanation(
         steps=reduct.in_dataset(steps),
         dependency=np.array(sizes, float) / len(space.y),
-        significance=_rows_lost(reduct, world) / len(space.y),
+        significance=lost / len(space.y),
         lower=np.bincount(space.y[search.positive], minlength=n_classes),
         upper=_upper_sizes(reduct, n_classes, world),
     )
@@ -38,19 +36,6 @@ def _positive_by_prefix(reduct: Reduct, world: World) -> tuple[int, ...]:
         finder.drop_rows(positive)
         sizes.append(int(positive.sum()))
     return tuple(sizes)
-
-
-def _rows_lost(reduct: Reduct, world: World) -> Ints:
-    """Count the positive rows that have a foe without each column."""
-    finder, kept = Finder(reduct.space, world), list(reduct.search.kept)
-    positive = np.flatnonzero(reduct.search.positive)
-    suspects = rows_at_risk(finder, kept, kept, positive, len(kept) // _SIGNIFICANCE_GROUPS)
-    lost = np.zeros(len(kept), np.int64)
-    with progress("columns weighed for significance", len(kept)) as advance:
-        for place, rows in enumerate(suspects):
-            lost[place] = len(finder.in_conflict(without(kept, [kept[place]]), rows))
-            advance(1)
-    return lost
 
 
 def _upper_sizes(reduct: Reduct, n_classes: int, world: World) -> Ints:

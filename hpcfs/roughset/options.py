@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from hpcfs.core.options import NonNegative, Options
 
 Metric = Literal["manhattan", "euclidean", "chebyshev"]
+Tolerance = Annotated[float, Meta(ge=0, lt=1)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +22,18 @@ class Reducing(Options):
     """How distances over the numeric columns add up."""
     classic: bool = False
     """Follow the paper's search, which stops at the first round without gain."""
+    tolerance: Tolerance = 0.0
+    """The share of the positive region that the reduct may give up, to be shorter."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exploring(Options):
+    """Beyond one reduct"""
+
+    core: bool | None = None
+    """Find the columns that every exact reduct holds. An update does if its reduct has them."""
+    alternatives: Annotated[int, Meta(ge=0)] | None = None
+    """Find up to this many other reducts. An update seeks as many as were sought before."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,8 +12,10 @@ from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
 from hpcfs.parallel.world import World
 from hpcfs.roughset import update
+from hpcfs.roughset.alternatives import explore
 from hpcfs.roughset.explain import explain
-from hpcfs.roughset.result import Explanation, Reduct
+from hpcfs.roughset.options import Exploring
+from hpcfs.roughset.result import Alternatives, Explanation, Reduct
 from hpcfs.roughset.row_index import RowIndex
 from hpcfs.roughset.space import fit_scale, quantise
 
@@ -48,6 +50,9 @@ class ReductRecord:
     cases: Strings | None = None
     """The paper's case for each row that the last update added."""
     provenance: Provenance = ()
+    core: Ints | None = None
+    """The dataset's columns that every exact reduct holds, if they were asked for."""
+    alternatives: Alternatives | None = None
 
     @property
     def columns(self) -> Ints:
@@ -66,6 +71,16 @@ class ReductRecord:
     def boundary_ids(self) -> Strings:
         """The rows that have a neighbour of another class under the reduct."""
         return self.row_index.ids[~self.reduct.search.positive]
+
+    @property
+    def columns_in_use(self) -> Ints:
+        """The dataset's columns that the reduct is drawn from."""
+        return self.reduct.space.scale.columns
+
+    def with_cells(self, cells: Ints) -> Self:
+        """Swap the table's memory, so that it can travel apart from the rest."""
+        reduct = replace(self.reduct, space=replace(self.reduct.space, cells=cells))
+        return replace(self, reduct=reduct)
 
     def without_rows(self, gone: Mask, world: World) -> Self:
         """Remove some rows. Collective."""
@@ -104,3 +119,12 @@ class ReductRecord:
 
     def explained(self, world: World) -> Self:
         return replace(self, explanation=explain(self.reduct, len(self.classes), world))
+
+    def explored(self, exploring: Exploring, world: World) -> Self:
+        """Find the core and other reducts as asked, and where nothing is said, as before."""
+        if exploring.core is None:
+            exploring = replace(exploring, core=self.core is not None)
+        if exploring.alternatives is None and self.alternatives:
+            exploring = replace(exploring, alternatives=self.alternatives.sought)
+        core, alternatives = explore(self.reduct, exploring, world)
+        return replace(self, core=core, alternatives=alternatives)

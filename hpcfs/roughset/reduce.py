@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from hpcfs.core.arrays import Ints
 from hpcfs.core.errors import InputError
@@ -19,7 +20,7 @@ from hpcfs.roughset.search import delete_columns, search_forward
 from hpcfs.roughset.space import Space, fit_scale, quantise
 
 MOST_TERMS = 5_000
-"""The most terms of a text dataset that are reduced, since they are stored densely."""
+"""The most columns of a sparse matrix that are reduced, since their cells are stored densely."""
 
 
 def find_reduct(
@@ -43,7 +44,7 @@ def find_reduct(
         nothing = np.zeros(len(space.y), bool)
         positive_all = Finder(space, world).positive(space.all_columns, nothing)
         included = np.searchsorted(space.scale.columns, include).tolist()
-        start = SearchState(nothing, positive_all, tuple(included))
+        start = SearchState(nothing, positive_all, tuple(included), tolerance=reducing.tolerance)
     reduct = Reduct(space, start)
     with progress("rounds of reduction") as advance:
         for search in checkpointed(_rounds(Finder(space, world), start, reducing.classic)):
@@ -77,9 +78,10 @@ def _columns_in_use(
     used = np.setdiff1d(np.union1d(offered, np.array(include, np.int64)), exclude)
     if not len(used):
         raise InputError("no column is left to reduce; name fewer with `exclude=`")
-    if dataset.kind == "text" and len(used) > MOST_TERMS:
+    if sparse.issparse(dataset.X) and len(used) > MOST_TERMS:
+        what = "terms" if dataset.kind == "text" else "sparse columns"
         raise InputError(
-            f"{len(used):,} terms are too many to reduce (the limit is {MOST_TERMS:,}); select "
+            f"{len(used):,} {what} are too many to reduce (the limit is {MOST_TERMS:,}); select "
             "about 500 first, and give them as `features=`"
         )
     return used.astype(np.int64)
@@ -87,7 +89,7 @@ def _columns_in_use(
 
 def require_memory(dataset: Dataset, columns: Ints | None, n_excluded: int, world: World) -> None:
     """Refuse a table of cells that cannot fit: a rank's block, and all of it on each node."""
-    if columns is None and dataset.kind == "text":
+    if columns is None and sparse.issparse(dataset.X) and dataset.n_features > MOST_TERMS:
         return  # A whole vocabulary gets a better refusal from `find_reduct`.
     row = 4 * ((dataset.n_features if columns is None else len(columns)) - n_excluded)
     whole = row * world.total(dataset.n_rows) * (world.size > 1)

@@ -1,6 +1,8 @@
 """What the search keeps between rounds, and what it returns."""
 
+import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -8,6 +10,12 @@ from hpcfs.core.arrays import Floats, Ints, Mask
 from hpcfs.roughset.space import Space
 
 UNPROVEN = -1
+
+
+def rows_required(positive_all: Mask, tolerance: float) -> int:
+    """Return the least count that is (1 − tolerance) × the size of `positive_all`, or more."""
+    # In decimals, as it was typed: in floats, (1 − 0.7) × 10 is more than 3.
+    return math.ceil((1 - Fraction(str(tolerance))) * int(np.count_nonzero(positive_all)))
 
 
 @dataclass(frozen=True)
@@ -27,9 +35,33 @@ class SearchState:
     kept: tuple[int, ...] = ()
     """The columns in hand, in order of choice."""
     witnesses: tuple[int, ...] = ()
-    """For each of the first `kept`, a positive row that has a foe without it, or `UNPROVEN`."""
+    """For each of the first `kept`, a positive row that has a foe without it, or `UNPROVEN`.
+
+    One row proves nothing where there is a tolerance, so then all are `UNPROVEN`.
+    """
     deleting: bool = False
     """True once the forward search has ended."""
+    tolerance: float = 0.0
+    """The share of `positive_all` that a reduct may give up."""
+
+    @property
+    def required(self) -> int:
+        """How many rows a reduct must make positive."""
+        return rows_required(self.positive_all, self.tolerance)
+
+    @property
+    def surplus(self) -> int:
+        """How many more rows are positive than are required. Negative if `kept` falls short."""
+        return int(np.count_nonzero(self.positive)) - self.required
+
+    def longest_at(self, tolerance: float) -> int | None:
+        """Return how many columns the search would have added at a tolerance, if it got so far.
+
+        Deleting can only shorten that.
+        """
+        required = rows_required(self.positive_all, tolerance)
+        steps = int(np.searchsorted(self.forward_positive, required)) + 1
+        return max(steps, len(self.included)) if steps <= len(self.forward) else None
 
     @property
     def rounds(self) -> int:
@@ -73,3 +105,15 @@ class Explanation:
     """For each class, how many rows have only neighbours of that class."""
     upper: Ints
     """For each class, how many rows have any neighbour of that class."""
+
+
+@dataclass(frozen=True)
+class Alternatives:
+    """Other reducts of the same table, with the same tolerance and included columns."""
+
+    columns: tuple[Ints, ...]
+    """For each, its positions in the dataset."""
+    sought: int
+    """How many were asked for."""
+    complete: bool
+    """True if it is proven that there are no more."""

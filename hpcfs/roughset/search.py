@@ -1,7 +1,9 @@
 """The search: add the column that makes the most rows positive, then drop any to spare."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -20,20 +22,23 @@ _LARGEST_BATCH_ROWS = 4096
 
 
 def search_forward(
-    space: Space, search: SearchState, classic: bool, world: World
+    space: Space, search: SearchState, classic: bool, world: World, barred: Collection[int] = ()
 ) -> Iterator[SearchState]:
-    """Yield the state after each column added, until the positive region is that of all."""
+    """Yield the state after each column added, until enough rows are positive.
+
+    The columns that are not `barred` must be able to get there.
+    """
     waiting = search.positive_all & ~search.positive
     forced = [column for column in search.included if column not in search.kept]
-    if not forced and not waiting.any():
+    if not forced and search.surplus >= 0:
         return
     # A positive row is nobody's foe, now or with more columns.
     finder = Finder(space, world, shuffled(np.flatnonzero(~search.positive)))
     conflicts = Conflicts(finder, np.flatnonzero(waiting), search.kept)
     unused = space.spreads() > 0
-    unused[list(search.kept)] = False
+    unused[[*search.kept, *barred]] = False
 
-    while forced or waiting.any():
+    while forced or search.surplus < 0:
         candidates = np.array(forced[:1]) if forced else np.flatnonzero(unused)
         best, gain = _best_columns(conflicts, candidates)
         if classic and not gain and not forced:
@@ -53,6 +58,11 @@ def search_forward(
             kept=(*search.kept, column),
         )
         yield search
+
+
+def last_state(start: SearchState, states: Iterable[SearchState]) -> SearchState:
+    """Run a loop to its end, which is `start` if it has no round."""
+    return deque(chain([start], states), maxlen=1)[0]
 
 
 def _best_columns(conflicts: Conflicts, candidates: Ints) -> tuple[Ints, int]:
@@ -102,10 +112,18 @@ def delete_columns(
     for column in remaining:
         if column in settled:
             witnesses.append(settled[column])
-        elif len(lost := _first_lost(finder, without(kept, [column]), next(suspects))):
-            witnesses.append(int(lost[0]))
         else:
-            kept.remove(column)
+            # A classic search may have stopped short, and then keeps what it reached.
+            to_spare, at_risk = max(search.surplus, 0), next(suspects)
+            at_risk = at_risk[search.positive[at_risk]]
+            lost = _first_lost(finder, without(kept, [column]), at_risk, to_spare)
+            if len(lost) > to_spare:
+                witnesses.append(UNPROVEN if search.tolerance else int(lost[0]))
+            else:
+                kept.remove(column)
+                positive = search.positive.copy()
+                positive[lost] = False
+                search = replace(search, positive=positive)
         yield replace(search, kept=tuple(kept), witnesses=tuple(witnesses), deleting=True)
 
 
@@ -127,15 +145,15 @@ def rows_at_risk(
     yield from rows_at_risk(finder, kept, group[half:], rows, most)
 
 
-def without(columns: Sequence[int], left_out: Sequence[int]) -> list[int]:
+def without(columns: Sequence[int], left_out: Iterable[int]) -> list[int]:
     gone = set(left_out)
     return [column for column in columns if column not in gone]
 
 
-def _first_lost(finder: Finder, columns: list[int], rows: Ints) -> Ints:
-    """Return the rows with a foe in the first of ever longer runs of `rows` that has any."""
+def _first_lost(finder: Finder, columns: list[int], rows: Ints, to_spare: int) -> Ints:
+    """Return the rows that have a foe, stopping early once they are more than `to_spare`."""
     start, lost = 0, rows[:0]
-    while start < len(rows) and not len(lost):
-        stop = start + start // 2 + _FIRST_QUERIES
-        lost, start = finder.in_conflict(columns, rows[start:stop]), stop
+    while start < len(rows) and len(lost) <= to_spare:
+        stop = start + start // 2 + _FIRST_QUERIES + to_spare
+        lost, start = np.append(lost, finder.in_conflict(columns, rows[start:stop])), stop
     return lost

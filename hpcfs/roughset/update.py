@@ -5,10 +5,8 @@ and leave the columns alone. After any number of them, `repair` settles the colu
 reduct that suits the final table is never changed on the way.
 """
 
-from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +14,8 @@ import numpy as np
 from hpcfs.core.arrays import Ints, Mask, Strings, strings
 from hpcfs.parallel.world import World
 from hpcfs.roughset.finder import NO_ROW, Finder, dealt
-from hpcfs.roughset.result import UNPROVEN, Reduct, SearchState
-from hpcfs.roughset.search import delete_columns, search_forward, without
+from hpcfs.roughset.result import UNPROVEN, Reduct
+from hpcfs.roughset.search import delete_columns, last_state, search_forward, without
 from hpcfs.roughset.space import Scale
 from hpcfs.roughset.walk import EARLIER_FRIEND, EARLIEST_FOE
 
@@ -71,7 +69,14 @@ _FOES_LISTED = 32
 def add_rows(reduct: Reduct, cells: Ints, y: Ints, world: World) -> tuple[Reduct, Strings]:
     """Append rows, which every rank has in full. Also return the case that each one meets."""
     space, search, n_old = reduct.space, reduct.search, len(reduct.space.y)
-    space = replace(space, cells=np.concatenate([space.cells, cells]), y=np.append(space.y, y))
+
+    def joined(rows: slice) -> Ints:
+        new_rows = slice(max(rows.start - n_old, 0), max(rows.stop - n_old, 0))
+        return np.concatenate([reduct.space.cells[rows], cells[new_rows]])
+
+    space = replace(
+        space, cells=_replicated(n_old + len(y), joined, world), y=np.append(space.y, y)
+    )
     finder, unknown = Finder(space, world), np.ones(len(y), bool)
     positive = np.append(search.positive, unknown)
     positive_all = np.append(search.positive_all, unknown)
@@ -100,7 +105,8 @@ def add_rows(reduct: Reduct, cells: Ints, y: Ints, world: World) -> tuple[Reduct
 def remove_rows(reduct: Reduct, gone: Mask, world: World) -> Reduct:
     """Remove some rows, which can only make others positive."""
     space, search, left = reduct.space, reduct.search, ~gone
-    space = replace(space, cells=space.cells[left], y=space.y[left])
+    cells = _replicated(len(left), lambda rows: reduct.space.cells[rows][left[rows]], world)
+    space = replace(space, cells=cells, y=space.y[left])
     positive, positive_all = search.positive[left], search.positive_all[left]
     among_boundary = Finder(space, world, np.flatnonzero(~positive))
     positive = among_boundary.positive(search.kept, positive)
@@ -117,7 +123,9 @@ def add_columns(reduct: Reduct, cells: Ints, scale: Scale, world: World) -> Redu
     """Append columns, which every rank has in full, with their own scale."""
     space, search = reduct.space, reduct.search
     parts = (np.append(getattr(space.scale, f.name), getattr(scale, f.name)) for f in fields(Scale))
-    space = replace(space, cells=np.hstack([space.cells, cells]), scale=Scale(*parts))
+    both = space.cells, cells
+    wider = _replicated(len(cells), lambda rows: np.hstack([part[rows] for part in both]), world)
+    space = replace(space, cells=wider, scale=Scale(*parts))
     among_boundary = Finder(space, world, np.flatnonzero(~search.positive_all))
     positive_all = among_boundary.positive(space.all_columns, search.positive_all)
     return Reduct(space, replace(search, positive_all=positive_all))
@@ -126,19 +134,20 @@ def add_columns(reduct: Reduct, cells: Ints, scale: Scale, world: World) -> Redu
 def repair(reduct: Reduct, world: World) -> Reduct:
     """Go on searching from the old columns if they fall short, and delete any that are spare."""
     space, old = reduct.space, reduct.search
-    search = _last(old, search_forward(space, old, False, world))
+    search = last_state(old, search_forward(space, old, False, world))
     finder, witnesses = Finder(space, world), old.witnesses
     if search.kept != old.kept:
         witnesses = _still_good(finder, search.kept, witnesses)
     proofs = {c: row for c, row in zip(old.kept, witnesses, strict=True) if row != UNPROVEN}
     search = replace(search, forward=(), forward_positive=(), witnesses=witnesses)
     if len(proofs) < len(search.kept):
-        search = _last(search, delete_columns(finder, replace(search, witnesses=()), proofs))
+        search = last_state(search, delete_columns(finder, replace(search, witnesses=()), proofs))
     return Reduct(space, search)
 
 
-def _last(start: SearchState, states: Iterable[SearchState]) -> SearchState:
-    return deque(chain([start], states), maxlen=1)[0]
+def _replicated(n_rows: int, cells_of: Callable[[slice], Ints], world: World) -> Ints:
+    """Make a table that the ranks of a node share, each rank supplying one block of its rows."""
+    return world.replicate(cells_of(world.block(n_rows)))
 
 
 def _touched(finder: Finder, columns: Sequence[int], n_old: int) -> Ints:

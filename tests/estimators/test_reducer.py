@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from hpcfs import NeighborhoodReducer
 from hpcfs.core.errors import InputError
 from tests.reference.roughset import Table, to_units
-from tests.roughset.tables import problem, sparse_problem
+from tests.roughset.tables import assert_explored, problem, sparse_problem
 
 
 @parametrize_with_checks([NeighborhoodReducer()])
@@ -65,6 +65,9 @@ def test_refused_rows_leave_the_reducer_as_it_was():
         {"delta": -1},
         {"delta": np.nan},
         {"metric": "l1"},
+        {"tolerance": 1},
+        {"alternatives": -1},
+        {"core": "yes"},
         {"categorical": [2]},
         {"categorical": "x"},
     ],
@@ -90,3 +93,15 @@ def test_blocks_on_ranks_equal_one_fit(comm, world):
 def test_too_many_terms_are_refused_without_naming_a_flag():
     with pytest.raises(InputError, match=r"select about 500 first, and give them as X=$"):
         NeighborhoodReducer().fit(sparse.eye_array(4, 6000, format="csr"), [0, 0, 1, 1])
+
+
+def test_the_tolerance_the_core_and_the_alternatives_follow_each_batch():
+    task = problem(4, rows=60, columns=6, mixed=False)._replace(delta=0.2, tolerance=0.1)
+    fitted = NeighborhoodReducer(0.2, tolerance=0.1, core=True, alternatives=2)
+    for start, stop in ((0, 20), (20, 60)):
+        fitted.partial_fit(task.X[start:stop], task.y[start:stop])
+        table = task._replace(X=task.X[:stop], y=task.y[:stop]).definition()
+        assert table.is_reduct(fitted.reduct_)
+        assert_explored(table, fitted.reduct_, fitted.core_, fitted.alternatives_, 2)
+    plain = NeighborhoodReducer().fit(task.X, task.y)
+    assert (plain.core_, plain.alternatives_) == (None, [])

@@ -1,5 +1,9 @@
 """Neighborhood rough sets by comparing every pair, in Python's own unbounded integers."""
 
+from fractions import Fraction
+from functools import cached_property
+from itertools import combinations
+
 import numpy as np
 
 UNIT, SLACK = 2**26, 64
@@ -18,7 +22,8 @@ def to_units(X, categorical=(), ranges_from=None):
 
 
 class Table:
-    def __init__(self, rows, y, delta, metric="manhattan", categorical=()):
+    def __init__(self, rows, y, delta, metric="manhattan", categorical=(), tolerance=0):
+        self.tolerance = Fraction(str(tolerance))
         self.y, self.metric, self.categorical = np.asarray(y), metric, set(categorical)
         self.radius = round(delta * UNIT) + SLACK
         self.all = list(range(len(rows[0])))
@@ -49,16 +54,33 @@ class Table:
     def positive(self, columns):
         return ~self.foes(columns).any(axis=1)
 
+    @cached_property
+    def required(self):
+        return (1 - self.tolerance) * int(self.positive(self.all).sum())
+
+    def suffices(self, columns):
+        return int(self.positive(columns).sum()) >= self.required
+
     def is_reduct(self, columns, included=()):
-        full = self.positive(self.all).sum()
         smaller = ([j for j in columns if j != spare] for spare in set(columns) - set(included))
-        return self.positive(columns).sum() == full and all(
-            self.positive(rest).sum() < full for rest in smaller
-        )
+        return self.suffices(columns) and not any(map(self.suffices, smaller))
+
+    def reducts(self, included=()):
+        """Return every reduct that holds the included columns, by trying all subsets."""
+        free = [j for j in self.all if j not in included]
+        subsets = (some for size in range(len(free) + 1) for some in combinations(free, size))
+        every = (frozenset([*included, *some]) for some in subsets)
+        enough = {columns for columns in every if self.suffices(columns)}
+        return {columns for columns in enough if not any(other < columns for other in enough)}
+
+    def core(self):
+        full = self.positive(self.all).sum()
+        return [j for j in self.all if self.positive(set(self.all) - {j}).sum() < full]
 
     def forward(self, classic=False, start=()):
         chosen, goal = list(start), self.positive(self.all)
-        while len(waiting := np.flatnonzero(goal & ~self.positive(chosen))):
+        while not self.suffices(chosen):
+            waiting = np.flatnonzero(goal & ~self.positive(chosen))
             count = min(len(waiting), 256)
             probes = [waiting[i * len(waiting) // count] for i in range(count)]
             ranking = {}
@@ -72,9 +94,9 @@ class Table:
         return chosen
 
     def backward(self, columns, included=()):
-        kept, size = list(columns), self.positive(columns).sum()
+        kept, size = list(columns), min(self.positive(columns).sum(), self.required)
         for column in (j for j in columns if j not in included):
-            if self.positive([j for j in kept if j != column]).sum() == size:
+            if self.positive([j for j in kept if j != column]).sum() >= size:
                 kept.remove(column)
         return kept
 

@@ -1,5 +1,7 @@
 """Random small tables, on a coarse grid so that distances of exactly δ are common."""
 
+import mmap
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +10,12 @@ from hpcfs.core.arrays import strings
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.reduce import find_reduct
+from hpcfs.roughset.space import MISSING
 from tests.reference.roughset import Table, to_units
 from tests.support import block_of, dataset_of
 
 METRICS = ("manhattan", "euclidean", "chebyshev")
+TOLERANCES = (0.0, 0.02, 0.1, 0.3, 0.95)
 
 
 class Problem(NamedTuple):
@@ -20,6 +24,7 @@ class Problem(NamedTuple):
     delta: float | str
     metric: str = "manhattan"
     categorical: tuple = ()
+    tolerance: float = 0.0
 
     @property
     def dataset(self):
@@ -28,12 +33,12 @@ class Problem(NamedTuple):
 
     def solve(self, world=None, classic=False, **arguments):
         world = world or World()
-        reducing = Reducing(delta=self.delta, metric=self.metric, classic=classic)
+        reducing = replace(Reducing.of(self), classic=classic)
         return find_reduct(block_of(self.dataset, world), reducing, world, **arguments)
 
     def definition(self):
         rows = to_units(self.X, self.categorical)
-        return Table(rows, self.y, self.delta, self.metric, self.categorical)
+        return Table(rows, self.y, self.delta, self.metric, self.categorical, self.tolerance)
 
 
 def problem(seed, rows=None, columns=None, mixed=True):
@@ -48,6 +53,31 @@ def problem(seed, rows=None, columns=None, mixed=True):
     X[rng.random(X.shape) < rng.choice([0, 0.03, 0.2]) * mixed] = np.nan
     delta = rng.choice([0, 0.1, 0.2, 0.3, 0.5])
     return Problem(X, y, delta, METRICS[rng.integers(3)] if mixed else "manhattan", categorical)
+
+
+def definition_of(reduct):
+    """Return the brute-force table of a reduct's own cells, which updates may have changed."""
+    space, tolerance = reduct.space, reduct.search.tolerance
+    rows = np.where(space.cells == MISSING, None, space.cells).tolist()
+    categorical = np.flatnonzero(space.scale.categorical)
+    return Table(rows, space.y, space.delta, space.metric, categorical, tolerance)
+
+
+def assert_explored(table, kept, core, others, sought, included=()):
+    """Check a core and some alternatives against those of trying every subset."""
+    possible = table.reducts(included) - {frozenset(kept)}
+    found = set(map(frozenset, others))
+    assert list(core) == table.core()
+    assert found <= possible
+    assert len(others) == len(found) == min(sought, len(possible))
+    return possible == found
+
+
+def is_shared(array):
+    """Tell whether an array lies in memory that other processes can map."""
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(array, mmap.mmap)
 
 
 def sparse_problem(seed, rows=110, columns=45):

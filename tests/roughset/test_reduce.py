@@ -14,7 +14,8 @@ from hpcfs.roughset import conflicts, finder
 from hpcfs.roughset.explain import explain
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.reduce import MOST_TERMS, find_reduct
-from tests.roughset.tables import METRICS, Problem, problem, sparse_problem
+from hpcfs.roughset.result import rows_required
+from tests.roughset.tables import METRICS, TOLERANCES, Problem, problem, sparse_problem
 from tests.support import dataset_of
 
 seeds = st.integers(0, 10**6)
@@ -25,8 +26,10 @@ def assert_follows_the_definition(task, classic=False):
     forward = table.forward(classic)
     assert list(reduct.search.forward) == forward
     assert reduct.columns.tolist() == table.backward(forward)
-    assert (reduct.search.positive == table.positive(forward)).all()
+    assert (reduct.search.positive == table.positive(reduct.columns)).all()
     assert (reduct.search.positive_all == table.positive(table.all)).all()
+    if task.tolerance:
+        return
     for column, row in zip(reduct.search.kept, reduct.search.witnesses, strict=True):
         assert reduct.search.positive[row]
         assert not table.positive(set(reduct.search.kept) - {column})[row]
@@ -35,6 +38,31 @@ def assert_follows_the_definition(task, classic=False):
 @given(seeds, st.booleans(), st.booleans())
 def test_small_tables_follow_the_definition(seed, mixed, classic):
     assert_follows_the_definition(problem(seed, mixed=mixed), classic)
+
+
+@given(seeds, st.sampled_from(TOLERANCES[1:]), st.booleans())
+def test_approximate_reducts_follow_the_definition(seed, tolerance, classic):
+    assert_follows_the_definition(problem(seed)._replace(tolerance=tolerance), classic)
+
+
+def test_a_long_approximate_reduct_gives_up_rows_in_deletion_too():
+    task = sparse_problem(0)._replace(tolerance=0.03)
+    table, search = task.definition(), task.solve().search
+    assert list(search.kept) == table.backward(search.forward)
+    assert (search.positive == table.positive(search.kept)).all()
+    assert len(search.kept) > 24 and search.positive.sum() < search.forward_positive[-1]
+
+
+def test_a_tolerance_counts_as_the_decimal_that_was_typed():
+    assert (1 - 0.7) * 10 > 3 == rows_required(np.ones(10, bool), 0.7)
+    assert rows_required(np.ones(101, bool), 0.01) == 100
+
+
+@given(seeds, st.sampled_from(TOLERANCES[1:]))
+def test_an_exact_search_knows_how_far_a_tolerant_one_goes(seed, tolerance):
+    task, include = problem(seed, columns=6), [4, 1][: seed % 3]
+    tolerant = task._replace(tolerance=tolerance).solve(include=include).search
+    assert (task.solve(include=include).search.longest_at(tolerance) or 0) == len(tolerant.forward)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -62,9 +90,9 @@ def test_a_long_reduct_is_deleted_from_and_explained_by_groups():
     assert lost == pytest.approx(reduct.search.positive.sum() - sizes)
 
 
-@given(seeds)
-def test_the_explanation_follows_the_definition(seed):
-    task = problem(seed)
+@given(seeds, st.sampled_from(TOLERANCES[:3]))
+def test_the_explanation_follows_the_definition(seed, tolerance):
+    task = problem(seed)._replace(tolerance=tolerance)
     table, reduct, classes = task.definition(), task.solve(), np.unique(task.y)
     explained, kept, steps = explain(reduct, len(classes), World()), reduct.columns, []
     for column, dependency in zip(explained.steps, explained.dependency, strict=True):
@@ -182,9 +210,9 @@ def every_state(task, **arguments):
     return reduct, states
 
 
-@pytest.mark.parametrize("classic", [False, True])
-def test_the_search_can_start_from_any_of_its_states(classic):
-    task = sparse_problem(0)
+@pytest.mark.parametrize(("classic", "tolerance"), [(False, 0), (True, 0), (False, 0.05)])
+def test_the_search_can_start_from_any_of_its_states(classic, tolerance):
+    task = sparse_problem(0)._replace(tolerance=tolerance)
     whole, states = every_state(task, classic=classic, include=[7, 1])
     assert [state.rounds for state in states] == list(range(1, 2 * len(whole.search.forward) + 1))
     for state in [*states[::5], states[len(states) // 2 - 1], states[-1]]:

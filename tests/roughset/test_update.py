@@ -8,18 +8,21 @@ from hypothesis import strategies as st
 from hpcfs.io.store.fingerprints import fingerprint
 from hpcfs.parallel.world import World
 from hpcfs.roughset import update
+from hpcfs.roughset.alternatives import explore
 from hpcfs.roughset.explain import explain
-from hpcfs.roughset.space import MISSING, fit_scale, quantise
+from hpcfs.roughset.options import Exploring
+from hpcfs.roughset.space import fit_scale, quantise
 from hpcfs.roughset.update import MEANINGS
-from tests.reference.roughset import Table, to_units
-from tests.roughset.tables import Problem, problem
+from tests.reference.roughset import to_units
+from tests.roughset.tables import (
+    TOLERANCES,
+    Problem,
+    assert_explored,
+    definition_of,
+    is_shared,
+    problem,
+)
 from tests.support import dataset_of
-
-
-def definition_of(reduct):
-    space = reduct.space
-    rows = np.where(space.cells == MISSING, None, space.cells).tolist()
-    return Table(rows, space.y, space.delta, space.metric, np.flatnonzero(space.scale.categorical))
 
 
 def add(reduct, X, y, world=None):
@@ -64,6 +67,36 @@ def test_any_sequence_of_updates_leaves_a_true_reduct_and_the_old_one_if_it_can(
         assert tuple(kept) == old or not table.is_reduct(old, included)
         assert (reduct.search.positive == table.positive(kept)).all()
         assert (reduct.search.positive_all == reduct.search.positive).all()
+
+
+def check_a_history(seed, tolerance, world):
+    rng, task = np.random.default_rng(seed), problem(seed, rows=seed % 30 + 2, columns=seed % 3 + 2)
+    reduct = task._replace(tolerance=tolerance).solve(world, include=[0] if seed % 5 == 0 else [])
+    for _ in range(3):
+        old, included = reduct.search.kept, reduct.search.included
+        reduct, cases = change(reduct, rng, world)
+        reduct = update.repair(reduct, world)
+        table, kept = definition_of(reduct), list(reduct.search.kept)
+        assert reduct.search.tolerance == tolerance
+        assert list(cases) == table.cases(old, len(table.y) - len(cases))
+        assert table.is_reduct(kept, included)
+        assert tuple(kept) == old or not table.is_reduct(old, included)
+        assert (reduct.search.positive == table.positive(kept)).all()
+        assert (reduct.search.positive_all == table.positive(table.all)).all()
+        core, others = explore(reduct, Exploring(core=True, alternatives=3), world)
+        assert_explored(table, kept, core, others.columns, 3, included)
+
+
+@given(st.integers(0, 10**6), st.sampled_from(TOLERANCES))
+def test_updates_keep_the_tolerance_the_core_and_the_alternatives_true(seed, tolerance):
+    check_a_history(seed, tolerance, World())
+
+
+@pytest.mark.mpi
+@pytest.mark.parametrize("tolerance", TOLERANCES[:4])
+def test_ranks_keep_them_true_too(world, tolerance):
+    for seed in range(20, 24):
+        check_a_history(seed, tolerance, world)
 
 
 def test_every_case_of_the_paper_is_met_and_named():
@@ -115,7 +148,8 @@ def test_an_updated_reduct_is_explained_by_its_own_columns():
 @pytest.mark.parametrize("rows", [3, 40, 500])
 def test_ranks_update_as_one_does(world, rows):
     def history(world, seed):
-        rng, reduct = np.random.default_rng(seed), problem(seed, rows=rows).solve(world)
+        task = problem(seed, rows=rows)._replace(tolerance=TOLERANCES[seed])
+        rng, reduct = np.random.default_rng(seed), task.solve(world)
         for _ in range(6):
             reduct, cases = change(reduct, rng, world)
             reduct = update.repair(reduct, world)
@@ -123,3 +157,12 @@ def test_ranks_update_as_one_does(world, rows):
 
     for seed in range(3):
         assert list(history(world, seed)) == list(history(World(), seed))
+
+
+@pytest.mark.mpi
+def test_the_ranks_of_a_node_share_the_changed_table(world, monkeypatch):
+    monkeypatch.setattr("hpcfs.parallel.mpi.SHARED_BYTES", 1)
+    rng, reduct = np.random.default_rng(0), problem(0, rows=50).solve(world)
+    for _ in range(8):
+        reduct, _ = change(reduct, rng, world)
+        assert is_shared(reduct.space.cells)

@@ -40,6 +40,7 @@ def run(options: Compare, context: Context) -> Summary:
         scoring=Scoring.of(options),
         training=Training.of(options),
         deltas=tuple(dict.fromkeys(options.delta)),
+        tolerances=tuple(dict.fromkeys(options.tolerance)),
         metric=options.metric,
         reduct_terms=options.reduct_terms,
     ).with_include_exclude(*included_and_excluded(options, raw.preparation, world), raw)

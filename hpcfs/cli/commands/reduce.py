@@ -10,7 +10,7 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.folds import sample
 from hpcfs.io.loading import included_and_excluded, load_training
 from hpcfs.io.store.features import read_features
-from hpcfs.roughset.options import Reducing
+from hpcfs.roughset.options import Exploring, Reducing
 from hpcfs.roughset.record import ReductRecord
 from hpcfs.roughset.reduce import find_reduct, require_memory
 from hpcfs.roughset.result import SearchState
@@ -39,7 +39,7 @@ def run(options: Reduce, context: Context) -> Summary:
         rows = RowIndex(next_id=dataset.next_id).with_batch(reduct.space.cells, labels, ids)
         provenance = context.provenance(dataset, earlier)
         record = ReductRecord(reduct, preparation, classes, rows, provenance=provenance)
-        record = record.explained(world)
+        record = record.explained(world).explored(Exploring.of(options), world)
     summary = _summarise(record, dataset, start, world.size)
     summary = context.save(options.output, "reduct", record, summary)
     checkpoint.discard()

@@ -53,14 +53,15 @@ Features           io.store.features:Features
 
 ReductRecord       roughset.record:ReductRecord
     features columns n_features classes boundary_ids preparation reduct ledger=row_index explanation
-    added_ids cases provenance
+    added_ids cases provenance core alternatives
 Ledger             roughset.row_index:RowIndex             ids next_id batches batch
 Reduct             roughset.result:Reduct                  space search
 Space              roughset.space:Space                    cells y scale metric delta
 Scale              roughset.space:Scale                    columns categorical low span
 Explanation        roughset.result:Explanation             steps dependency significance lower upper
+Alternatives       roughset.result:Alternatives            columns sought complete
 Search             roughset.result:SearchState
-    positive positive_all included forward forward_positive kept witnesses deleting
+    positive positive_all included forward forward_positive kept witnesses deleting tolerance
 
 Model              models.model:Model
     preparation view classes training classifier=fitted row_digests row_ids provenance
@@ -82,7 +83,7 @@ Predictions        evaluation.predictions:Predictions
     compared neighbor_ids similarities
 Comparison         evaluation.comparison_record:Comparison
     criterion k stability delta n_features accuracy macro_f1 select_seconds classify_seconds scheme
-    n_scored n_repeated accuracy_without_repeats macro_f1_without_repeats
+    n_scored n_repeated accuracy_without_repeats macro_f1_without_repeats tolerance
 """
 """Each record's name in a file, its type under `hpcfs`, and its entries, which may run on."""
 

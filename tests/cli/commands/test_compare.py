@@ -156,3 +156,15 @@ def test_stopped_search_for_k_resumes(cli, documents, monkeypatch):
     assert cli(*words, "s.h5").status == 75
     assert cli.json(*words, "s.h5")["auto_k"] == whole["auto_k"] and len(tried) == 5
     assert not list(Path().glob("*.checkpoint"))
+
+
+def test_each_tolerance_is_tried_with_each_radius(cli):
+    sweep = "--criteria", "reduct", "--delta", "0.1,0.2", "--tolerance", "0,0.1", "--folds", 2
+    *results, everything = cli.json("compare", "example:wine", *sweep, "-o", "c.h5")["results"]
+    size = {(one["delta"], one["tolerance"]): one["n_features"] for one in results}
+    assert list(size) == [(0.1, 0), (0.2, 0), (0.1, 0.1), (0.2, 0.1)]
+    assert size[0.2, 0.1] < size[0.2, 0] and everything["tolerance"] is None
+    assert "reduct δ=0.2 tolerance=0.1" in cli("show", "c.h5").out
+    assert "--tolerance" in cli.refusal(
+        "compare", "example:wine", "--tolerance", "0,1", "-o", "c.h5"
+    )

@@ -116,3 +116,32 @@ def test_an_interrupted_reduction_resumes_on_any_number_of_ranks(cli, monkeypatc
         assert resumed[key] == whole[key]
     assert stored("r.h5").reduct.search.witnesses == stored("whole.h5").reduct.search.witnesses
     assert not Path("r.h5.checkpoint").exists()
+
+
+def test_a_tolerance_shortens_the_reduct_as_the_exact_summary_said(cli):
+    words = "reduce", "example:wine", "--delta", 0.2, "-o", "r.h5"
+    exact = cli.json(*words)
+    most = exact["longest_at_tolerance"]["0.05"]
+    assert f"at most {most} columns at 0.05" in cli(*words).out
+    values = cli.json(*words, "--tolerance", 0.05)
+    assert len(values["columns"]) <= most < len(exact["columns"])
+    assert 0.95 * 178 <= values["positive"] < values["positive_all"] == 178
+    text = cli("show", "r.h5").out
+    assert "requires 170" in text and "--classic" not in text and "check their" not in text
+
+
+def test_the_core_and_alternatives_in_the_summary_and_the_file(cli):
+    Path("t.csv").write_text("p,q,r,class\n0,0,0,a\n0,1,1,b\n1,0,0,b\n1,1,1,a\n")
+    values = cli.json("reduce", "t.csv", "--core", "--alternatives", 3, "-o", "r.h5")
+    assert (values["columns"], values["core"], values["alternatives"]) == ([0, 1], [0], [[0, 2]])
+    text = cli("show", "r.h5").out
+    assert "1 column:\n  p\n" in text and "2 columns:\n  p, r\nThere is no other reduct" in text
+    with h5py.File("r.h5") as file:
+        assert file["core"][()].tolist() == [0]
+        assert file["alternatives/columns/0"][()].tolist() == [0, 2]
+    assert not {"core", "alternatives"} & cli.json("reduce", "t.csv", "-o", "r.h5").keys()
+
+
+@pytest.mark.parametrize("option", ["--tolerance=1", "--tolerance=-0.1", "--alternatives=-1"])
+def test_a_tolerance_or_a_count_out_of_range_is_refused(cli, option):
+    assert option.partition("=")[0] in cli.refusal("reduce", PLANTS, option, "-o", "r.h5")

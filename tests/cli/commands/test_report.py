@@ -136,3 +136,26 @@ def test_other_files_are_refused(cli, file, expected):
     Path("in").mkdir()
     Path("in/a.txt").write_text("text")
     assert expected in cli.refusal("report", file, "-o", "r.html")
+
+
+def test_the_core_alternatives_and_batches_are_shown_as_text(cli):
+    header = ",".join(HOSTILE[at] for at in (0, 2, 3)) + ",class\n"
+    Path("t.csv").write_text(header + "0,0,0,a\n0,1,1,b\n", encoding="utf-8")
+    Path("<i>.csv").write_text(header + "1,0,0,b\n", encoding="utf-8")
+    Path("b.csv").write_text(header + "1,1,1,a\n", encoding="utf-8")
+    cli.json("reduce", "t.csv", "--tolerance", 0.1, "--core", "--alternatives", 2, "-o", "r.h5")
+    cli.json("update", "r.h5", "--add", "<i>.csv", "--add", "b.csv", "--each-batch", "-o", "u.h5")
+    cli.json("report", "u.h5", "-o", "r.html")
+    page = Page("r.html")
+    assert {"Batch by batch", "The core", "Other reducts"} <= set(page.texts["h3"])
+    assert {"<i>.csv", HOSTILE[0], HOSTILE[3]} <= set(page.texts["bdi"])
+    assert "script" not in page.tags and "give up 10%" in page.text
+
+
+def test_a_sweep_is_plotted_against_delta(cli):
+    sweep = "--criteria", "reduct", "--delta", "0.25,0.05", "--tolerance", "0,0.1", "--folds", 2
+    results = cli.json("compare", "example:wine", *sweep, "-o", "c.h5")["results"]
+    cli.json("report", "c.h5", "-o", "r.html")
+    page = Page("r.html")
+    assert {"δ", "0.05", "exact", "within 10%"} <= set(page.texts["text"])
+    assert f"within 10%, 0.25: {results[2]['n_features']:g}" in page.texts["title"]

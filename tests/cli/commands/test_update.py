@@ -9,6 +9,7 @@ from hpcfs.io.store.fingerprints import fingerprint
 from hpcfs.io.store.results import read_result
 from hpcfs.models.model import Model
 from hpcfs.roughset.record import ReductRecord
+from tests.roughset.tables import assert_explored, definition_of
 from tests.support import ROOT
 
 PLANTS, MORE, SCENT = (
@@ -195,3 +196,42 @@ def test_added_rows_follow_the_last_row_even_if_it_is_held_out(cli):
     assert "39" not in stored().row_index.ids.tolist()
     cli.json("update", "r.h5", "--add", write("more.csv", "x,class\n3.25,a\n"), "-o", "r.h5")
     assert stored().added_ids.tolist() == ["40"]
+
+
+def test_an_update_keeps_what_reduce_was_asked_for_unless_told_otherwise(cli):
+    asked = "--tolerance", 0.2, "--core", "--alternatives", 2
+    cli.json("reduce", PLANTS, "--delta", 0.15, *asked, "-o", "r.h5")
+    values = cli.json("update", "r.h5", "--add", MORE, "--add-columns", SCENT, "-o", "r.h5")
+    table = definition_of(stored().reduct)
+    assert values["tolerance"] == 0.2 and table.is_reduct(values["columns"])
+    assert_explored(table, values["columns"], values["core"], values["alternatives"], 2)
+    values = cli.json("update", "r.h5", "--no-core", "--alternatives", 0, "-o", "r.h5")
+    assert not {"core", "alternatives"} & values.keys()
+    assert cli.json("update", "r.h5", "--core", "-o", "r.h5")["core"] == table.core()
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_batch_by_batch_is_one_command_for_each_change(update, cli, ranks):
+    header, *lines = MORE.read_text().splitlines()
+    first = write("a.csv", "\n".join([header, *lines[:2]]))
+    second = write("b.csv", "\n".join([header, *lines[2:]]))
+    changes = [("--remove", "p4"), ("--add", first), ("--add", second), ("--add-columns", SCENT)]
+    words = [word for change in changes for word in change]
+    words += ["--add", write("copy.csv", Path(first).read_text()), "--each-batch", "-o", "all.h5"]
+    values = cli.json("update", "r.h5", *words, ranks=ranks)
+    assert values["batches_skipped"] == 1 and values["rows_added"] == 4
+    for batch, change in zip(values["batches"], changes, strict=True):
+        alone = update(*change)
+        shared = batch.keys() & alone.keys() - {"seconds"}
+        assert shared >= {"features", "gained", "lost", "cases", "positive", "rows_removed"}
+        assert {key: batch[key] for key in shared} == {key: alone[key] for key in shared}
+    assert fingerprint(stored("all.h5").reduct) == fingerprint(stored().reduct)
+    text = cli("show", "all.h5").out
+    assert "3. b.csv" in text and "now needed: soil" in text and "no longer needed: " in text
+
+
+def test_a_job_takes_a_tolerance_the_core_and_each_batch(cli):
+    settings = "reduce.tolerance=0.2", "reduce.core=true", "update.each_batch=true"
+    words = [word for setting in settings for word in ("--set", setting)]
+    *_, updated, _ = cli.json("run", ROOT / "inputs/update.toml", "-o", "out", *words)["steps"]
+    assert updated["tolerance"] == 0.2 and "core" in updated and updated["batches"]
