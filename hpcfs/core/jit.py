@@ -109,8 +109,9 @@ def _path(function: Any, signature: Any, codegen: Any) -> Path:
 
 
 def _sources(function: Any) -> list[str]:
-    """Describe what goes into a kernel: simd.py, its and its callees' files, their constants."""
-    reached, found = [function], {_file_digest(str(Path(__file__).with_name("simd.py")))}
+    """Describe what goes into a kernel: intrinsics, its and its callees' files, their constants."""
+    intrinsics = (Path(__file__).with_name(name) for name in ("simd.py", "integer_simd.py"))
+    reached, found = [function], {_file_digest(str(path)) for path in intrinsics}
     for caller in reached:
         names, scope = _names(caller.__code__), caller.__globals__
         modules = [vars(scope[name]) for name in names if inspect.ismodule(scope.get(name))]
