@@ -9,11 +9,12 @@ import numpy as np
 from hpcfs.core.arrays import Ints
 from hpcfs.core.progress import progress
 from hpcfs.parallel.world import World
+from hpcfs.roughset.deletion import delete_columns, without
 from hpcfs.roughset.finder import Finder
 from hpcfs.roughset.options import Exploring
 from hpcfs.roughset.result import Alternatives, Reduct, SearchState
-from hpcfs.roughset.search import delete_columns, last_state, search_forward, without
-from hpcfs.roughset.significance import rows_lost
+from hpcfs.roughset.search import last_state, search_forward
+from hpcfs.roughset.significance import losses_without
 from hpcfs.roughset.space import Space
 from hpcfs.roughset.update import repair
 
@@ -45,8 +46,8 @@ def _losses_from_all(reduct: Reduct, world: World) -> dict[int, int]:
     """
     space, exact = reduct.space, replace(reduct.search, tolerance=0.0)
     enough = last_state(exact, search_forward(space, exact, False, world)).kept
-    lost = rows_lost(Finder(space, world), space.all_columns, enough, exact.positive_all)
-    return dict(zip(enough, lost.tolist(), strict=True))
+    lost = losses_without(Finder(space, world), space.all_columns, enough, exact.positive_all)
+    return dict(zip(enough, lost.rows.tolist(), strict=True))
 
 
 def _other_reducts(reduct: Reduct, in_all: set[int], sought: int, world: World) -> Alternatives:
@@ -101,4 +102,5 @@ def _reduct_without(
         return None
     search = replace(parent, positive=positive, kept=tuple(kept), witnesses=())
     search = last_state(search, search_forward(space, search, False, world, barred))
+    search = replace(search, forward=(), forward_positive=())
     return last_state(search, delete_columns(finder, search, {}))

@@ -8,8 +8,17 @@ import numpy as np
 from hpcfs.core.arrays import Ints, Mask, blocks
 from hpcfs.core.jit import kernel
 from hpcfs.roughset.finder import Finder, dealt, no_neighbors
-from hpcfs.roughset.gaps import cost, gap, reach
-from hpcfs.roughset.space import Neighborhood
+from hpcfs.roughset.gaps import gap
+from hpcfs.roughset.space import EUCLIDEAN, MANHATTAN, Neighborhood
+from hpcfs.roughset.survivors import (
+    MOST_FOES,
+    STRIP,
+    Candidates,
+    candidates_of,
+    count_survivors,
+    list_foes,
+    workspace,
+)
 from hpcfs.roughset.walk import Neighbors
 
 CONFLICT, UNKNOWN, POSITIVE = range(3)
@@ -17,7 +26,7 @@ CONFLICT, UNKNOWN, POSITIVE = range(3)
 
 LISTED = 32
 REFILL_BELOW = 16
-_FOES_AT_ONCE = 1 << 21
+_FOES_AT_ONCE = 1 << 17
 
 
 class FoeLists(NamedTuple):
@@ -38,6 +47,7 @@ class Conflicts:
     def __init__(self, finder: Finder, waiting: Ints, chosen: Sequence[int]) -> None:
         self._finder, self._world, self._chosen = finder, finder.world, list(chosen)
         self._cells, self._rule = finder.space.cells, finder.space.neighborhood
+        self._candidates = candidates_of(finder.space)
         rows = waiting[dealt(self._world)].copy()
         self._slots, stale = np.arange(len(rows)), np.ones(len(rows), bool)
         foes = no_neighbors(finder.space, len(rows), LISTED)
@@ -55,7 +65,7 @@ class Conflicts:
         complete[short], stale[short] = found.size < LISTED, True
 
         counts = np.zeros((2, self._cells.shape[1]), np.int32)
-        _screen(self._cells, self._rule, self._lists, slots, *counts)
+        _screen(self._candidates, self._lists, slots, *counts)
         sure, unknown = self._world.reduce(counts)
         return sure, unknown
 
@@ -63,7 +73,7 @@ class Conflicts:
         """Settle the unknown verdicts of some columns, and count the rows that each gains."""
         self._finder.rebuild_if_worthwhile([*self._chosen, int(candidates[0])], unknown_of_first)
         rows, verdicts = self._lists.rows, self._lists.verdicts
-        unknown = verdicts.take(candidates, axis=1)[self._slots] == UNKNOWN
+        unknown = verdicts.take(candidates, axis=1).take(self._slots, axis=0) == UNKNOWN
         places, which = np.divmod(np.flatnonzero(unknown), len(candidates))
         slots, extra = self._slots[places], candidates[which]
         gained = self._finder.collect(self._chosen, rows[slots], 1, extra=extra).size == 0
@@ -75,17 +85,16 @@ class Conflicts:
         finder, (rows, foes, complete, _, _) = self._finder, self._lists
         slots = self._slots[np.isin(rows[self._slots], probes)]
         listed, unlisted = slots[complete[slots]], rows[slots[~complete[slots]]]
-        cells, rule, wanted = self._cells, self._rule, candidates
+        columns, wanted = self._candidates, candidates
         # Copying the candidates out pays only if many pairs then read fewer columns.
-        if len(unlisted) and 2 * len(candidates) < cells.shape[1]:
-            cells, wanted = cells.take(candidates, axis=1), np.arange(len(candidates))
-            rule = rule._replace(tolerance=rule.tolerance[candidates])
-        totals = np.zeros(cells.shape[1], np.int64)
+        if len(unlisted) and 2 * len(candidates) < self._cells.shape[1]:
+            columns, wanted = candidates_of(finder.space, candidates), np.arange(len(candidates))
+        totals = np.zeros(columns.cells.shape[1], np.int64)
 
-        _tally(cells, rule, rows[listed], Neighbors(*(part[listed] for part in foes)), totals)
+        _tally(columns, rows[listed], Neighbors(*(part[listed] for part in foes)), totals)
         for block in blocks(len(unlisted), len(finder.rows), _FOES_AT_ONCE):
             all_foes = finder.collect(self._chosen, unlisted[block], len(finder.rows))
-            _tally(cells, rule, unlisted[block], all_foes, totals)
+            _tally(columns, unlisted[block], all_foes, totals)
         return self._world.reduce(totals[wanted])
 
     def choose(self, column: int) -> Ints:
@@ -98,65 +107,69 @@ class Conflicts:
         return self._world.concatenate(rows)
 
 
-@kernel(forceinline=True, _nrt=False)
-def _count_survivors(
-    cells: Ints, rule: Neighborhood, row: int, foes: Neighbors, slot: int, survivors: Ints
-) -> None:
-    """Count, for each column, the listed foes of one row that would stay its neighbours."""
-    tolerance, own = rule.tolerance, np.uint64(row)
-    for column in range(len(survivors)):
-        survivors[column] = 0
-    for place in range(foes.size[slot]):
-        foe = np.uint64(foes.rows[slot, place])
-        widest = reach(foes.remaining[slot, place], rule.metric)
-        for column in range(len(survivors)):
-            apart = gap(cells[own, column], cells[foe, column])
-            survivors[column] += apart <= min(widest, tolerance[column])
-
-
 @kernel
 def _screen(
-    cells: Ints, rule: Neighborhood, lists: FoeLists, slots: Ints, sure: Ints, unknown: Ints
+    candidates: Candidates, lists: FoeLists, slots: Ints, sure: Ints, unknown: Ints
 ) -> None:
     """Judge each stale slot from its list, and count the verdicts of all slots by column."""
     rows, foes, complete, stale, verdicts = lists
-    survivors = np.empty(cells.shape[1], np.int32)
-    for slot in slots:
-        verdict = verdicts[slot]
-        if stale[slot]:
-            stale[slot] = False
-            _count_survivors(cells, rule, rows[slot], foes, slot, survivors)
-            unopposed = np.uint8(POSITIVE if complete[slot] else UNKNOWN)
+    work = workspace()
+    survivors = work.survivors
+    for strip in range(0, verdicts.shape[1], STRIP):
+        strip_sure, strip_unknown = sure[strip:], unknown[strip:]
+        for slot in slots:
+            verdict = verdicts[slot, strip : strip + STRIP]
+            if stale[slot]:
+                at_risk, safe = list_foes(candidates, foes, slot, 0, work)
+                if safe:
+                    verdict[:] = CONFLICT
+                    continue
+                count_survivors(candidates, rows[slot], at_risk, strip, work)
+                unopposed = np.uint8(POSITIVE if complete[slot] else UNKNOWN)
+                for column in range(len(verdict)):
+                    judged = max(verdict[column], unopposed)
+                    verdict[column] = np.uint8(CONFLICT) if survivors[column] else judged
             for column in range(len(verdict)):
-                judged = max(verdict[column], unopposed)
-                verdict[column] = np.uint8(CONFLICT) if survivors[column] else judged
-        for column in range(len(verdict)):
-            sure[column] += verdict[column] == POSITIVE
-            unknown[column] += verdict[column] == UNKNOWN
+                strip_sure[column] += verdict[column] == POSITIVE
+                strip_unknown[column] += verdict[column] == UNKNOWN
+    for slot in slots:
+        stale[slot] = False
 
 
 @kernel
-def _tally(cells: Ints, rule: Neighborhood, rows: Ints, foes: Neighbors, totals: Ints) -> None:
+def _tally(candidates: Candidates, rows: Ints, foes: Neighbors, totals: Ints) -> None:
     """Add to each column's total the foes of these rows that would stay their neighbours."""
-    survivors = np.empty(cells.shape[1], np.int32)
-    for slot in range(len(rows)):
-        _count_survivors(cells, rule, rows[slot], foes, slot, survivors)
-        for column in range(len(totals)):
-            totals[column] += survivors[column]
+    work = workspace()
+    survivors = work.survivors
+    for strip in range(0, len(totals), STRIP):
+        strip_totals, all_safe = totals[strip : strip + STRIP], 0
+        for slot in range(len(rows)):
+            for first in range(0, foes.size[slot], MOST_FOES):
+                at_risk, safe = list_foes(candidates, foes, slot, first, work)
+                all_safe += safe
+                if at_risk:
+                    count_survivors(candidates, rows[slot], at_risk, strip, work)
+                    for column in range(len(strip_totals)):
+                        strip_totals[column] += survivors[column]
+        for column in range(len(strip_totals)):
+            strip_totals[column] += all_safe
 
 
 @kernel
 def _narrow(values: Ints, rule: Neighborhood, column: int, lists: FoeLists, slots: Ints) -> None:
     """Charge each listed pair for one more column, and drop those that it tells apart."""
-    tolerance, (rows, foes, _, stale, _) = rule.tolerance[column], lists
+    (rows, foes, _, stale, _), tolerance = lists, rule.tolerance[column]
+    # With the metric as two factors, the loop has no branch.
+    linear, square = np.int64(rule.metric == MANHATTAN), np.int64(rule.metric == EUCLIDEAN)
     for slot in slots:
-        own, kept, changed = values[rows[slot]], 0, False
+        own, kept, widest = values[rows[slot]], np.uint64(0), np.int64(0)
+        listed, remainders = foes.rows[slot], foes.remaining[slot]
         for place in range(foes.size[slot]):
-            foe = foes.rows[slot, place]
-            apart = np.int64(gap(own, values[foe]))
-            remaining = foes.remaining[slot, place] - cost(apart, rule.metric)
-            foes.rows[slot, kept], foes.remaining[slot, kept] = foe, remaining
-            kept += (remaining >= 0) & (apart <= tolerance)
-            changed |= bool(apart)
+            foe = listed[place]
+            apart = np.int64(gap(own, values[np.uint32(foe)]))
+            remaining = remainders[place] - apart * (linear + square * apart)
+            listed[kept], remainders[kept] = foe, remaining
+            kept += np.uint64((remaining >= 0) & (apart <= tolerance))
+            widest |= apart
         foes.size[slot] = kept
-        stale[slot] |= changed
+        stale[slot] |= widest > 0

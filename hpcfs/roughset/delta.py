@@ -11,11 +11,22 @@ PROBES = 256
 SHARE_OF_MEDIAN = 0.25
 LARGEST_DELTA = 3.9
 """A cap with no special meaning. Only wide tables reach it, as a column adds at most 1."""
+_FIRST_COLUMNS = 1024
 
 
 def automatic_delta(space: Space, world: World) -> float:
     """Return a quarter of the median distance to a row of another class, over numeric columns."""
     numeric = np.flatnonzero(~space.scale.categorical)
+    # More columns only add to a distance, so on a wide table a few may show that it is capped.
+    width = _FIRST_COLUMNS
+    while (delta := _share_of_median(space, numeric[:width], world)) < LARGEST_DELTA:
+        if width >= len(numeric):
+            return delta
+        width *= 8
+    return LARGEST_DELTA
+
+
+def _share_of_median(space: Space, numeric: Ints, world: World) -> float:
     probes = evenly_spaced(len(space.y), PROBES)
     cells = space.cells[np.ix_(probes, numeric)].T
     values = np.ascontiguousarray(np.where(cells == MISSING, np.nan, cells))
@@ -25,7 +36,7 @@ def automatic_delta(space: Space, world: World) -> float:
     _nearest_other_class(cells, y, numeric, values, space.y[probes], metric, nearest)
     nearest = world.reduce(nearest, "min")
     median = float(np.median(np.sqrt(nearest) if metric == EUCLIDEAN else nearest)) / UNIT
-    return min(SHARE_OF_MEDIAN * median, LARGEST_DELTA)
+    return SHARE_OF_MEDIAN * median
 
 
 @kernel

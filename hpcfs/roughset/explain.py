@@ -6,7 +6,7 @@ from hpcfs.core.arrays import Ints
 from hpcfs.parallel.world import World
 from hpcfs.roughset.finder import Finder
 from hpcfs.roughset.result import Explanation, Reduct
-from hpcfs.roughset.significance import rows_lost
+from hpcfs.roughset.significance import losses_without
 
 
 def explain(reduct: Reduct, n_classes: int, world: World) -> Explanation:
@@ -18,7 +18,9 @@ def explain(reduct: Reduct, n_classes: int, world: World) -> Explanation:
     steps, sizes = search.forward, search.forward_positive
     if not steps:
         steps, sizes = search.kept, _positive_by_prefix(reduct, world)
-    lost = rows_lost(Finder(space, world), search.kept, search.kept, search.positive)
+    lost = np.array(search.losses)
+    if len(lost) != len(search.kept):
+        lost = losses_without(Finder(space, world), search.kept, search.kept, search.positive).rows
     return Explanation(
         steps=reduct.in_dataset(steps),
         dependency=np.array(sizes, float) / len(space.y),

@@ -6,14 +6,16 @@ import numpy as np
 
 from hpcfs.core.arrays import Ints, Mask
 from hpcfs.parallel.world import World
-from hpcfs.roughset.space import EUCLIDEAN, WIDEST_GAP, Space
+from hpcfs.roughset.grid import grid_of
+from hpcfs.roughset.lanes import NO_COLUMN
+from hpcfs.roughset.space import EUCLIDEAN, MANHATTAN, WIDEST_GAP, Space
 from hpcfs.roughset.tree import BLOCK_SIZE, Tree, arranged
-from hpcfs.roughset.walk import FOES, NO_COLUMN, Neighbors, Queries, walk
+from hpcfs.roughset.walk import FOES, Neighbors, Queries, walk
 
 NO_ROW = -1
 
-_QUERIES_TO_ARRANGE = 100
-_MORE_QUERIES_PER_COLUMN = 16
+_QUERIES_TO_ARRANGE = 1000
+_NO_LEAVES = np.empty((0, 0, BLOCK_SIZE), np.int32)
 
 
 def dealt(world: World) -> slice:
@@ -40,9 +42,10 @@ class Finder:
     def __init__(self, space: Space, world: World, rows: Ints | None = None) -> None:
         self.space, self.world = space, world
         self.rows = np.arange(len(space.y), dtype=np.int32) if rows is None else rows
+        self.grid = grid_of(space)
         self._tree: Tree | None = None
         self._arranged_by: set[int] = set()
-        self._place: Ints | None = None
+        self._leaf_of: Ints | None = None
 
     def drop_rows(self, gone: Mask) -> None:
         """Leave some rows, which are foes of no later query, out of later trees."""
@@ -52,14 +55,33 @@ class Finder:
 
     def rebuild_if_worthwhile(self, columns: Sequence[int], n_queries: int) -> None:
         """Arrange the rows by `columns`, if so many queries on all ranks repay it. Collective."""
-        width = min(len(columns), len(self._arranged_by))
-        worthwhile = n_queries >= _QUERIES_TO_ARRANGE + _MORE_QUERIES_PER_COLUMN * width
-        if worthwhile and columns and set(columns) != self._arranged_by:
+        # The less the columns differ from the tree's own, the less a new tree would save.
+        differing = len(self._arranged_by.symmetric_difference(columns))
+        if (
+            differing
+            and columns
+            and n_queries * differing >= _QUERIES_TO_ARRANGE * max(len(columns), differing)
+        ):
             self._tree = None
-            self._tree = Tree(self.space, arranged(self.space, self.rows, columns, self.world))
+            self._tree = Tree(
+                self.space, self.grid, arranged(self.space, self.rows, columns, self.world)
+            )
             self._arranged_by = set(columns)
-            self._place = np.zeros(len(self.space.y), np.int32)
-            self._place[self._tree.rows] = np.arange(len(self.rows)) // BLOCK_SIZE
+            # Sixteen bits are quick to sort, and leaves that share a number lose little by it.
+            self._leaf_of = np.zeros(len(self.space.y), np.uint16)
+            self._leaf_of[self._tree.rows] = np.arange(len(self.rows)) // BLOCK_SIZE
+
+    def tree_on(self, columns: Ints) -> Tree:
+        """Return the tree in hand, ready for a search of these columns."""
+        self._tree = self._tree or Tree(self.space, self.grid, self.rows.astype(np.int32))
+        self._tree.require(columns)
+        return self._tree
+
+    def best_order(self, queries: Ints) -> Ints:
+        """Order queries by leaf. Those of one leaf visit the same blocks, while they are cached."""
+        if self._leaf_of is None:
+            return np.arange(len(queries))
+        return self._leaf_of[queries].argsort(kind="stable")
 
     def collect(
         self,
@@ -74,14 +96,20 @@ class Finder:
         found = no_neighbors(space, len(queries), most)
         if not len(queries):
             return found
-        tree = self._tree = self._tree or Tree(space, self.rows.astype(np.int32))
-        tree.require(columns if extra is None else [*columns, *np.unique(extra).tolist()])
+        shared = np.array(columns, np.int64)
+        tree = self.tree_on(shared if extra is None else np.append(shared, np.unique(extra)))
+        is_long = most > 1 and goal == FOES and extra is None
+        leaves = tree.exact_leaves(shared) if is_long and self._is_plain_sum(shared) else _NO_LEAVES
         extra = np.full(len(queries), NO_COLUMN) if extra is None else extra.astype(np.int64)
-        # Queries from one leaf visit the same blocks, which are then still in the cache.
-        order = np.arange(len(queries)) if self._place is None else self._place[queries].argsort()
-        asked = Queries(queries.astype(np.int64), np.array(columns, np.int64), extra, order, goal)
-        walk(tree.boxes, space.cells, space.y, space.neighborhood, asked, found)
+        asked = Queries(queries.astype(np.int64), shared, extra, self.best_order(queries), goal)
+        walk(tree.boxes, leaves, self.grid, space.cells, space.y, space.neighborhood, asked, found)
         return found
+
+    def _is_plain_sum(self, columns: Ints) -> bool:
+        """Tell whether a distance is just a sum of gaps in 32 bits, and the tags are exact."""
+        limit, metric, tolerance = self.space.neighborhood
+        is_sum = metric == MANHATTAN and limit < WIDEST_GAP and bool(tolerance[columns].all())
+        return is_sum and self._tree is not None and self._tree.boxes.high[0] == 0
 
     def find(self, columns: Sequence[int], queries: Ints, goal: int = FOES) -> Ints:
         """Return one neighbour of each query, or `NO_ROW`. Collective."""

@@ -16,13 +16,6 @@ def gap(one: int, other: int) -> np.int32:
 
 
 @kernel(inline="always")
-def gap_to_box(cell: int, low: int, high: int) -> np.int32:
-    """Return the least gap from a present cell to any cell between `low` and `high`."""
-    outside = max(np.int32(low - cell), np.int32(cell - high), np.int32(0))
-    return np.int32(0) if low == np.int32(MISSING) else outside
-
-
-@kernel(inline="always")
 def cost(apart: np.int64, metric: int) -> np.int64:
     """Return what a gap takes of the limit."""
     if metric == CHEBYSHEV:

@@ -12,11 +12,12 @@ from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
+from hpcfs.roughset.deletion import delete_columns
 from hpcfs.roughset.delta import automatic_delta
 from hpcfs.roughset.finder import Finder
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.result import Reduct, SearchState
-from hpcfs.roughset.search import delete_columns, search_forward
+from hpcfs.roughset.search import search_forward
 from hpcfs.roughset.space import Space, fit_scale, quantise
 
 MOST_TERMS = 5_000
@@ -32,11 +33,13 @@ def find_reduct(
     exclude: Sequence[int] = (),
     start: SearchState | None = None,
     checkpointed: Callable[[Iterable[SearchState]], Iterable[SearchState]] = iter,
+    to_explain: bool = False,
 ) -> Reduct:
     """Reduce `columns`, or all, of a dataset whose rows all have labels.
 
     `include` are chosen first and kept; `exclude` take no part. The states after each round pass
     through `checkpointed`, and any of them can be the `start` of a later call, on any ranks.
+    If the reduct is `to_explain`, deletion does a little more, which spares `explain` a search.
     """
     used = _columns_in_use(dataset, columns, include, exclude)
     space = build_space(dataset, used, reducing, world)
@@ -46,8 +49,9 @@ def find_reduct(
         included = np.searchsorted(space.scale.columns, include).tolist()
         start = SearchState(nothing, positive_all, tuple(included), tolerance=reducing.tolerance)
     reduct = Reduct(space, start)
+    rounds = _rounds(Finder(space, world), start, reducing.classic, to_explain)
     with progress("rounds of reduction") as advance:
-        for search in checkpointed(_rounds(Finder(space, world), start, reducing.classic)):
+        for search in checkpointed(rounds):
             reduct = Reduct(space, search)
             advance(1)
     return reduct
@@ -62,13 +66,15 @@ def build_space(dataset: Dataset, columns: Ints, reducing: Reducing, world: Worl
     return replace(space, delta=float(delta))
 
 
-def _rounds(finder: Finder, start: SearchState, classic: bool) -> Iterator[SearchState]:
+def _rounds(
+    finder: Finder, start: SearchState, classic: bool, to_explain: bool
+) -> Iterator[SearchState]:
     """Yield the state after each column added, and then after each one examined for deletion."""
     search = start
     if not start.deleting:
         for search in search_forward(finder.space, start, classic, finder.world):
             yield search
-    yield from delete_columns(finder, search, {})
+    yield from delete_columns(finder, search, {}, count_losses=to_explain)
 
 
 def _columns_in_use(

@@ -14,8 +14,9 @@ UNPROVEN = -1
 
 def rows_required(positive_all: Mask, tolerance: float) -> int:
     """Return the least count that is (1 − tolerance) × the size of `positive_all`, or more."""
+    size = int(np.count_nonzero(positive_all))
     # In decimals, as it was typed: in floats, (1 − 0.7) × 10 is more than 3.
-    return math.ceil((1 - Fraction(str(tolerance))) * int(np.count_nonzero(positive_all)))
+    return math.ceil((1 - Fraction(str(tolerance))) * size) if tolerance else size
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class SearchState:
     """True once the forward search has ended."""
     tolerance: float = 0.0
     """The share of `positive_all` that a reduct may give up."""
+    losses: tuple[int, ...] = ()
+    """For each of `kept`, how many rows need it, if the search has counted that on its way."""
 
     @property
     def required(self) -> int:

@@ -1,7 +1,7 @@
-"""The search: add the column that makes the most rows positive, then drop any to spare."""
+"""The forward search: add the column that makes the most rows positive, until enough are."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -11,7 +11,7 @@ from hpcfs.core.arrays import Ints, Mask, evenly_spaced
 from hpcfs.parallel.world import World
 from hpcfs.roughset.conflicts import Conflicts
 from hpcfs.roughset.finder import Finder, shuffled
-from hpcfs.roughset.result import UNPROVEN, SearchState
+from hpcfs.roughset.result import SearchState
 from hpcfs.roughset.space import Space
 
 TIE_BREAKING_ROWS = 256
@@ -35,7 +35,7 @@ def search_forward(
     # A positive row is nobody's foe, now or with more columns.
     finder = Finder(space, world, shuffled(np.flatnonzero(~search.positive)))
     conflicts = Conflicts(finder, np.flatnonzero(waiting), search.kept)
-    unused = space.spreads() > 0
+    unused = space.extent.spread > 0
     unused[[*search.kept, *barred]] = False
 
     while forced or search.surplus < 0:
@@ -89,71 +89,3 @@ def _break_tie(conflicts: Conflicts, tied: Ints, waiting: Mask) -> int:
     rows = np.flatnonzero(waiting)
     sample = rows[evenly_spaced(len(rows), TIE_BREAKING_ROWS)]
     return int(tied[conflicts.count_foes(sample, tied).argmin()])
-
-
-_FIRST_QUERIES = 96
-_DELETION_GROUPS = 12
-"""Few columns are screened together, since a search for one witness usually ends early."""
-
-
-def delete_columns(
-    finder: Finder, search: SearchState, proofs: Mapping[int, int]
-) -> Iterator[SearchState]:
-    """Yield the state after each column examined, in order of choice.
-
-    `proofs` holds witnesses that are known to be good, whose columns need no search.
-    """
-    kept, witnesses = list(search.kept), list(search.witnesses)
-    settled = dict.fromkeys(search.included, UNPROVEN) | dict(proofs)
-    remaining = kept[len(witnesses) :]
-    doubted = [column for column in remaining if column not in settled]
-    rows = shuffled(np.flatnonzero(search.positive)) if doubted else np.empty(0, np.int64)
-    suspects = rows_at_risk(finder, kept, doubted, rows, len(kept) // _DELETION_GROUPS)
-    for column in remaining:
-        if column in settled:
-            witnesses.append(settled[column])
-        else:
-            # A classic search may have stopped short, and then keeps what it reached.
-            to_spare, at_risk = max(search.surplus, 0), next(suspects)
-            at_risk = at_risk[search.positive[at_risk]]
-            lost = _first_lost(finder, without(kept, [column]), at_risk, to_spare)
-            if len(lost) > to_spare:
-                witnesses.append(UNPROVEN if search.tolerance else int(lost[0]))
-            else:
-                kept.remove(column)
-                positive = search.positive.copy()
-                positive[lost] = False
-                search = replace(search, positive=positive)
-        yield replace(search, kept=tuple(kept), witnesses=tuple(witnesses), deleting=True)
-
-
-def rows_at_risk(
-    finder: Finder, kept: list[int], group: list[int], rows: Ints, most: int
-) -> Iterator[Ints]:
-    """Yield, for each column of `group`, rows that include all that have a foe without it.
-
-    A row that stays positive without a group of columns needs none of them, so groups of up to
-    `most` are screened first. A column may be removed from `kept` when its turn comes.
-    """
-    if len(group) <= 1:
-        yield from [rows] * len(group)
-        return
-    if len(group) <= most:
-        rows = finder.in_conflict(without(kept, group), rows)
-    half = len(group) // 2
-    yield from rows_at_risk(finder, kept, group[:half], rows, most)
-    yield from rows_at_risk(finder, kept, group[half:], rows, most)
-
-
-def without(columns: Sequence[int], left_out: Iterable[int]) -> list[int]:
-    gone = set(left_out)
-    return [column for column in columns if column not in gone]
-
-
-def _first_lost(finder: Finder, columns: list[int], rows: Ints, to_spare: int) -> Ints:
-    """Return the rows that have a foe, stopping early once they are more than `to_spare`."""
-    start, lost = 0, rows[:0]
-    while start < len(rows) and len(lost) <= to_spare:
-        stop = start + start // 2 + _FIRST_QUERIES + to_spare
-        lost, start = np.append(lost, finder.in_conflict(columns, rows[start:stop])), stop
-    return lost

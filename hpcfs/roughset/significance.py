@@ -1,25 +1,168 @@
-"""How many rows need each column to stay positive."""
+"""How many rows need each column to stay positive, for all the columns in one search.
 
-from collections.abc import Sequence
+A row needs a column if some row of another class is told apart from it by that column alone. So
+the search lets every pair off the cost of one column, whichever is dearest.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from hpcfs.core.arrays import Ints, Mask
+from hpcfs.core.integer_simd import any_lane, excess, larger, nonzero_bits
+from hpcfs.core.jit import kernel
 from hpcfs.core.progress import progress
-from hpcfs.roughset.finder import Finder
-from hpcfs.roughset.search import rows_at_risk, without
+from hpcfs.core.simd import lowest_bit
+from hpcfs.roughset.finder import NO_ROW, Finder, dealt, shuffled
+from hpcfs.roughset.gaps import cost, gap
+from hpcfs.roughset.grid import Grid
+from hpcfs.roughset.lanes import NO_COLUMN, STRIDE, Probe, aim, costs, empty_probe, open_lanes
+from hpcfs.roughset.space import Neighborhood
+from hpcfs.roughset.tree import MOST_PENDING, Boxes, count_leaves
+from hpcfs.roughset.walk import BOX_COLUMNS
 
-_GROUPS = 3
+_FIRST_RUN, _LONGEST_RUN = 96, 1 << 15
+_DEAREST = 1 << 62
+"""No gap costs more."""
 
 
-def rows_lost(
-    finder: Finder, columns: Sequence[int], weighed: Sequence[int], positive: Mask
-) -> Ints:
-    """Count the rows that are `positive` under `columns`, and not without each of `weighed`."""
-    rows, lost = np.flatnonzero(positive), np.zeros(len(weighed), np.int64)
-    suspects = rows_at_risk(finder, list(columns), list(weighed), rows, len(columns) // _GROUPS)
-    with progress("columns weighed for significance", len(weighed)) as advance:
-        for place, at_risk in enumerate(suspects):
-            lost[place] = len(finder.in_conflict(without(columns, [weighed[place]]), at_risk))
-            advance(1)
-    return lost
+class Losses(NamedTuple):
+    """For each of some columns, the positive rows that have a foe without it."""
+
+    rows: Ints
+    """How many."""
+    witness: Ints
+    """One of them, or `NO_ROW`."""
+
+
+def losses_without(
+    finder: Finder,
+    columns: Sequence[int],
+    weighed: Sequence[int],
+    positive: Mask,
+    most: float = math.inf,
+) -> Losses:
+    """Find the rows that are `positive` under `columns`, and not without each of `weighed`.
+
+    A column is given up on, sooner or later, once it has lost more than `most`.
+    """
+    space, world, rows = finder.space, finder.world, shuffled(np.flatnonzero(positive))
+    width, wanted = space.cells.shape[1], np.array(weighed, np.int64)
+    mine, in_doubt = (
+        Losses(np.zeros(width, np.int64), np.full(width, NO_ROW)),
+        np.zeros(width, bool),
+    )
+    in_doubt[wanted] = True
+    searched, table = np.array(columns, np.int64), (space.cells, space.y, space.neighborhood)
+    counts = mine.rows[wanted]
+    with progress("rows weighed", len(rows)) as advance:
+        for run in growing_runs(rows, most):
+            if not in_doubt.any():
+                break
+            finder.rebuild_if_worthwhile(columns, len(run))
+            boxes, own = finder.tree_on(searched).boxes, run[dealt(world)]
+            _count_lost(
+                boxes, finder.grid, *table, own[finder.best_order(own)], searched, in_doubt, mine
+            )
+            counts = world.reduce(mine.rows[wanted])
+            in_doubt[wanted] = counts <= most
+            advance(len(run))
+    return Losses(counts, world.reduce(mine.witness[wanted], "max"))
+
+
+def growing_runs(rows: Ints, most: float) -> Iterator[Ints]:
+    """Cut up the rows for a search that may end early, once it has found more than `most`."""
+    start, size = 0, int(min(_FIRST_RUN + most, _LONGEST_RUN))
+    while start < len(rows):
+        yield rows[start : start + size]
+        start, size = start + size, min(2 * size, _LONGEST_RUN)
+
+
+@kernel
+def _count_lost(
+    boxes: Boxes,
+    grid: Grid,
+    cells: Ints,
+    y: Ints,
+    rule: Neighborhood,
+    rows: Ints,
+    columns: Ints,
+    is_weighed: Mask,
+    lost: Losses,
+) -> None:
+    """Add each of some positive rows to the count of every weighed column that it needs."""
+    probe, n_leaves = empty_probe(grid, len(columns)), count_leaves(boxes)
+    stack, in_doubt = np.empty(MOST_PENDING, np.int64), np.zeros(len(probe.column), np.bool_)
+    for row in rows:
+        n_columns = aim(probe, boxes, grid, cells[row], columns, NO_COLUMN)
+        for at in range(n_columns):
+            in_doubt[at] = is_weighed[probe.column[at]]
+        stack[0], depth, own = len(boxes.high) - 1, 1, y[row]
+        while depth:
+            depth -= 1
+            block = stack[np.uint64(depth)]
+            top, first = boxes.high[np.uint64(block)], boxes.first_child[np.uint64(block)]
+            # What each lane has left, and what it would have if let off one column in doubt.
+            left = let_off = open_lanes(boxes, grid, block, own, False)
+            at, stop = 0, n_columns if block < n_leaves else min(n_columns, BOX_COLUMNS)
+            while at < stop and any_lane(let_off):
+                for step in range(STRIDE):
+                    price = costs(boxes, grid, block, top, probe, at + step)
+                    let_off = excess(let_off, price)
+                    if in_doubt[np.uint64(at + step)]:
+                        let_off = larger(let_off, left)
+                    left = excess(left, price)
+                at += STRIDE
+            if not any_lane(let_off):
+                continue
+
+            lanes = nonzero_bits(let_off)
+            while lanes:
+                child, lanes = first + lowest_bit(lanes), lanes & (lanes - 1)
+                if block >= n_leaves:
+                    stack[np.uint64(depth)], depth = child, depth + 1
+                elif y[boxes.rows[child]] != own:
+                    pair = row, boxes.rows[child]
+                    if _settle(cells, rule, pair, probe, n_columns, in_doubt):
+                        # With fewer columns in doubt, most of the other lanes will be out.
+                        stack[np.uint64(depth)], depth, lanes = block, depth + 1, 0
+        for at in range(n_columns):
+            column = probe.column[at]
+            if is_weighed[column] and not in_doubt[at]:
+                lost.rows[column] += 1
+                lost.witness[column] = max(lost.witness[column], row)
+
+
+@kernel(forceinline=True, _nrt=False)
+def _settle(
+    cells: Ints,
+    rule: Neighborhood,
+    pair: tuple[int, int],
+    probe: Probe,
+    n_columns: int,
+    in_doubt: Mask,
+) -> bool:
+    """End the doubt about each column that alone tells two rows apart; tell if there is any."""
+    row, other = np.uint64(pair[0]), np.uint64(pair[1])
+    # A gap beyond a column's own limit is a wall: no other column can be to blame.
+    remaining, wall = np.int64(rule.limit), -1
+    for at in range(n_columns):
+        column = np.uint64(probe.column[at])
+        apart = gap(cells[row, column], cells[other, column])
+        if apart <= rule.tolerance[column]:
+            remaining -= cost(np.int64(apart), rule.metric)
+        elif wall < 0:
+            wall = at
+        else:
+            return False
+        if remaining < -_DEAREST:
+            return False
+    settled = False
+    for at in range(max(wall, 0), n_columns if wall < 0 else wall + 1):
+        column = np.uint64(probe.column[at])
+        saved = cost(np.int64(gap(cells[row, column], cells[other, column])), rule.metric)
+        if in_doubt[at] and remaining + (saved if wall < 0 else 0) >= 0:
+            in_doubt[at], settled = False, True
+    return settled

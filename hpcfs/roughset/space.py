@@ -12,6 +12,7 @@ import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints, Mask, Matrix, blocks, read_only
 from hpcfs.core.errors import InputError
+from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Metric
@@ -27,7 +28,7 @@ WIDEST_GAP = (1 << 31) - 1
 
 CHEBYSHEV, MANHATTAN, EUCLIDEAN = range(3)
 _METRICS = {"chebyshev": CHEBYSHEV, "manhattan": MANHATTAN, "euclidean": EUCLIDEAN}
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,16 @@ class Neighborhood(NamedTuple):
     """A gap costs itself, or its square if `EUCLIDEAN`, or nothing if `CHEBYSHEV`."""
     tolerance: Ints
     """The largest gap between neighbours in each column; 0 marks a categorical one."""
+
+
+class Extent(NamedTuple):
+    """Where the cells lie."""
+
+    low: Ints
+    """Each column's lowest cell that is not missing."""
+    spread: Ints
+    """The widest gap in each column."""
+    has_missing: bool
 
 
 @dataclass(frozen=True)
@@ -82,18 +93,34 @@ class Space:
         tolerance = np.where(self.scale.categorical, 0, min(radius, WIDEST_GAP))
         return Neighborhood(limit, metric, tolerance.astype(np.int32))
 
-    def spreads(self) -> Ints:
-        """Return the widest gap in each column."""
-        low = self.cells.min(axis=0, where=self.cells != MISSING, initial=LARGEST)
-        return np.maximum(self.cells.max(axis=0, initial=MISSING), low) - low
+    @cached_property
+    def extent(self) -> Extent:
+        low = np.full(self.cells.shape[1], LARGEST, np.int32)
+        high = np.full_like(low, MISSING)
+        has_missing = _widen(self.cells, low, high)
+        return Extent(low, np.maximum(high, low) - low, has_missing)
 
     def _require_all_within(self, squared_radius: int) -> None:
-        spreads = self.spreads()[~self.scale.categorical].tolist()
+        spreads = self.extent.spread[~self.scale.categorical].tolist()
         if sum(spread**2 for spread in spreads) > squared_radius:
             raise InputError(
                 f"`delta={self.delta:g}` is too large for exact Euclidean distances over "
                 f"{len(spreads):,} columns; use at most 45, or `metric=manhattan`"
             )
+
+
+@kernel
+def _widen(cells: Ints, low: Ints, high: Ints) -> bool:
+    """Make each column's range take in its present cells, and tell whether any is missing."""
+    has_missing = False
+    for row in range(len(cells)):
+        for column in range(len(low)):
+            cell = cells[row, column]
+            is_missing = cell == np.int32(MISSING)
+            low[column] = min(low[column], np.int32(LARGEST) if is_missing else cell)
+            high[column] = max(high[column], cell)
+            has_missing |= is_missing
+    return has_missing
 
 
 def fit_scale(dataset: Dataset, columns: Ints, world: World) -> Scale:
@@ -128,8 +155,11 @@ def quantise(dataset: Dataset, scale: Scale) -> Ints:
 
 
 def _dense_blocks(X: Matrix, columns: Ints) -> Iterator[tuple[slice, Floats]]:
-    for rows in blocks(X.shape[0], len(columns), _BLOCK_CELLS):
+    is_all = np.array_equal(columns, np.arange(X.shape[1]))
+    # Cutting a sparse matrix costs much for each block, so its blocks are larger.
+    most = _BLOCK_CELLS if isinstance(X, np.ndarray) else 8 * _BLOCK_CELLS
+    for rows in blocks(X.shape[0], len(columns), most):
         if isinstance(X, np.ndarray):
-            yield rows, X[rows].take(columns, axis=1)
+            yield rows, X[rows] if is_all else X[rows].take(columns, axis=1)
         else:
             yield rows, X[rows][:, columns].toarray()

@@ -4,6 +4,7 @@ A leaf block holds 64 rows, and each higher block the boxes of 64 blocks below i
 valid for any columns, and prunes best on those that its rows were arranged by.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,57 +12,89 @@ import numpy as np
 
 from hpcfs.core.arrays import Ints
 from hpcfs.core.jit import kernel
+from hpcfs.core.simd import CACHE_LINE
 from hpcfs.parallel.world import World
 from hpcfs.roughset.gaps import gap
-from hpcfs.roughset.space import Space
+from hpcfs.roughset.grid import Grid, place_of
+from hpcfs.roughset.space import MISSING, Space
 
 BLOCK_SIZE = 64
-CLASS, ROW = 0, 1
+CLASS, ROW, IN_USE = range(3)
 MOST_PENDING = 8 * BLOCK_SIZE
 """The stack for a pass down the tree: the lanes of one block at each level."""
 
+_COLUMNS_AT_ONCE = 256
 _SPREAD_SAMPLE = 24
 _FAR = 6
 """Pairs this many radii apart count as fully separated, as two categories do."""
+_BY_CLASS = -1
+_CLASS_WEIGHT = 0.3
+"""Where no column prunes much, leaves of one class at least spare a query its own class."""
 _ROW_BITS = 32
 
 
 class Boxes(NamedTuple):
-    """A tree's arrays. The leaves come first and the root last."""
+    """A tree's arrays, with places on its grid. The leaves come first and the root last."""
 
     bounds: Ints
-    """[column, block, lane]: a block's lowest values, with its highest at `high[block]`."""
+    """[column, block, lane]: a block's lowest places, with its highest at `high[block]`."""
     tags: Ints
-    """The same for each row's `CLASS` and `ROW` number."""
+    """The same for each row's `CLASS` and `ROW` number, and a mask of the lanes `IN_USE`."""
     high: Ints
-    """A row is its own box, so for a leaf this is the block itself."""
+    """A row is its own box, so for a leaf this is the block itself, unless cells are missing."""
     first_child: Ints
     size: Ints
     """How many lanes of each block are in use."""
+    rows: Ints
+    """The row in each lane of the leaves."""
     centre: Ints
-    """Each column's mean."""
+    """Each column's mean place."""
+    row_shift: int
+    """How many bits a row's number loses as a tag."""
 
 
 class Tree:
     """The boxes over `rows`, in that order. A column is laid out when it is first asked for."""
 
-    def __init__(self, space: Space, rows: Ints) -> None:
-        self._cells, self.rows = space.cells, rows
-        width = space.cells.shape[1]
-        self._laid_out: set[int] = set()
+    def __init__(self, space: Space, grid: Grid, rows: Ints) -> None:
+        self._cells, self._grid, self.rows = space.cells, grid, rows
+        width, dtype = space.cells.shape[1], grid.margin.dtype
+        self._is_laid_out, self._is_copied = np.zeros((2, width), bool)
+        self._leaves: Ints | None = None
 
-        high, first_child, size = _link_blocks(len(rows))
-        bounds, tags = (np.empty((k, high[-1] + 1, BLOCK_SIZE), np.int32) for k in (width, 2))
-        self.boxes = Boxes(bounds, tags, high, first_child, size, np.empty(width, np.int32))
-        for tag, values in ((CLASS, space.y[rows]), (ROW, rows)):
-            tags[tag].reshape(-1)[: len(rows)] = values
-            _enclose(tags[tag], high, first_child, size)
+        # A missing cell is a box that covers the grid, and so is a class that the grid cannot tell.
+        leaves_are_boxes = space.extent.has_missing or space.y.max() > grid.last
+        high, first_child, size = _link_blocks(len(rows), leaves_are_boxes)
+        bounds = _aligned_empty((width, high[-1] + 1, BLOCK_SIZE), dtype)
+        tags = _aligned_empty((3, *bounds.shape[1:]), dtype)
+        row_shift = max(len(space.y).bit_length() - grid.last.bit_length(), 0)
+        centre = np.empty(width, np.int64)
+        self.boxes = Boxes(bounds, tags, high, first_child, size, rows, centre, row_shift)
+        _tag(self.boxes, space.y, grid.last)
 
-    def require(self, columns: Sequence[int]) -> None:
+    def require(self, columns: Ints) -> None:
         """Make sure that these columns can be searched."""
-        if fresh := sorted(set(columns) - self._laid_out):
-            _lay_out(self.boxes, self._cells, self.rows, np.array(fresh))
-            self._laid_out.update(fresh)
+        if len(fresh := columns[~self._is_laid_out[columns]]):
+            _lay_out(self.boxes, self._grid, self._cells, fresh)
+            self._is_laid_out[fresh] = True
+
+    def exact_leaves(self, columns: Ints) -> Ints:
+        """Return the cells themselves by [column, leaf, lane], with these columns filled in."""
+        if self._leaves is None:
+            shape = self._cells.shape[1], -(-len(self.rows) // BLOCK_SIZE), BLOCK_SIZE
+            self._leaves = _aligned_empty(shape, self._cells.dtype)
+        if len(fresh := columns[~self._is_copied[columns]]):
+            _copy_columns(
+                self._cells, self.rows, fresh, self._leaves.reshape(len(self._leaves), -1)
+            )
+            self._is_copied[fresh] = True
+        return self._leaves
+
+
+def _aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> Ints:
+    size = math.prod(shape) * dtype.itemsize
+    memory = np.empty(size + CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 def arranged(space: Space, rows: Ints, columns: Sequence[int], world: World) -> Ints:
@@ -69,16 +102,16 @@ def arranged(space: Space, rows: Ints, columns: Sequence[int], world: World) -> 
     share = world.block(len(rows))
     keys = rows.astype(np.int64)
     by = np.array(columns, np.int64)
-    _arrange(keys, space.cells, space.neighborhood.tolerance, by, share.start, share.stop)
+    _arrange(keys, space.cells, space.y, space.neighborhood.tolerance, by, share.start, share.stop)
     return world.concatenate(keys[share].astype(np.int32))
 
 
-def _link_blocks(n_rows: int) -> Ints:
+def _link_blocks(n_rows: int, leaves_are_boxes: bool) -> Ints:
     """Return `high`, `first_child` and `size` for the levels that hold so many rows.
 
     130 rows give three leaves and a root, so `size` is [64, 64, 2, 3]. `first_child` is
     [0, 64, 128, 0]: rows for a leaf, and blocks above. `high` is [0, 1, 2, 4], as the root's
-    highest values take one more block.
+    highest values take one more block. If the leaves are boxes too, it is [4, 5, 6, 7].
     """
     first_child: list[int] = []
     size: list[int] = []
@@ -89,34 +122,78 @@ def _link_blocks(n_rows: int) -> Ints:
         first_child += range(below, below + full * BLOCK_SIZE + 1, BLOCK_SIZE)
         size += [BLOCK_SIZE] * full + [min(rest + 1, items)]
         items, below = full + 1, start
-    high = [*range(n_leaves), *range(len(size), 2 * len(size) - n_leaves)]
+    n_points = 0 if leaves_are_boxes else n_leaves
+    high = [*range(n_points), *range(len(size), 2 * len(size) - n_points)]
     return np.array([high, first_child, size])
 
 
 @kernel
-def _lay_out(boxes: Boxes, cells: Ints, rows: Ints, columns: Ints) -> None:
-    """Copy some columns of the rows into the leaves, and compute their boxes and centres."""
-    bounds = boxes.bounds
-    for leaf in range((len(rows) + BLOCK_SIZE - 1) // BLOCK_SIZE):
-        members = rows[leaf * BLOCK_SIZE : (leaf + 1) * BLOCK_SIZE]
-        for column in columns:
-            for lane in range(len(members)):
-                row, j = np.uint32(members[lane]), np.uint32(column)
-                bounds[j, leaf, lane] = cells[row, j]
-    for column in columns:
-        _enclose(bounds[column], boxes.high, boxes.first_child, boxes.size)
-        values, total = bounds[column].reshape(-1), np.int64(0)
-        for place in range(len(rows)):
-            total += max(values[place], np.int32(0))
-        boxes.centre[column] = total // max(len(rows), 1)
+def _tag(boxes: Boxes, y: Ints, last: int) -> None:
+    """Fill in the tags."""
+    tags, high = boxes.tags, boxes.high
+    for block in range(len(high)):
+        for lane in range(BLOCK_SIZE):
+            tags[IN_USE, block, lane] = last if lane < boxes.size[block] else 0
+    for leaf in range(count_leaves(boxes)):
+        members, top = boxes.rows[leaf * BLOCK_SIZE : (leaf + 1) * BLOCK_SIZE], high[leaf]
+        for lane in range(len(members)):
+            label = y[np.uint32(members[lane])]
+            tags[CLASS, leaf, lane] = label if label <= last else 0
+            tags[CLASS, top, lane] = min(label, last)
+            tags[ROW, leaf, lane] = tags[ROW, top, lane] = members[lane] >> boxes.row_shift
+    for tag in (CLASS, ROW):
+        _enclose(tags[tag], boxes)
 
 
 @kernel
-def _enclose(bounds: Ints, high: Ints, first_child: Ints, size: Ints) -> None:
+def _lay_out(boxes: Boxes, grid: Grid, cells: Ints, columns: Ints) -> None:
+    """Put some columns of the rows in the leaves, and compute their boxes and centres."""
+    bounds, rows, last = boxes.bounds, boxes.rows, grid.last
+    for column in columns:
+        boxes.centre[column] = 0
+    for first in range(0, len(columns), _COLUMNS_AT_ONCE):
+        some = columns[first : first + _COLUMNS_AT_ONCE]
+        for leaf in range((len(rows) + BLOCK_SIZE - 1) // BLOCK_SIZE):
+            members, top = rows[leaf * BLOCK_SIZE : (leaf + 1) * BLOCK_SIZE], boxes.high[leaf]
+            for column in some:
+                j, origin, shift, total = (
+                    np.uint32(column),
+                    grid.origin[column],
+                    grid.shift[column],
+                    0,
+                )
+                lows, highs = bounds[j, leaf], bounds[j, top]
+                for lane in range(len(members)):
+                    cell = cells[np.uint32(members[lane]), j]
+                    place = 0 if cell == MISSING else place_of(cell, origin, shift, last)
+                    lows[lane], highs[lane] = place, last if cell == MISSING else place
+                    total += place
+                boxes.centre[j] += total
+        for column in some:
+            _enclose(bounds[column], boxes)
+            boxes.centre[column] //= max(len(rows), 1)
+
+
+@kernel
+def _copy_columns(cells: Ints, rows: Ints, columns: Ints, by_column: Ints) -> None:
+    for first in range(0, len(rows), BLOCK_SIZE):
+        members = rows[first : first + BLOCK_SIZE]
+        for column in columns:
+            lanes = by_column[column, first:]
+            for lane in range(len(members)):
+                lanes[lane] = cells[np.uint32(members[lane]), np.uint32(column)]
+
+
+@kernel(inline="always")
+def count_leaves(boxes: Boxes) -> int:
+    return max((len(boxes.rows) + BLOCK_SIZE - 1) // BLOCK_SIZE, 1)
+
+
+@kernel(_nrt=False)
+def _enclose(bounds: Ints, boxes: Boxes) -> None:
     """Fill one column's higher blocks from its leaves."""
-    for block in range(len(high)):
-        if high[block] == block:
-            continue
+    high, first_child, size = boxes.high, boxes.first_child, boxes.size
+    for block in range(count_leaves(boxes), len(high)):
         for lane in range(size[block]):
             child = first_child[block] + lane
             top = high[child]
@@ -128,7 +205,7 @@ def _enclose(bounds: Ints, high: Ints, first_child: Ints, size: Ints) -> None:
 
 @kernel
 def _arrange(
-    keys: Ints, cells: Ints, tolerance: Ints, columns: Ints, first: int, last: int
+    keys: Ints, cells: Ints, y: Ints, tolerance: Ints, columns: Ints, first: int, last: int
 ) -> None:
     """Halve the rows (the keys' low bits) on whole blocks, until keys[first:last] are in leaves."""
     pending = np.empty((MOST_PENDING, 2), np.int64)
@@ -139,10 +216,11 @@ def _arrange(
         if stop - start <= BLOCK_SIZE or stop <= first or start >= last:
             continue
         node = keys[start:stop]
-        column = np.uint32(_widest_column(node, cells, tolerance, columns))
+        column = _widest_column(node, cells, y, tolerance, columns)
         for place in range(len(node)):
             row = np.uint32(node[place])
-            node[place] = np.int64(cells[row, column]) << _ROW_BITS | row
+            value = y[row] if column == _BY_CLASS else cells[row, np.uint32(column)]
+            node[place] = np.int64(value) << _ROW_BITS | row
         pending[depth, 1] = pending[depth + 1, 0] = start + _split(node)
         pending[depth + 1, 1] = stop
         depth += 2
@@ -172,10 +250,13 @@ def _split(keys: Ints) -> int:
 
 
 @kernel
-def _widest_column(keys: Ints, cells: Ints, tolerance: Ints, columns: Ints) -> int:
-    """Return the column in which a sample of pairs lies furthest apart."""
+def _widest_column(keys: Ints, cells: Ints, y: Ints, tolerance: Ints, columns: Ints) -> int:
+    """Return the column in which a sample of pairs lies furthest apart, or `_BY_CLASS`."""
     step = len(keys) // (2 * _SPREAD_SAMPLE)
-    widest, widest_spread = columns[0], 0.0
+    mixed = 0
+    for pair in range(_SPREAD_SAMPLE):
+        mixed += y[np.uint32(keys[pair * step])] != y[np.uint32(keys[-1 - pair * step])]
+    widest, widest_spread = _BY_CLASS, _CLASS_WEIGHT * mixed * (1 - mixed / _SPREAD_SAMPLE)
     for column in columns:
         spread = 0.0
         for pair in range(_SPREAD_SAMPLE):

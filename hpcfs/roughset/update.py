@@ -13,9 +13,10 @@ import numpy as np
 
 from hpcfs.core.arrays import Ints, Mask, Strings, strings
 from hpcfs.parallel.world import World
+from hpcfs.roughset.deletion import delete_columns, without
 from hpcfs.roughset.finder import NO_ROW, Finder, dealt
 from hpcfs.roughset.result import UNPROVEN, Reduct
-from hpcfs.roughset.search import delete_columns, last_state, search_forward, without
+from hpcfs.roughset.search import last_state, search_forward
 from hpcfs.roughset.space import Scale
 from hpcfs.roughset.walk import EARLIER_FRIEND, EARLIEST_FOE
 
@@ -139,7 +140,7 @@ def repair(reduct: Reduct, world: World) -> Reduct:
     if search.kept != old.kept:
         witnesses = _still_good(finder, search.kept, witnesses)
     proofs = {c: row for c, row in zip(old.kept, witnesses, strict=True) if row != UNPROVEN}
-    search = replace(search, forward=(), forward_positive=(), witnesses=witnesses)
+    search = replace(search, forward=(), forward_positive=(), losses=(), witnesses=witnesses)
     if len(proofs) < len(search.kept):
         search = last_state(search, delete_columns(finder, replace(search, witnesses=()), proofs))
     return Reduct(space, search)

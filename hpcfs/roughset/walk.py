@@ -1,23 +1,33 @@
 """The one search of a tree: each query row's neighbours, nearest boxes first."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from hpcfs.core.arrays import Ints
+from hpcfs.core.integer_simd import absolute, any_lane, excess, filled, nonzero_bits, store
 from hpcfs.core.jit import kernel
-from hpcfs.roughset.gaps import gap, gap_to_box
-from hpcfs.roughset.space import CHEBYSHEV, MANHATTAN, MISSING, Neighborhood
-from hpcfs.roughset.tree import BLOCK_SIZE, CLASS, MOST_PENDING, ROW, Boxes
+from hpcfs.core.simd import lowest_bit
+from hpcfs.roughset.gaps import cost, gap
+from hpcfs.roughset.grid import Grid
+from hpcfs.roughset.lanes import (
+    STRIDE,
+    Lanes,
+    Probe,
+    aim,
+    costs,
+    empty_probe,
+    load,
+    only_before,
+    open_lanes,
+)
+from hpcfs.roughset.space import Neighborhood
+from hpcfs.roughset.tree import BLOCK_SIZE, MOST_PENDING, Boxes, count_leaves
 
 FOES, EARLIEST_FOE, EARLIER_FRIEND = range(3)
 """What to look for. `EARLIEST_FOE` takes any foe before the query, or else finds the lowest."""
-NO_COLUMN = -1
 
-MachineInt: TypeAlias = Any
-"""An integer whose width and sign are chosen for the machine code that they give."""
-
-_BOX_COLUMNS = 24
+BOX_COLUMNS = 24
 """More columns than this seldom rule out another box."""
 
 
@@ -41,115 +51,109 @@ class Queries(NamedTuple):
 
 @kernel
 def walk(
-    boxes: Boxes, cells: Ints, y: Ints, rule: Neighborhood, queries: Queries, found: Neighbors
+    boxes: Boxes,
+    leaves: Ints,
+    grid: Grid,
+    cells: Ints,
+    y: Ints,
+    rule: Neighborhood,
+    queries: Queries,
+    found: Neighbors,
 ) -> None:
-    """Fill `found`, as far as it has space."""
-    _, tags, high, first_child, size, centre = boxes
+    """Fill `found`, as far as it has space.
+
+    `leaves` are the exact cells of `Tree.exact_leaves`, or have no columns.
+    """
     rows, columns, extra, query_order, goal = queries
-    remaining = np.empty(BLOCK_SIZE, found.remaining.dtype)
-    order = np.empty(len(columns) + 2, np.int64)
-    stack = np.empty(MOST_PENDING, np.int64)
+    probe, n_leaves = empty_probe(grid, len(columns)), count_leaves(boxes)
+    stack, nearness = np.empty(MOST_PENDING, np.int64), np.empty(BLOCK_SIZE, grid.margin.dtype)
+    exact = np.empty(BLOCK_SIZE, np.int32)
+    most, wants_friends = found.rows.shape[1], goal == EARLIER_FRIEND
     for query in query_order:
         row = rows[query]
-        own, before = y[row], np.int32(row if goal == EARLIER_FRIEND else len(y))
-        n_columns = _order_columns(cells[row], centre, columns, extra[query], order)
+        own, before = y[row], row if wants_friends else len(y)
+        n_columns = aim(probe, boxes, grid, cells[row], columns, extra[query])
         count, depth = 0, 1
-        stack[0] = len(high) - 1
+        stack[0] = len(boxes.high) - 1
         while depth:
             depth -= 1
-            block = np.uint64(stack[depth])
-            is_leaf = high[block] == stack[depth]
-            best = _open_lanes(remaining, boxes, block, (own, before, goal), rule.limit)
-            for place in range(n_columns if is_leaf else min(n_columns, _BOX_COLUMNS)):
-                if best < 0:
-                    break
-                column = np.uint64(order[place])
-                best = _spend(remaining, boxes, (column, block), cells[row, column], rule)
-            if best < 0:
+            block = stack[np.uint64(depth)]
+            top, first = boxes.high[np.uint64(block)], boxes.first_child[np.uint64(block)]
+            left = open_lanes(boxes, grid, block, own, wants_friends)
+            if goal != FOES:
+                left = only_before(left, boxes, block, before)
+            at, stop = 0, n_columns if block < n_leaves else min(n_columns, BOX_COLUMNS)
+            while at < stop and any_lane(left):
+                for step in range(STRIDE):
+                    left = excess(left, costs(boxes, grid, block, top, probe, at + step))
+                at += STRIDE
+            if not any_lane(left):
                 continue
 
-            if not is_leaf:
-                nearest = depth
-                for lane in range(size[block]):
-                    stack[depth] = first_child[block] + lane
-                    nearest = depth if remaining[lane] == best else nearest
-                    depth += remaining[lane] >= 0
+            lanes = nonzero_bits(left)
+            if block >= n_leaves:
+                store(nearness, 0, left)
+                nearest, best = depth, 0
+                while lanes:
+                    lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
+                    stack[np.uint64(depth)] = first + lane
+                    nearest = depth if nearness[np.uint64(lane)] > best else nearest
+                    best, depth = max(best, nearness[np.uint64(lane)]), depth + 1
                 stack[nearest], stack[depth - 1] = stack[depth - 1], stack[nearest]
-                continue
-            for lane in range(size[block]):
-                other = tags[ROW, block, lane]
-                if remaining[lane] < 0 or other >= before:
+            # With many lanes left, it is quicker to measure the whole leaf than each row.
+            is_measured = len(leaves) > 0 and _has_several(lanes)
+            if is_measured:
+                spare = _spare_in_leaf(leaves, block, rule.limit, probe, n_columns)
+                lanes &= nonzero_bits(spare)
+                store(exact, 0, spare)
+            while lanes:
+                lane, lanes = np.uint64(lowest_bit(lanes)), lanes & (lanes - 1)
+                other = boxes.rows[np.uint64(first) + lane]
+                if is_measured:
+                    remaining = np.int64(exact[lane] - 1)
+                elif other >= before or (y[np.uint32(other)] == own) != wants_friends:
+                    continue
+                else:
+                    remaining = _remaining(cells, rule, other, probe, n_columns)
+                if remaining < 0:
                     continue
                 if goal == EARLIEST_FOE:
                     count, before = 0, other
-                found.rows[query, count], found.remaining[query, count] = other, remaining[lane]
+                place = np.uint64(query), np.uint64(count)
+                found.rows[place], found.remaining[place] = other, remaining
                 count += 1
-                done = other < row if goal == EARLIEST_FOE else count == found.rows.shape[1]
-                if done:
-                    depth = 0
-                    break
+                if other < row if goal == EARLIEST_FOE else count == most:
+                    depth = lanes = 0
         found.size[query] = count
 
 
-@kernel(_nrt=False)
-def _order_columns(cells: Ints, centre: Ints, columns: Ints, extra: int, order: Ints) -> MachineInt:
-    """List the columns that a row has, first those in which it is unusual; return how many."""
-    order[0] = extra
-    count = np.int64(extra != NO_COLUMN and cells[extra] != MISSING)
-    ceiling: MachineInt = 0
-    for column in columns:
-        ceiling = max(ceiling, gap(cells[column], centre[column]))
-    for floor in (ceiling // 2, ceiling // 6, -1):
-        for column in columns:
-            apart = gap(cells[column], centre[column])
-            order[count] = column
-            count += (floor < apart) & (apart <= ceiling) & (cells[column] != MISSING)
-        ceiling = floor
-    return count
+@kernel(inline="always")
+def _has_several(lanes: int) -> bool:
+    """Tell whether more than two bits are set."""
+    lanes &= lanes - 1
+    return lanes & (lanes - 1) != 0
 
 
 @kernel(forceinline=True, _nrt=False)
-def _open_lanes(
-    remaining: Ints, boxes: Boxes, block: MachineInt, sought: tuple[MachineInt, ...], limit: int
-) -> MachineInt:
-    """Give the limit to each lane that may hold what is sought, and -1 to the others."""
-    own, before, goal = sought
-    tags, top, size = boxes.tags, np.uint64(boxes.high[block]), boxes.size[block]
-    cast = remaining.dtype.type
-    best = cast(-1)
-    for lane in range(len(remaining)):
-        low, high = tags[CLASS, block, lane], tags[CLASS, top, lane]
-        friendly, hostile = (low <= own) & (own <= high), (low != own) | (high != own)
-        wanted = friendly if goal == EARLIER_FRIEND else hostile
-        wanted &= (tags[ROW, block, lane] < before) & (np.int32(lane) < np.int32(size))
-        remaining[lane] = left = cast(limit) if wanted else cast(-1)
-        best = max(best, left)
-    return best
+def _spare_in_leaf(leaves: Ints, leaf: int, limit: int, probe: Probe, n_columns: int) -> Lanes:
+    """Return one more than what each lane leaves of a Manhattan limit, or 0 if it is beyond."""
+    spare = filled(load(leaves, 0), limit + 1)
+    for at in range(n_columns):
+        theirs = load(leaves, (probe.column[at] * leaves.shape[1] + leaf) * BLOCK_SIZE)
+        spare = excess(spare, absolute(theirs - filled(theirs, probe.cell[at])))
+    return spare
 
 
 @kernel(forceinline=True, _nrt=False)
-def _spend(
-    remaining: Ints, boxes: Boxes, at: tuple[MachineInt, MachineInt], cell: int, rule: Neighborhood
-) -> MachineInt:
-    """Charge each lane for one column, leaving -1 where it is out; return the most that remains."""
-    column, block = at
-    bounds, top, tolerance = boxes.bounds, np.uint64(boxes.high[block]), rule.tolerance[column]
-    cast = remaining.dtype.type
-    best = out = cast(-1)
-    if rule.metric == CHEBYSHEV or tolerance == 0:
-        for lane in range(len(remaining)):
-            apart = gap_to_box(cell, bounds[column, block, lane], bounds[column, top, lane])
-            left = remaining[lane]
-            remaining[lane] = left = out if apart > tolerance else left
-            best = max(best, left)
-    elif rule.metric == MANHATTAN:
-        for lane in range(len(remaining)):
-            apart = gap_to_box(cell, bounds[column, block, lane], bounds[column, top, lane])
-            remaining[lane] = left = max(cast(remaining[lane] - apart), out)
-            best = max(best, left)
-    else:
-        for lane in range(len(remaining)):
-            apart = gap_to_box(cell, bounds[column, block, lane], bounds[column, top, lane])
-            remaining[lane] = left = max(cast(remaining[lane] - apart * apart), out)
-            best = max(best, left)
-    return best
+def _remaining(
+    cells: Ints, rule: Neighborhood, other: int, probe: Probe, n_columns: int
+) -> np.int64:
+    """Return exactly what a row and the probe's leave of the limit, or a negative number."""
+    remaining = np.int64(rule.limit)
+    for at in range(n_columns):
+        column = np.uint64(probe.column[at])
+        apart = gap(probe.cell[at], cells[np.uint32(other), column])
+        remaining -= cost(np.int64(apart), rule.metric)
+        if remaining < 0 or apart > rule.tolerance[column]:
+            return np.int64(-1)
+    return remaining

@@ -11,10 +11,12 @@ from hpcfs.core.errors import InputError
 from hpcfs.io.store.fingerprints import fingerprint
 from hpcfs.parallel.world import World
 from hpcfs.roughset import conflicts, finder
+from hpcfs.roughset import delta as automatic
 from hpcfs.roughset.explain import explain
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.reduce import MOST_TERMS, find_reduct
 from hpcfs.roughset.result import rows_required
+from hpcfs.roughset.survivors import STRIP
 from tests.roughset.tables import METRICS, TOLERANCES, Problem, problem, sparse_problem
 from tests.support import dataset_of
 
@@ -46,7 +48,7 @@ def test_approximate_reducts_follow_the_definition(seed, tolerance, classic):
 
 
 def test_a_long_approximate_reduct_gives_up_rows_in_deletion_too():
-    task = sparse_problem(0)._replace(tolerance=0.03)
+    task = sparse_problem(0)._replace(tolerance=0.02)
     table, search = task.definition(), task.solve().search
     assert list(search.kept) == table.backward(search.forward)
     assert (search.positive == table.positive(search.kept)).all()
@@ -111,6 +113,31 @@ def test_automatic_delta_follows_the_definition(seed):
     assert task._replace(delta="auto").solve().delta == pytest.approx(
         task.definition().automatic_delta()
     )
+
+
+@pytest.mark.parametrize("width", [5, 150])
+def test_automatic_delta_stops_early_only_at_its_ceiling(width, monkeypatch):
+    monkeypatch.setattr(automatic, "_FIRST_COLUMNS", 2)
+    task = problem(0, rows=20, columns=width, mixed=False)._replace(delta="auto")
+    assert task.solve().delta == pytest.approx(
+        task._replace(delta=0).definition().automatic_delta()
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_table_of_several_strips_follows_the_definition(seed):
+    task = problem(seed, rows=16, columns=STRIP + [3, 40][seed % 2], mixed=seed > 1)
+    assert_follows_the_definition(task._replace(delta=[1.7, 0.6, 0.4][seed // 2]))
+
+
+@given(seeds, st.sampled_from(TOLERANCES[:3]))
+def test_losses_counted_in_deletion_are_those_counted_afterwards(seed, tolerance):
+    task = problem(seed, rows=250)._replace(tolerance=tolerance)
+    include = [0][: seed % 2]
+    counted, plain = (task.solve(include=include, to_explain=each) for each in (True, False))
+    assert counted.search.kept == plain.search.kept
+    assert bool(counted.search.losses) == (plain.search.kept == plain.search.forward != ())
+    assert fingerprint(explain(counted, 3, World())) == fingerprint(explain(plain, 3, World()))
 
 
 def test_automatic_delta_has_a_ceiling():

@@ -33,7 +33,15 @@ def run(options: Reduce, context: Context) -> Summary:
     start, reducing = checkpoint.load(), Reducing.of(options)
     with timed("compute"):
         reduct = find_reduct(
-            dataset, reducing, world, columns, include, exclude, start, checkpoint.checkpointed
+            dataset,
+            reducing,
+            world,
+            columns,
+            include,
+            exclude,
+            start,
+            checkpoint.checkpointed,
+            to_explain=True,
         )
         labels, ids = classes[reduct.space.y], dataset.all_ids(world)
         rows = RowIndex(next_id=dataset.next_id).with_batch(reduct.space.cells, labels, ids)

@@ -61,7 +61,7 @@ Scale              roughset.space:Scale                    columns categorical l
 Explanation        roughset.result:Explanation             steps dependency significance lower upper
 Alternatives       roughset.result:Alternatives            columns sought complete
 Search             roughset.result:SearchState
-    positive positive_all included forward forward_positive kept witnesses deleting tolerance
+    positive positive_all included forward forward_positive kept witnesses deleting tolerance losses
 
 Model              models.model:Model
     preparation view classes training classifier=fitted row_digests row_ids provenance
