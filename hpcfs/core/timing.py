@@ -1,8 +1,10 @@
 """How a process's time divides into loading code, reading, computing and writing."""
 
+import builtins
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _seconds = {"load": 0.0, "read": 0.0, "compute": 0.0, "write": 0.0}
 _phases = ["read"]
@@ -19,26 +21,32 @@ def seconds_so_far() -> dict[str, float]:
     return dict(_seconds)
 
 
-def enter(phase: str) -> None:
-    """Count the time from now towards `phase`, until `leave`."""
-    seconds_so_far()
-    _phases.append(phase)
-
-
-def leave() -> None:
-    """Go back to the enclosing phase."""
-    seconds_so_far()
-    _phases.pop()
-
-
 @contextmanager
 def timed(phase: str) -> Iterator[None]:
     """Count the body's time towards `phase`, and not towards the enclosing one."""
-    enter(phase)
+    seconds_so_far()
+    _phases.append(phase)
     try:
         yield
     finally:
-        leave()
+        seconds_so_far()
+        _phases.pop()
+
+
+@contextmanager
+def timing_imports() -> Iterator[None]:
+    """Count the body's imports as loading. Heavy ones wait for their first use, in any phase."""
+    plain_import = builtins.__import__
+
+    def timed_import(*arguments: Any, **named: Any) -> Any:
+        with timed("load"):
+            return plain_import(*arguments, **named)
+
+    builtins.__import__ = timed_import
+    try:
+        yield
+    finally:
+        builtins.__import__ = plain_import
 
 
 @contextmanager

@@ -5,20 +5,18 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
-from pkgutil import resolve_name
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from hpcfs.core.arrays import Ints
-from hpcfs.core.methods import Entry
-from hpcfs.core.timing import stopwatch, timed
+from hpcfs.core.timing import stopwatch
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.metrics import Metrics
 from hpcfs.evaluation.comparison_record import ALL, REDUCT, Figures
 from hpcfs.evaluation.splits import Split
-from hpcfs.models.classifiers import CLASSIFIERS, Training
+from hpcfs.models.classifiers import Training
 from hpcfs.models.model import fit_model
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Metric, Reducing
@@ -83,7 +81,6 @@ Trial: TypeAlias = tuple[Ints, Figures]
 
 def trials(split: Split, criterion: str, design: Design, world: World) -> Iterator[Trial]:
     """Yield the columns and the figures of each of a criterion's settings."""
-    _import_code(CLASSIFIERS[design.training.classifier])
     if np.count_nonzero(split.train.classes.sizes(world)) > 1:
         split = split._replace(train=split.train.for_learning(world))
         choices = _choices(split.train, criterion, design, world)
@@ -144,7 +141,6 @@ def _selections(train: Dataset, criterion: str, design: Design, world: World) ->
     if not CRITERIA[criterion].nested and len(design.ks) > 1:
         each = (replace(design, ks=(k,)) for k in design.ks)
         return [_selections(train, criterion, one, world)[0] for one in each]
-    _import_code(CRITERIA[criterion])
     reached: list[float] = []
     with stopwatch() as elapsed:
         task = design.task(train, criterion, design.ks[-1], world)
@@ -157,13 +153,11 @@ def _selections(train: Dataset, criterion: str, design: Design, world: World) ->
 
 
 def _reducts(train: Dataset, design: Design, world: World) -> list[Chosen]:
-    with timed("load"):
-        from hpcfs.roughset.reduce import find_reduct
+    from hpcfs.roughset.reduce import find_reduct
 
     include, exclude = design.include_exclude_columns(train)
     offered = Chosen(np.delete(np.arange(train.n_features), exclude))
     if sparse.issparse(train.X) and train.n_features > design.reduct_terms:
-        _import_code(CRITERIA[DEFAULT_CRITERION])
         with stopwatch() as elapsed:
             task = design.task(train, DEFAULT_CRITERION, design.reduct_terms, world)
             offered = Chosen(select_features(train, task, world).columns, elapsed())
@@ -177,10 +171,3 @@ def _reducts(train: Dataset, design: Design, world: World) -> list[Chosen]:
             seconds = offered.seconds + elapsed()
         choices.append(Chosen(reduct.columns, seconds, reduct.delta, tolerance))
     return choices
-
-
-def _import_code(entry: Entry) -> None:
-    """Import a method ahead of its first use, which would otherwise be charged for that."""
-    with timed("load"):
-        for function in filter(None, (entry.run, entry.memory)):
-            resolve_name(function)
