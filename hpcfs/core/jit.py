@@ -16,28 +16,14 @@ from types import CodeType
 from typing import Any, TypeVar, overload
 
 import numba
-from numba.core import event
 
 from hpcfs import __version__
-from hpcfs.core import timing
 from hpcfs.core.progress import log
+from hpcfs.core.timing import timed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _DIGEST_BYTES = 8
-
-
-class _LoadTimer(event.Listener):
-    """Keeps the compiling and loading of kernels out of the time of the work that needs them."""
-
-    def on_start(self, _: event.Event) -> None:
-        timing.enter("load")
-
-    def on_end(self, _: event.Event) -> None:
-        timing.leave()
-
-
-event.register("numba:compiler_lock", _LoadTimer())
 
 
 @overload
@@ -59,6 +45,10 @@ def kernel(function: Any = None, /, **flags: Any) -> Any:
         # Numba's own cache has no lock, so one node can be given the code of an unlike one.
         compiled._cache.load_overload = partial(_load, function)
         compiled._cache.save_overload = partial(_save, function)
+    with suppress(Exception):
+        # A first call works out its types, and then compiles or loads. That is none of the work.
+        for step in ("typeof_pyval", "_compile_for_args"):
+            setattr(compiled, step, timed("load")(getattr(compiled, step)))
     return compiled
 
 
