@@ -19,9 +19,11 @@ A [job file](jobs.md) takes the same options. Positions count from 0.
 
 The summary goes to standard output, and progress to standard error. `--json` replaces the summary
 with one object, which always has `ranks`, `seconds` and `peak_mib` (the largest over the ranks).
-The seconds are divided into `load`, `read`, `compute` and `write`, where `load` is the compiling
-and loading of kernels. An existing output is replaced only by a complete new one, and an
-output that names an input is refused, except that `update` may replace its own reduct.
+The seconds are divided into `load`, `read`, `compute` and `write`, where `load` is importing
+modules, and compiling or loading kernels.
+
+An existing output is replaced only by a complete new one, and an output that names an input is
+refused, except that `update` may replace its own reduct.
 
 | Exit status | Meaning |
 |---|---|

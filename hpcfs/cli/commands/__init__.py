@@ -9,10 +9,12 @@ from hpcfs.cli.leaks import advice
 from hpcfs.cli.options import FileCommand, Stopping, limit_seconds
 from hpcfs.cli.summary import Summary
 from hpcfs.core.errors import InputError
+from hpcfs.core.timing import timing_imports
 from hpcfs.evaluation.splits import LeakError
 from hpcfs.parallel.stopping import stop
 
 
+@timing_imports()
 def execute(context: Context) -> Summary:
     """Run a command on all ranks, importing only what it needs."""
     options = context.options
