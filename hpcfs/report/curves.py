@@ -68,12 +68,11 @@ def dependency_plot(
 def batch_plots(batches: Sequence[dict[str, Any]]) -> list[Plot]:
     """Plot the reduct's length after each batch of an update, and the time that each took."""
     numbers, notes = np.arange(1, len(batches) + 1), [f"{b['n_rows']:,} rows" for b in batches]
-    figures = {
-        "Features in the reduct": [len(batch["features"]) for batch in batches],
-        "Milliseconds to update": [1000 * batch["seconds"] for batch in batches],
-    }
+    sizes = Series("", numbers, [len(batch["features"]) for batch in batches], notes=notes)
+    times = Series("", numbers, [1000 * batch["seconds"] for batch in batches], notes=notes)
     return [
-        plot(title, "batch", [Series("", numbers, y, notes=notes)]) for title, y in figures.items()
+        plot("Features in the reduct", "batch", [sizes], whole_y=True),
+        plot("Milliseconds to update", "batch", [times]),
     ]
 
 
@@ -97,7 +96,7 @@ def comparison_plots(averages: Sequence[Average]) -> list[Plot]:
 def against_delta(
     averages: Sequence[Average], title: str, figure: str, percent: bool = False
 ) -> Plot:
-    """Plot one figure of the reducts, with a line for each tolerance and a level for all."""
+    """Plot one figure of the reducts, with a line for each tolerance; a score has a level too."""
     reducts = sorted((a for a in averages if a.delta is not None), key=lambda a: a.delta or 0)
     tolerances = sorted({average.tolerance or 0 for average in reducts})
     series = []
@@ -112,8 +111,9 @@ def against_delta(
         )
         series.append(line)
     levels = [getattr(average, figure) for average in averages if average.criterion == ALL]
-    series += [Series("all features", [], [level], _GREY, "level") for level in levels]
-    return plot(title, "δ", series, percent=percent, whole_x=False)
+    if percent:
+        series += [Series("all features", [], [level], _GREY, "level") for level in levels]
+    return plot(title, "δ", series, percent=percent, whole_x=False, whole_y=not percent)
 
 
 def against_k(averages: Sequence[Average], title: str, figure: str, percent: bool = False) -> Plot:

@@ -76,12 +76,13 @@ def plot(
     log_x: bool = False,
     percent: bool = False,
     whole_x: bool = True,
+    whole_y: bool = False,
 ) -> Plot:
-    """Lay out series, with a legend if there are several. With `whole_x`, the x are counts."""
+    """Lay out series, with a legend if there are several. A `whole` axis has no fractions."""
     xs = np.concatenate([_floats(one.x) for one in series])
     bars = [_floats(one.y) + side * _floats(one.spread) for one in series for side in (-1, 1)]
     ends = np.concatenate(bars)
-    y_values = _round_steps(ends.clip(0, 1) if percent else ends)
+    y_values = _round_steps(ends.clip(0, 1) if percent else ends, least_step=whole_y)
     x_values = _decades(xs) if log_x else _round_steps(np.append(xs, 0), least_step=whole_x)
     across = _scale(x_values, _LEFT, _RIGHT, np.log if log_x else _floats)
     down = _scale(y_values, _BOTTOM, _TOP, _floats)
