@@ -70,8 +70,8 @@ def aim(probe: Probe, boxes: Boxes, grid: Grid, cells: Ints, columns: Ints, extr
     for at in range(count):
         column = np.uint64(order[at])
         place = place_of(cells[column], grid.origin[column], grid.shift[column], grid.last)
-        probe.low[at] = max(place - grid.margin[column], 0)
-        probe.high[at] = min(place + grid.margin[column], grid.last)
+        margin = np.int64(grid.margin[column])
+        probe.low[at], probe.high[at] = max(place - margin, 0), min(place + margin, grid.last)
         probe.start[at], probe.is_wall[at] = order[at] * column_size, grid.is_wall[column]
         probe.cell[at] = cells[column]
     # Entries that cost nothing fill up the last stride.
