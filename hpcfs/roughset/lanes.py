@@ -70,7 +70,7 @@ def aim(probe: Probe, boxes: Boxes, grid: Grid, cells: Ints, columns: Ints, extr
     for at in range(count):
         column = np.uint64(order[at])
         place = place_of(cells[column], grid.origin[column], grid.shift[column], grid.last)
-        margin = np.int64(grid.margin[column])
+        margin = int(np.int64(grid.margin[column]))
         probe.low[at], probe.high[at] = max(place - margin, 0), min(place + margin, grid.last)
         probe.start[at], probe.is_wall[at] = order[at] * column_size, grid.is_wall[column]
         probe.cell[at] = cells[column]
