@@ -136,6 +136,14 @@ def any_lane(builder: Any, a: Any) -> Any:
     return builder.icmp_unsigned("!=", whole, whole.type(0))
 
 
+@_intrinsic(lambda a: a.item(a), np.max)
+def largest(builder: Any, a: Any) -> Any:
+    """Return the largest of the lanes, which are not negative."""
+    name = f"llvm.vector.reduce.umax.v{a.type.count}i{a.type.element.width}"
+    kind = ir.FunctionType(a.type.element, [a.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a])
+
+
 def _bits_in_numpy(a: Array) -> int:
     return sum(1 << int(lane) for lane in np.flatnonzero(a))
 

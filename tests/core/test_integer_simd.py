@@ -24,17 +24,17 @@ def test_operations_equal_numpys(dtype, width):
         simd.store(out, 4 * width, simd.excess(a, b))
         simd.store(out, 5 * width, simd.equal(a, b) & a)
         simd.store(out, 6 * width, simd.unequal(a, b) & a)
-        return simd.nonzero_bits(a), simd.any_lane(a), simd.any_lane(a - a)
+        return simd.nonzero_bits(a), simd.any_lane(a), simd.any_lane(a - a), simd.largest(a)
 
     items = np.random.default_rng(0).choice([0, 1, 5, np.iinfo(dtype).max], 2 * width + 1)
     items, out = items.astype(dtype), np.empty((7, width), dtype)
-    bits, some, none = apply(items, out)
+    bits, some, none, most = apply(items, out)
     a, b = items[1:].reshape(2, width)
     high, low = np.maximum(a, b), np.minimum(a, b)
     expected = [a + 3 * b, (a - b) | (a & b), high, low, a - low, a * (a == b), a * (a != b)]
     np.testing.assert_array_equal(out, expected)
     assert [bits >> lane & 1 for lane in range(width)] == (a != 0).tolist()
-    assert some and not none
+    assert some and not none and most == a.max()
 
 
 def test_signed_lanes():
