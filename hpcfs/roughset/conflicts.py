@@ -24,7 +24,7 @@ from hpcfs.roughset.walk import Neighbors
 CONFLICT, UNKNOWN, POSITIVE = range(3)
 """What a row would be with one more column. `POSITIVE` is final, as conflicts only shrink."""
 
-LISTED = 32
+LISTED = 40
 REFILL_BELOW = 16
 _FOES_AT_ONCE = 1 << 17
 

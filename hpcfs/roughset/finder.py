@@ -14,7 +14,7 @@ from hpcfs.roughset.walk import FOES, Neighbors, Queries, walk
 
 NO_ROW = -1
 
-_QUERIES_TO_ARRANGE = 1000
+_QUERIES_TO_ARRANGE = 1500
 _NO_LEAVES = np.empty((0, 0, BLOCK_SIZE), np.int32)
 
 

@@ -49,7 +49,7 @@ def empty_probe(grid: Grid, n_columns: int) -> Probe:
     )
 
 
-@kernel(_nrt=False)
+@kernel(forceinline=True, _nrt=False)
 def aim(probe: Probe, boxes: Boxes, grid: Grid, cells: Ints, columns: Ints, extra: int) -> int:
     """List the columns that a row has, first those in which it is unusual; return how many."""
     order, oddness, ceiling = probe.column, probe.oddness, 0
@@ -76,12 +76,8 @@ def aim(probe: Probe, boxes: Boxes, grid: Grid, cells: Ints, columns: Ints, extr
         probe.cell[at] = cells[column]
     # Entries that cost nothing fill up the last stride.
     for at in range(count, count + STRIDE - 1):
-        probe.start[at], probe.low[at], probe.high[at], probe.is_wall[at] = (
-            probe.start[0],
-            0,
-            grid.last,
-            False,
-        )
+        probe.low[at], probe.high[at] = 0, grid.last
+        probe.start[at], probe.is_wall[at] = probe.start[0], False
     return count
 
 

@@ -19,8 +19,9 @@ from hpcfs.roughset.finder import NO_ROW, Finder, dealt, shuffled
 from hpcfs.roughset.gaps import cost, gap
 from hpcfs.roughset.grid import Grid
 from hpcfs.roughset.lanes import NO_COLUMN, STRIDE, Probe, aim, costs, empty_probe, open_lanes
+from hpcfs.roughset.pending import NO_BLOCK, descend, next_block, nothing_pending
 from hpcfs.roughset.space import Neighborhood
-from hpcfs.roughset.tree import MOST_PENDING, Boxes, count_leaves
+from hpcfs.roughset.tree import Boxes, count_leaves
 from hpcfs.roughset.walk import BOX_COLUMNS
 
 _FIRST_RUN, _LONGEST_RUN = 96, 1 << 15
@@ -50,10 +51,8 @@ def losses_without(
     """
     space, world, rows = finder.space, finder.world, shuffled(np.flatnonzero(positive))
     width, wanted = space.cells.shape[1], np.array(weighed, np.int64)
-    mine, in_doubt = (
-        Losses(np.zeros(width, np.int64), np.full(width, NO_ROW)),
-        np.zeros(width, bool),
-    )
+    mine = Losses(np.zeros(width, np.int64), np.full(width, NO_ROW))
+    in_doubt = np.zeros(width, bool)
     in_doubt[wanted] = True
     searched, table = np.array(columns, np.int64), (space.cells, space.y, space.neighborhood)
     counts = mine.rows[wanted]
@@ -94,15 +93,13 @@ def _count_lost(
 ) -> None:
     """Add each of some positive rows to the count of every weighed column that it needs."""
     probe, n_leaves = empty_probe(grid, len(columns)), count_leaves(boxes)
-    stack, in_doubt = np.empty(MOST_PENDING, np.int64), np.zeros(len(probe.column), np.bool_)
+    pending, in_doubt = nothing_pending(), np.zeros(len(probe.column), np.bool_)
     for row in rows:
         n_columns = aim(probe, boxes, grid, cells[row], columns, NO_COLUMN)
         for at in range(n_columns):
             in_doubt[at] = is_weighed[probe.column[at]]
-        stack[0], depth, own = len(boxes.high) - 1, 1, y[row]
-        while depth:
-            depth -= 1
-            block = stack[np.uint64(depth)]
+        block, depth, own = len(boxes.high) - 1, 0, y[row]
+        while block != NO_BLOCK:
             top, first = boxes.high[np.uint64(block)], boxes.first_child[np.uint64(block)]
             # What each lane has left, and what it would have if let off one column in doubt.
             left = let_off = open_lanes(boxes, grid, block, own, False)
@@ -116,18 +113,20 @@ def _count_lost(
                     left = excess(left, price)
                 at += STRIDE
             if not any_lane(let_off):
+                block, depth = next_block(pending, depth)
+                continue
+            if block >= n_leaves:
+                block, depth = descend(pending, depth, first, let_off)
                 continue
 
-            lanes = nonzero_bits(let_off)
-            while lanes:
-                child, lanes = first + lowest_bit(lanes), lanes & (lanes - 1)
-                if block >= n_leaves:
-                    stack[np.uint64(depth)], depth = child, depth + 1
-                elif y[boxes.rows[child]] != own:
-                    pair = row, boxes.rows[child]
-                    if _settle(cells, rule, pair, probe, n_columns, in_doubt):
-                        # With fewer columns in doubt, most of the other lanes will be out.
-                        stack[np.uint64(depth)], depth, lanes = block, depth + 1, 0
+            lanes, settled = nonzero_bits(let_off), False
+            while lanes and not settled:
+                other, lanes = boxes.rows[first + lowest_bit(lanes)], lanes & (lanes - 1)
+                if y[other] != own:
+                    settled = _settle(cells, rule, (row, other), probe, n_columns, in_doubt)
+            # With fewer columns in doubt, a second look at the leaf rules out most of the rest.
+            if not settled:
+                block, depth = next_block(pending, depth)
         for at in range(n_columns):
             column = probe.column[at]
             if is_weighed[column] and not in_doubt[at]:

@@ -20,9 +20,9 @@ from hpcfs.roughset.space import MISSING, Space
 
 BLOCK_SIZE = 64
 CLASS, ROW, IN_USE = range(3)
-MOST_PENDING = 8 * BLOCK_SIZE
-"""The stack for a pass down the tree: the lanes of one block at each level."""
 
+_MOST_PENDING = 8 * BLOCK_SIZE
+"""The stack for arranging: at worst, the lanes of one block at each level."""
 _COLUMNS_AT_ONCE = 256
 _SPREAD_SAMPLE = 24
 _FAR = 6
@@ -208,7 +208,7 @@ def _arrange(
     keys: Ints, cells: Ints, y: Ints, tolerance: Ints, columns: Ints, first: int, last: int
 ) -> None:
     """Halve the rows (the keys' low bits) on whole blocks, until keys[first:last] are in leaves."""
-    pending = np.empty((MOST_PENDING, 2), np.int64)
+    pending = np.empty((_MOST_PENDING, 2), np.int64)
     pending[0, 0], pending[0, 1], depth = 0, len(keys), 1
     while depth:
         depth -= 1

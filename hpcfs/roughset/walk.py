@@ -1,4 +1,4 @@
-"""The one search of a tree: each query row's neighbours, nearest boxes first."""
+"""The search of a tree: each query row's neighbours, nearest boxes first."""
 
 from typing import NamedTuple
 
@@ -21,8 +21,9 @@ from hpcfs.roughset.lanes import (
     only_before,
     open_lanes,
 )
+from hpcfs.roughset.pending import NO_BLOCK, descend, next_block, nothing_pending
 from hpcfs.roughset.space import Neighborhood
-from hpcfs.roughset.tree import BLOCK_SIZE, MOST_PENDING, Boxes, count_leaves
+from hpcfs.roughset.tree import BLOCK_SIZE, Boxes, count_leaves
 
 FOES, EARLIEST_FOE, EARLIER_FRIEND = range(3)
 """What to look for. `EARLIEST_FOE` takes any foe before the query, or else finds the lowest."""
@@ -66,18 +67,14 @@ def walk(
     """
     rows, columns, extra, query_order, goal = queries
     probe, n_leaves = empty_probe(grid, len(columns)), count_leaves(boxes)
-    stack, nearness = np.empty(MOST_PENDING, np.int64), np.empty(BLOCK_SIZE, grid.margin.dtype)
-    exact = np.empty(BLOCK_SIZE, np.int32)
+    pending, exact = nothing_pending(), np.empty(BLOCK_SIZE, np.int32)
     most, wants_friends = found.rows.shape[1], goal == EARLIER_FRIEND
     for query in query_order:
         row = rows[query]
         own, before = y[row], row if wants_friends else len(y)
         n_columns = aim(probe, boxes, grid, cells[row], columns, extra[query])
-        count, depth = 0, 1
-        stack[0] = len(boxes.high) - 1
-        while depth:
-            depth -= 1
-            block = stack[np.uint64(depth)]
+        count, block, depth = 0, len(boxes.high) - 1, 0
+        while block != NO_BLOCK:
             top, first = boxes.high[np.uint64(block)], boxes.first_child[np.uint64(block)]
             left = open_lanes(boxes, grid, block, own, wants_friends)
             if goal != FOES:
@@ -88,18 +85,13 @@ def walk(
                     left = excess(left, costs(boxes, grid, block, top, probe, at + step))
                 at += STRIDE
             if not any_lane(left):
+                block, depth = next_block(pending, depth)
+                continue
+            if block >= n_leaves:
+                block, depth = descend(pending, depth, first, left)
                 continue
 
             lanes = nonzero_bits(left)
-            if block >= n_leaves:
-                store(nearness, 0, left)
-                nearest, best = depth, 0
-                while lanes:
-                    lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-                    stack[np.uint64(depth)] = first + lane
-                    nearest = depth if nearness[np.uint64(lane)] > best else nearest
-                    best, depth = max(best, nearness[np.uint64(lane)]), depth + 1
-                stack[nearest], stack[depth - 1] = stack[depth - 1], stack[nearest]
             # With many lanes left, it is quicker to measure the whole leaf than each row.
             is_measured = len(leaves) > 0 and _has_several(lanes)
             if is_measured:
@@ -124,6 +116,7 @@ def walk(
                 count += 1
                 if other < row if goal == EARLIEST_FOE else count == most:
                     depth = lanes = 0
+            block, depth = next_block(pending, depth)
         found.size[query] = count
 
 
