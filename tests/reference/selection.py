@@ -43,10 +43,22 @@ def renyi_information(X, y, ridge, pooling):
 
 
 def renyi(
-    X, y, k, *, text, subsets=1, pooling=1.0, smoothing=30.0, classic=False, feature=None, first=()
+    X,
+    y,
+    k,
+    *,
+    text,
+    subsets=1,
+    pooling=1.0,
+    smoothing=30.0,
+    classic=False,
+    feature=None,
+    first=(),
+    unit=None,
 ):
     """Return the winners, their scores and the nominees. Columns of a `feature` win only once."""
-    unit = np.full(X.shape[1], np.mean(X[X != 0] ** 2)) if text else X.var(axis=0)
+    if unit is None:
+        unit = np.full(X.shape[1], np.mean(X[X != 0] ** 2)) if text else X.var(axis=0)
     ridge = smoothing * subsets**0.5 * unit / len(y)
     by_class = sorted(range(len(y)), key=lambda row: y[row])
     hands = [by_class[subset::subsets] for subset in range(subsets)]
@@ -96,6 +108,18 @@ def equal_width(column, bins):
     low, high = np.nanmin(column), np.nanmax(column)
     scaled = (column - low) / ((high - low) or 1)
     return [-1 if np.isnan(x) else min(int(bins * x), bins - 1) for x in scaled]
+
+
+def equal_frequency(column, bins):
+    """A value that fills over a bin's share of the cells is in a bin of its own, as is NaN."""
+    present = column[~np.isnan(column)]
+
+    def level(x):
+        if np.isnan(x) or (present == x).sum() > len(present) / bins:
+            return f"only {x}"
+        return f"bin {bins * (present < x).sum() // len(present)}"
+
+    return [level(x) for x in column]
 
 
 def pointwise(levels, y, counted):

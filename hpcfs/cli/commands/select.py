@@ -12,6 +12,7 @@ from hpcfs.cli.checkpoint import Checkpoint
 from hpcfs.cli.context import Context
 from hpcfs.cli.options import Select
 from hpcfs.cli.summary import Summary, counted, listing, table
+from hpcfs.cli.wild_summary import wild_cell_lines
 from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
@@ -123,7 +124,8 @@ def _data_summary(dataset: Dataset, world: World) -> Summary:
     kind = "a table" if dataset.kind == "table" else sparse
     read = f"{kind}: {rows:,} {preparation.units[0]}, {width:,} {preparation.units[1]}"
     line = f"Read as {read}, {len(classes):,} classes."
-    return Summary({"classes": classes}, [line, *dataset.notes])
+    wild = wild_cell_lines(dataset, None, world)
+    return Summary({"classes": classes}, [line, *dataset.notes, *wild])
 
 
 def _selection_summary(selection: Selection, resumed_from: int) -> Summary:

@@ -1,0 +1,173 @@
+"""The mean, spread and range of each of a table's columns, and of each category's indicator.
+
+Each rank gets all the rows of a slice of the columns, so no sum depends on the ranks. One quick
+pass settles a *plain* column. Any other is sorted and examined: one that has a missing cell or may
+have a wild one, and one whose sums lose their digits to a large offset or an extreme scale.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hpcfs.core.arrays import Floats, Ints, Mask, Matrix, read_only, starts
+from hpcfs.core.csr import Csr
+from hpcfs.core.jit import kernel
+from hpcfs.data.class_sums import ClassSums, class_sums
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.preparation import NUMERIC
+from hpcfs.data.sorted_columns import (
+    SortedColumns,
+    column_at,
+    column_batches,
+    gather_columns,
+    ranked,
+    sorted_dense,
+    sorted_sparse,
+)
+from hpcfs.data.wild_cells import rule_out_wild, tamed
+from hpcfs.parallel.exchange import Piece, deliver_columns, plan_dense, plan_pieces
+from hpcfs.parallel.world import World
+
+LARGEST_OFFSET = 30.0
+"""A plain column's mean is within this many deviations of zero."""
+_PLAIN_SCALES = 1e-100, 1e100
+
+
+class Figures(NamedTuple):
+    """One entry for each column, with its wild cells limited and its missing ones at the mean."""
+
+    mean: Floats
+    deviation: Floats
+    minimum: Floats
+    maximum: Floats
+    nonzeros: Floats
+    typical: Floats
+    """The geometric mean of the non-zeros' sizes. Only for a sparse matrix."""
+    n_wild: Floats
+    wildest: Floats
+    is_odd: Floats
+    """1 if the column cannot be summed as it is stored."""
+
+
+class Delivered(NamedTuple):
+    """This rank's slice of a dense table, with the rows of all ranks."""
+
+    plan: list[Piece]
+    piece: Piece
+    X: Floats
+    y: Ints
+    sums: ClassSums
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One entry for each number and each category. All but `delivered` is equal on every rank."""
+
+    columns: Ints
+    """The dataset's column behind each entry, ascending."""
+    category: Ints
+    figures: Figures
+    delivered: Delivered | None = None
+    """Of dense columns that are all numbers, so that they need not be sent again."""
+
+
+def profile_of(table: Dataset, columns: Ints, world: World) -> Profile:
+    """Describe some ascending columns. Rows without labels count like the others."""
+    categories = table.preparation.categories
+    is_number = ~np.isin(columns, list(categories))
+    numbers = columns[is_number]
+    X = table.X if len(numbers) == table.n_features else _take(table.X, numbers)
+    figures, delivered = _number_figures(X, np.maximum(table.classes.y, 0), table, world)
+    if is_number.all():
+        return Profile(columns, np.full(len(columns), NUMERIC), Figures(*figures), delivered)
+
+    widths = np.ones(len(columns), np.int64)
+    widths[~is_number] = [len(categories[j]) for j in columns[~is_number].tolist()]
+    of_number = np.repeat(is_number, widths)
+    category = np.arange(len(of_number)) - np.repeat(starts(widths)[:-1], widths)
+    both = np.zeros((len(figures), len(of_number)))
+    both[:, of_number] = figures
+    both[:, ~of_number] = _indicator_figures(table, columns[~is_number], world)
+    category[of_number] = NUMERIC
+    return Profile(np.repeat(columns, widths), category, Figures(*both))
+
+
+def _take(X: Matrix, columns: Ints) -> Matrix:
+    return X[:, columns] if isinstance(X, csr_array) else X.take(columns, axis=1)
+
+
+def _indicator_figures(table: Dataset, columns: Ints, world: World) -> Floats:
+    counts = []
+    for j in columns.tolist():
+        codes = np.nan_to_num(table.X[:, j], nan=-1).astype(np.int64)
+        counts.append(np.bincount(codes[codes >= 0], None, len(table.preparation.categories[j])))
+    count = world.reduce(np.concatenate(counts))
+    share, none = count / world.total(table.n_rows), np.zeros(len(count))
+    deviation = np.sqrt(share * (1 - share))
+    return np.array([share, deviation, share == 1, share > 0, count, none + 1, none, none, none])
+
+
+def _number_figures(
+    X: Matrix, y: Ints, table: Dataset, world: World
+) -> tuple[Floats, Delivered | None]:
+    """Return the `Figures` of all ranks' slices as rows, and this rank's slice if it is dense."""
+    if isinstance(X, csr_array):
+        work = 1 + world.reduce(np.bincount(X.indices, minlength=X.shape[1]))
+        piece, rows, y = deliver_columns(Csr.of(X), y, plan_pieces(work, 1, world.size), world)
+        own = _examined(sorted_sparse(rows.matrix(piece.width)), with_typical=True)
+        return np.hstack(world.allgather(own)), None
+
+    plan = plan_dense(X.shape[1], world.size)
+    piece, X, y = deliver_columns(X, y, plan, world)
+    sums = class_sums(X, y, len(table.classes.names))
+    own = np.zeros((len(Figures._fields), piece.width))
+    figures = Figures(*own)
+    figures.minimum[:], figures.maximum[:], figures.nonzeros[:] = sums[2:]
+    with np.errstate(all="ignore"):  # What goes wrong here makes a column not plain.
+        mean, mean_square = (reduce(np.add, by_class) / len(X) for by_class in sums[:2])
+        figures.mean[:], figures.deviation[:] = mean, np.sqrt(mean_square - mean * mean)
+    is_plain = _sums_keep_digits(figures)
+    rule_out_wild(read_only(X), *figures[:4], is_plain)
+    for columns in column_batches(X, np.flatnonzero(~is_plain)):
+        own[:, columns] = _examined(sorted_dense(gather_columns(X, columns)), with_typical=False)
+    whole = own if world.size == 1 else np.hstack(world.allgather(own))
+    return whole, Delivered(plan, piece, X, y, sums)
+
+
+def _examined(columns: SortedColumns, with_typical: bool) -> Floats:
+    stacked = np.zeros((len(Figures._fields), len(columns.indptr) - 1))
+    _examine(columns, with_typical, figures := Figures(*stacked))
+    is_constant = (figures.deviation == 0) & (np.abs(figures.mean) < _PLAIN_SCALES[1])
+    figures.is_odd[~(is_constant | _sums_keep_digits(figures))] = True
+    return stacked
+
+
+def _sums_keep_digits(figures: Figures) -> Mask:
+    in_range = (_PLAIN_SCALES[0] < figures.deviation) & (figures.deviation < _PLAIN_SCALES[1])
+    return in_range & (np.abs(figures.mean) <= LARGEST_OFFSET * figures.deviation)
+
+
+@kernel
+def _examine(columns: SortedColumns, with_typical: bool, figures: Figures) -> None:
+    n_rows = columns.n_rows
+    for j in range(len(figures.mean)):
+        column = column_at(columns, j)
+        if not column.size:
+            figures.is_odd[j] = True
+            continue
+        low, high, n_wild, mean, deviation = tamed(column)
+        figures.mean[j], figures.deviation[j] = mean, deviation * np.sqrt(column.size / n_rows)
+        figures.minimum[j], figures.maximum[j], figures.n_wild[j] = low, high, n_wild
+        first, last = ranked(column, 0), ranked(column, column.size - 1)
+        figures.wildest[j] = first if low - first > last - high else last
+        figures.is_odd[j] = n_wild > 0 or column.size < n_rows
+        nonzeros, logs = 0, 0.0
+        for x in column.ascending:
+            size = abs(min(max(x, low), high))
+            nonzeros += size > 0
+            logs += np.log(size) if with_typical and size > 0 else 0.0
+        figures.nonzeros[j] = nonzeros + (n_rows - column.size) * (mean != 0)
+        figures.typical[j] = np.exp(logs / max(nonzeros, 1))
