@@ -18,6 +18,7 @@ from hpcfs.core.options import Options
 from hpcfs.core.timing import stopwatch, timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import prepared_digests
+from hpcfs.data.matrices import dense_columns
 from hpcfs.data.names import listing
 from hpcfs.data.options import Reading
 from hpcfs.data.preparation import Preparation
@@ -136,7 +137,7 @@ def update_training_rows(dataset: Dataset, used: Ints, options: Changing, world:
     if path := options.add_columns:
         present = np.arange(dataset.n_features)
         new = _load_columns(path, dataset.preparation, present, rows, options, world)
-        values = _stored(new.table.X[:, new.own_columns], as_sparse=False)
+        values = dense_columns(new.table.X, new.own_columns)
         blocks = dataset.X, world.concatenate(values)[new.rows[mine]]
         X = _joined(blocks, 1, new.preparation, world)
         dataset = replace(dataset, X=X, preparation=new.preparation)
@@ -203,9 +204,7 @@ def _joined(blocks: Sequence[Matrix], axis: int, preparation: Preparation, world
 
 
 def _stored(X: Matrix, as_sparse: bool) -> Matrix:
-    if isinstance(X, np.ndarray):
-        return sparse.csr_array(X) if as_sparse else X
-    return X if as_sparse else X.toarray()
+    return sparse.csr_array(X) if as_sparse else dense_columns(X, None)
 
 
 def _load_columns(

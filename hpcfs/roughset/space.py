@@ -14,6 +14,7 @@ from hpcfs.core.arrays import Floats, Ints, Mask, Matrix, blocks, read_only
 from hpcfs.core.errors import InputError
 from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.matrices import dense_columns
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Metric
 
@@ -159,7 +160,4 @@ def _dense_blocks(X: Matrix, columns: Ints) -> Iterator[tuple[slice, Floats]]:
     # Cutting a sparse matrix costs much for each block, so its blocks are larger.
     most = _BLOCK_CELLS if isinstance(X, np.ndarray) else 8 * _BLOCK_CELLS
     for rows in blocks(X.shape[0], len(columns), most):
-        if isinstance(X, np.ndarray):
-            yield rows, X[rows] if is_all else X[rows].take(columns, axis=1)
-        else:
-            yield rows, X[rows][:, columns].toarray()
+        yield rows, dense_columns(X[rows], None if is_all else columns)
