@@ -74,7 +74,9 @@ class Conflicts:
         self._finder.rebuild_if_worthwhile([*self._chosen, int(candidates[0])], unknown_of_first)
         rows, verdicts = self._lists.rows, self._lists.verdicts
         unknown = verdicts.take(candidates, axis=1).take(self._slots, axis=0) == UNKNOWN
-        places, which = np.divmod(np.flatnonzero(unknown), len(candidates))
+        cells = np.flatnonzero(unknown)
+        places = cells // len(candidates)
+        which = cells - places * len(candidates)
         slots, extra = self._slots[places], candidates[which]
         gained = self._finder.collect(self._chosen, rows[slots], 1, extra=extra).size == 0
         verdicts[slots[gained], extra[gained]] = POSITIVE

@@ -43,6 +43,7 @@ class Finder:
         self.space, self.world = space, world
         self.rows = np.arange(len(space.y), dtype=np.int32) if rows is None else rows
         self.grid = grid_of(space)
+        self._room_asked = 0
         self._tree: Tree | None = None
         self._arranged_by: set[int] = set()
         self._leaf_of: Ints | None = None
@@ -98,8 +99,10 @@ class Finder:
             return found
         shared = np.array(columns, np.int64)
         tree = self.tree_on(shared if extra is None else np.append(shared, np.unique(extra)))
-        is_long = most > 1 and goal == FOES and extra is None
-        leaves = tree.exact_leaves(shared) if is_long and self._is_plain_sum(shared) else _NO_LEAVES
+        # Copying out the exact cells pays only if many neighbours are then measured.
+        self._room_asked += len(queries) * most * (most > 1)
+        pays = most > 1 and goal == FOES and extra is None and self._room_asked > len(self.rows)
+        leaves = tree.exact_leaves(shared) if pays and self._is_plain_sum(shared) else _NO_LEAVES
         extra = np.full(len(queries), NO_COLUMN) if extra is None else extra.astype(np.int64)
         asked = Queries(queries.astype(np.int64), shared, extra, self.best_order(queries), goal)
         walk(tree.boxes, leaves, self.grid, space.cells, space.y, space.neighborhood, asked, found)

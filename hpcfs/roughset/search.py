@@ -17,7 +17,7 @@ from hpcfs.roughset.space import Space
 TIE_BREAKING_ROWS = 256
 """A tie is decided by the foes of at most this many rows."""
 
-_FIRST_BATCH_ROWS = 64
+_FIRST_BATCH_ROWS = 512
 _LARGEST_BATCH_ROWS = 4096
 
 

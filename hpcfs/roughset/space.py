@@ -4,9 +4,9 @@ Integers keep a distance of exactly δ a tie, whatever the order in which it is 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -57,10 +57,18 @@ class Extent(NamedTuple):
     """Where the cells lie."""
 
     low: Ints
-    """Each column's lowest cell that is not missing."""
-    spread: Ints
-    """The widest gap in each column."""
+    high: Ints
+    """Each column's lowest and highest cell that is not missing."""
     has_missing: bool
+
+    @property
+    def spread(self) -> Ints:
+        """The widest gap in each column."""
+        return np.maximum(self.high, self.low) - self.low
+
+    def taking_in(self, cells: Ints) -> "Extent":
+        low, high = self.low.copy(), self.high.copy()
+        return Extent(low, high, _widen(cells, low, high) or self.has_missing)
 
 
 @dataclass(frozen=True)
@@ -97,9 +105,13 @@ class Space:
     @cached_property
     def extent(self) -> Extent:
         low = np.full(self.cells.shape[1], LARGEST, np.int32)
-        high = np.full_like(low, MISSING)
-        has_missing = _widen(self.cells, low, high)
-        return Extent(low, np.maximum(high, low) - low, has_missing)
+        return Extent(low, np.full_like(low, MISSING), False).taking_in(self.cells)
+
+    def with_rows(self, cells: Ints, y: Ints) -> Self:
+        """Return the space of a table that starts with these rows, looking only at the others."""
+        longer = replace(self, cells=cells, y=y)
+        vars(longer)["extent"] = self.extent.taking_in(longer.cells[len(self.y) :])
+        return longer
 
     def _require_all_within(self, squared_radius: int) -> None:
         spreads = self.extent.spread[~self.scale.categorical].tolist()

@@ -13,7 +13,7 @@ from hpcfs.roughset.walk import Neighbors
 
 STRIP = 256
 """So many columns are worked on at a time, which keeps the rows of a wide table in the cache."""
-MOST_FOES = 64
+MOST_FOES = 128
 """The most that `count_survivors` takes at once."""
 _TILE = 16
 _load = loader(_TILE)

@@ -149,29 +149,30 @@ def _tag(boxes: Boxes, y: Ints, last: int) -> None:
 def _lay_out(boxes: Boxes, grid: Grid, cells: Ints, columns: Ints) -> None:
     """Put some columns of the rows in the leaves, and compute their boxes and centres."""
     bounds, rows, last = boxes.bounds, boxes.rows, grid.last
-    for column in columns:
-        boxes.centre[column] = 0
+    gathered = np.empty(BLOCK_SIZE, np.int32)
     for first in range(0, len(columns), _COLUMNS_AT_ONCE):
         some = columns[first : first + _COLUMNS_AT_ONCE]
-        for leaf in range((len(rows) + BLOCK_SIZE - 1) // BLOCK_SIZE):
+        for leaf in range(count_leaves(boxes)):
             members, top = rows[leaf * BLOCK_SIZE : (leaf + 1) * BLOCK_SIZE], boxes.high[leaf]
             for column in some:
-                j, origin, shift, total = (
-                    np.uint32(column),
-                    grid.origin[column],
-                    grid.shift[column],
-                    0,
-                )
-                lows, highs = bounds[j, leaf], bounds[j, top]
+                j, origin, shift = np.uint32(column), grid.origin[column], grid.shift[column]
                 for lane in range(len(members)):
-                    cell = cells[np.uint32(members[lane]), j]
-                    place = 0 if cell == MISSING else place_of(cell, origin, shift, last)
-                    lows[lane], highs[lane] = place, last if cell == MISSING else place
-                    total += place
-                boxes.centre[j] += total
+                    gathered[lane] = cells[np.uint32(members[lane]), j]
+                # This loop has no scattered loads, so it runs in SIMD registers.
+                for lane in range(len(members)):
+                    is_missing = gathered[lane] == MISSING
+                    place = place_of(gathered[lane], origin, shift, last)
+                    bounds[j, leaf, lane] = 0 if is_missing else place
+                if top != leaf:
+                    for lane in range(len(members)):
+                        is_missing = gathered[lane] == MISSING
+                        bounds[j, top, lane] = last if is_missing else bounds[j, leaf, lane]
         for column in some:
             _enclose(bounds[column], boxes)
-            boxes.centre[column] //= max(len(rows), 1)
+            places, total = bounds[column].reshape(-1), np.int64(0)
+            for at in range(len(rows)):
+                total += places[at]
+            boxes.centre[column] = total // max(len(rows), 1)
 
 
 @kernel

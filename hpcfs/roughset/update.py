@@ -75,9 +75,7 @@ def add_rows(reduct: Reduct, cells: Ints, y: Ints, world: World) -> tuple[Reduct
         new_rows = slice(max(rows.start - n_old, 0), max(rows.stop - n_old, 0))
         return np.concatenate([reduct.space.cells[rows], cells[new_rows]])
 
-    space = replace(
-        space, cells=_replicated(n_old + len(y), joined, world), y=np.append(space.y, y)
-    )
+    space = space.with_rows(_replicated(n_old + len(y), joined, world), np.append(space.y, y))
     finder, unknown = Finder(space, world), np.ones(len(y), bool)
     positive = np.append(search.positive, unknown)
     positive_all = np.append(search.positive_all, unknown)
