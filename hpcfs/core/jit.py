@@ -19,6 +19,7 @@ import numba
 
 from hpcfs import __version__
 from hpcfs.core.progress import log
+from hpcfs.core.timing import timed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,6 +45,10 @@ def kernel(function: Any = None, /, **flags: Any) -> Any:
         # Numba's own cache has no lock, so one node can be given the code of an unlike one.
         compiled._cache.load_overload = partial(_load, function)
         compiled._cache.save_overload = partial(_save, function)
+    with suppress(Exception):
+        # A first call works out its types, and then compiles or loads. That is none of the work.
+        for step in ("typeof_pyval", "_compile_for_args"):
+            setattr(compiled, step, timed("load")(getattr(compiled, step)))
     return compiled
 
 
@@ -94,8 +99,9 @@ def _path(function: Any, signature: Any, codegen: Any) -> Path:
 
 
 def _sources(function: Any) -> list[str]:
-    """Describe what goes into a kernel: simd.py, its and its callees' files, their constants."""
-    reached, found = [function], {_file_digest(str(Path(__file__).with_name("simd.py")))}
+    """Describe what goes into a kernel: intrinsics, its and its callees' files, their constants."""
+    intrinsics = (Path(__file__).with_name(name) for name in ("simd.py", "integer_simd.py"))
+    reached, found = [function], {_file_digest(str(path)) for path in intrinsics}
     for caller in reached:
         names, scope = _names(caller.__code__), caller.__globals__
         modules = [vars(scope[name]) for name in names if inspect.ismodule(scope.get(name))]

@@ -1,17 +1,17 @@
 """One criterion on one split: choose features from the training rows, and score them."""
 
 import math
-import time
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from numba.core import event
+from scipy import sparse
 
 from hpcfs.core.arrays import Ints
+from hpcfs.core.timing import stopwatch
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.metrics import Metrics
 from hpcfs.evaluation.comparison_record import ALL, REDUCT, Figures
@@ -36,9 +36,10 @@ class Design:
     scoring: Scoring = field(default_factory=Scoring)
     training: Training = field(default_factory=Training)
     deltas: tuple[float | Literal["auto"], ...] = ("auto",)
+    tolerances: tuple[float, ...] = (0.0,)
     metric: Metric = "manhattan"
     reduct_terms: int = 500
-    """How many Rényi terms a reduct of text starts from."""
+    """How many Rényi terms a reduct of a sparse matrix starts from."""
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     """Names, which count in the splits whose vocabulary has them."""
@@ -51,7 +52,8 @@ class Design:
 
     def ks_of(self, criterion: str) -> tuple[int, ...]:
         """Return the k of each of a criterion's settings, or 0 where it has none."""
-        return {ALL: (0,), REDUCT: (0,) * len(self.deltas)}.get(criterion, self.ks)
+        n_reducts = len(self.deltas) * len(self.tolerances)
+        return {ALL: (0,), REDUCT: (0,) * n_reducts}.get(criterion, self.ks)
 
     def task(self, train: Dataset, criterion: str, k: int, world: World) -> Task:
         include, exclude = self.include_exclude_columns(train)
@@ -71,6 +73,7 @@ class Chosen(NamedTuple):
     columns: Ints
     seconds: float = 0.0
     delta: float = math.nan
+    tolerance: float = math.nan
 
 
 Trial: TypeAlias = tuple[Ints, Figures]
@@ -84,7 +87,7 @@ def trials(split: Split, criterion: str, design: Design, world: World) -> Iterat
     else:
         choices = [Chosen(np.empty(0, np.int64))] * len(design.ks_of(criterion))
     scored = None
-    for columns, select_seconds, delta in choices:
+    for columns, select_seconds, delta, tolerance in choices:
         if scored is None or not np.array_equal(columns, scored):
             with stopwatch() as elapsed:
                 metrics, without_repeats = score_columns(split, columns, design.training, world)
@@ -101,6 +104,7 @@ def trials(split: Split, criterion: str, design: Design, world: World) -> Iterat
             n_repeated=metrics.n_rows - n_left,
             accuracy_without_repeats=without_repeats.accuracy if n_left else math.nan,
             macro_f1_without_repeats=without_repeats.macro_f1 if n_left else math.nan,
+            tolerance=tolerance,
         )
         yield columns, figures
 
@@ -153,24 +157,17 @@ def _reducts(train: Dataset, design: Design, world: World) -> list[Chosen]:
 
     include, exclude = design.include_exclude_columns(train)
     offered = Chosen(np.delete(np.arange(train.n_features), exclude))
-    if train.kind == "text" and train.n_features > design.reduct_terms:
+    if sparse.issparse(train.X) and train.n_features > design.reduct_terms:
         with stopwatch() as elapsed:
             task = design.task(train, DEFAULT_CRITERION, design.reduct_terms, world)
             offered = Chosen(select_features(train, task, world).columns, elapsed())
     if not len(offered.columns):
-        return [offered] * len(design.deltas)
-    choices = []
-    for delta in design.deltas:
-        reducing = Reducing(delta=delta, metric=design.metric, classic=design.scoring.classic)
+        return [offered] * len(design.ks_of(REDUCT))
+    choices, rule = [], Reducing(metric=design.metric, classic=design.scoring.classic)
+    for tolerance, delta in product(design.tolerances, design.deltas):
+        reducing = replace(rule, delta=delta, tolerance=tolerance)
         with stopwatch() as elapsed:
             reduct = find_reduct(train, reducing, world, offered.columns, include)
-            choices.append(Chosen(reduct.columns, offered.seconds + elapsed(), reduct.delta))
+            seconds = offered.seconds + elapsed()
+        choices.append(Chosen(reduct.columns, seconds, reduct.delta, tolerance))
     return choices
-
-
-@contextmanager
-def stopwatch() -> Iterator[Callable[[], float]]:
-    """Yield a function that gives the seconds so far, less those spent compiling or loading."""
-    with event.install_listener("numba:compiler_lock", event.TimingListener()) as compiling:
-        start = time.perf_counter()
-        yield lambda: time.perf_counter() - start - (compiling.duration if compiling.done else 0)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from hpcfs.core.arrays import Ints
 from hpcfs.core.errors import InputError
@@ -11,15 +12,16 @@ from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
+from hpcfs.roughset.deletion import delete_columns
 from hpcfs.roughset.delta import automatic_delta
 from hpcfs.roughset.finder import Finder
 from hpcfs.roughset.options import Reducing
 from hpcfs.roughset.result import Reduct, SearchState
-from hpcfs.roughset.search import delete_columns, search_forward
+from hpcfs.roughset.search import search_forward
 from hpcfs.roughset.space import Space, fit_scale, quantise
 
 MOST_TERMS = 5_000
-"""The most terms of a text dataset that are reduced, since they are stored densely."""
+"""The most columns of a sparse matrix that are reduced, since their cells are stored densely."""
 
 
 def find_reduct(
@@ -31,11 +33,13 @@ def find_reduct(
     exclude: Sequence[int] = (),
     start: SearchState | None = None,
     checkpointed: Callable[[Iterable[SearchState]], Iterable[SearchState]] = iter,
+    to_explain: bool = False,
 ) -> Reduct:
     """Reduce `columns`, or all, of a dataset whose rows all have labels.
 
     `include` are chosen first and kept; `exclude` take no part. The states after each round pass
     through `checkpointed`, and any of them can be the `start` of a later call, on any ranks.
+    If the reduct is `to_explain`, deletion does a little more, which spares `explain` a search.
     """
     used = _columns_in_use(dataset, columns, include, exclude)
     space = build_space(dataset, used, reducing, world)
@@ -43,10 +47,11 @@ def find_reduct(
         nothing = np.zeros(len(space.y), bool)
         positive_all = Finder(space, world).positive(space.all_columns, nothing)
         included = np.searchsorted(space.scale.columns, include).tolist()
-        start = SearchState(nothing, positive_all, tuple(included))
+        start = SearchState(nothing, positive_all, tuple(included), tolerance=reducing.tolerance)
     reduct = Reduct(space, start)
+    rounds = _rounds(Finder(space, world), start, reducing.classic, to_explain)
     with progress("rounds of reduction") as advance:
-        for search in checkpointed(_rounds(Finder(space, world), start, reducing.classic)):
+        for search in checkpointed(rounds):
             reduct = Reduct(space, search)
             advance(1)
     return reduct
@@ -61,13 +66,15 @@ def build_space(dataset: Dataset, columns: Ints, reducing: Reducing, world: Worl
     return replace(space, delta=float(delta))
 
 
-def _rounds(finder: Finder, start: SearchState, classic: bool) -> Iterator[SearchState]:
+def _rounds(
+    finder: Finder, start: SearchState, classic: bool, to_explain: bool
+) -> Iterator[SearchState]:
     """Yield the state after each column added, and then after each one examined for deletion."""
     search = start
     if not start.deleting:
         for search in search_forward(finder.space, start, classic, finder.world):
             yield search
-    yield from delete_columns(finder, search, {})
+    yield from delete_columns(finder, search, {}, count_losses=to_explain)
 
 
 def _columns_in_use(
@@ -77,9 +84,10 @@ def _columns_in_use(
     used = np.setdiff1d(np.union1d(offered, np.array(include, np.int64)), exclude)
     if not len(used):
         raise InputError("no column is left to reduce; name fewer with `exclude=`")
-    if dataset.kind == "text" and len(used) > MOST_TERMS:
+    if sparse.issparse(dataset.X) and len(used) > MOST_TERMS:
+        what = "terms" if dataset.kind == "text" else "sparse columns"
         raise InputError(
-            f"{len(used):,} terms are too many to reduce (the limit is {MOST_TERMS:,}); select "
+            f"{len(used):,} {what} are too many to reduce (the limit is {MOST_TERMS:,}); select "
             "about 500 first, and give them as `features=`"
         )
     return used.astype(np.int64)
@@ -87,7 +95,7 @@ def _columns_in_use(
 
 def require_memory(dataset: Dataset, columns: Ints | None, n_excluded: int, world: World) -> None:
     """Refuse a table of cells that cannot fit: a rank's block, and all of it on each node."""
-    if columns is None and dataset.kind == "text":
+    if columns is None and sparse.issparse(dataset.X) and dataset.n_features > MOST_TERMS:
         return  # A whole vocabulary gets a better refusal from `find_reduct`.
     row = 4 * ((dataset.n_features if columns is None else len(columns)) - n_excluded)
     whole = row * world.total(dataset.n_rows) * (world.size > 1)

@@ -1,7 +1,9 @@
-"""The search: add the column that makes the most rows positive, then drop any to spare."""
+"""The forward search: add the column that makes the most rows positive, until enough are."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -9,31 +11,34 @@ from hpcfs.core.arrays import Ints, Mask, evenly_spaced
 from hpcfs.parallel.world import World
 from hpcfs.roughset.conflicts import Conflicts
 from hpcfs.roughset.finder import Finder, shuffled
-from hpcfs.roughset.result import UNPROVEN, SearchState
+from hpcfs.roughset.result import SearchState
 from hpcfs.roughset.space import Space
 
 TIE_BREAKING_ROWS = 256
 """A tie is decided by the foes of at most this many rows."""
 
-_FIRST_BATCH_ROWS = 64
+_FIRST_BATCH_ROWS = 512
 _LARGEST_BATCH_ROWS = 4096
 
 
 def search_forward(
-    space: Space, search: SearchState, classic: bool, world: World
+    space: Space, search: SearchState, classic: bool, world: World, barred: Collection[int] = ()
 ) -> Iterator[SearchState]:
-    """Yield the state after each column added, until the positive region is that of all."""
+    """Yield the state after each column added, until enough rows are positive.
+
+    The columns that are not `barred` must be able to get there.
+    """
     waiting = search.positive_all & ~search.positive
     forced = [column for column in search.included if column not in search.kept]
-    if not forced and not waiting.any():
+    if not forced and search.surplus >= 0:
         return
     # A positive row is nobody's foe, now or with more columns.
     finder = Finder(space, world, shuffled(np.flatnonzero(~search.positive)))
     conflicts = Conflicts(finder, np.flatnonzero(waiting), search.kept)
-    unused = space.spreads() > 0
-    unused[list(search.kept)] = False
+    unused = space.extent.spread > 0
+    unused[[*search.kept, *barred]] = False
 
-    while forced or waiting.any():
+    while forced or search.surplus < 0:
         candidates = np.array(forced[:1]) if forced else np.flatnonzero(unused)
         best, gain = _best_columns(conflicts, candidates)
         if classic and not gain and not forced:
@@ -53,6 +58,11 @@ def search_forward(
             kept=(*search.kept, column),
         )
         yield search
+
+
+def last_state(start: SearchState, states: Iterable[SearchState]) -> SearchState:
+    """Run a loop to its end, which is `start` if it has no round."""
+    return deque(chain([start], states), maxlen=1)[0]
 
 
 def _best_columns(conflicts: Conflicts, candidates: Ints) -> tuple[Ints, int]:
@@ -79,63 +89,3 @@ def _break_tie(conflicts: Conflicts, tied: Ints, waiting: Mask) -> int:
     rows = np.flatnonzero(waiting)
     sample = rows[evenly_spaced(len(rows), TIE_BREAKING_ROWS)]
     return int(tied[conflicts.count_foes(sample, tied).argmin()])
-
-
-_FIRST_QUERIES = 96
-_DELETION_GROUPS = 12
-"""Few columns are screened together, since a search for one witness usually ends early."""
-
-
-def delete_columns(
-    finder: Finder, search: SearchState, proofs: Mapping[int, int]
-) -> Iterator[SearchState]:
-    """Yield the state after each column examined, in order of choice.
-
-    `proofs` holds witnesses that are known to be good, whose columns need no search.
-    """
-    kept, witnesses = list(search.kept), list(search.witnesses)
-    settled = dict.fromkeys(search.included, UNPROVEN) | dict(proofs)
-    remaining = kept[len(witnesses) :]
-    doubted = [column for column in remaining if column not in settled]
-    rows = shuffled(np.flatnonzero(search.positive)) if doubted else np.empty(0, np.int64)
-    suspects = rows_at_risk(finder, kept, doubted, rows, len(kept) // _DELETION_GROUPS)
-    for column in remaining:
-        if column in settled:
-            witnesses.append(settled[column])
-        elif len(lost := _first_lost(finder, without(kept, [column]), next(suspects))):
-            witnesses.append(int(lost[0]))
-        else:
-            kept.remove(column)
-        yield replace(search, kept=tuple(kept), witnesses=tuple(witnesses), deleting=True)
-
-
-def rows_at_risk(
-    finder: Finder, kept: list[int], group: list[int], rows: Ints, most: int
-) -> Iterator[Ints]:
-    """Yield, for each column of `group`, rows that include all that have a foe without it.
-
-    A row that stays positive without a group of columns needs none of them, so groups of up to
-    `most` are screened first. A column may be removed from `kept` when its turn comes.
-    """
-    if len(group) <= 1:
-        yield from [rows] * len(group)
-        return
-    if len(group) <= most:
-        rows = finder.in_conflict(without(kept, group), rows)
-    half = len(group) // 2
-    yield from rows_at_risk(finder, kept, group[:half], rows, most)
-    yield from rows_at_risk(finder, kept, group[half:], rows, most)
-
-
-def without(columns: Sequence[int], left_out: Sequence[int]) -> list[int]:
-    gone = set(left_out)
-    return [column for column in columns if column not in gone]
-
-
-def _first_lost(finder: Finder, columns: list[int], rows: Ints) -> Ints:
-    """Return the rows with a foe in the first of ever longer runs of `rows` that has any."""
-    start, lost = 0, rows[:0]
-    while start < len(rows) and not len(lost):
-        stop = start + start // 2 + _FIRST_QUERIES
-        lost, start = finder.in_conflict(columns, rows[start:stop]), stop
-    return lost

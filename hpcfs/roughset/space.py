@@ -4,15 +4,17 @@ Integers keep a distance of exactly δ a tie, whatever the order in which it is 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints, Mask, Matrix, blocks, read_only
 from hpcfs.core.errors import InputError
+from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.matrices import dense_columns
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Metric
 
@@ -27,7 +29,7 @@ WIDEST_GAP = (1 << 31) - 1
 
 CHEBYSHEV, MANHATTAN, EUCLIDEAN = range(3)
 _METRICS = {"chebyshev": CHEBYSHEV, "manhattan": MANHATTAN, "euclidean": EUCLIDEAN}
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,24 @@ class Neighborhood(NamedTuple):
     """A gap costs itself, or its square if `EUCLIDEAN`, or nothing if `CHEBYSHEV`."""
     tolerance: Ints
     """The largest gap between neighbours in each column; 0 marks a categorical one."""
+
+
+class Extent(NamedTuple):
+    """Where the cells lie."""
+
+    low: Ints
+    high: Ints
+    """Each column's lowest and highest cell that is not missing."""
+    has_missing: bool
+
+    @property
+    def spread(self) -> Ints:
+        """The widest gap in each column."""
+        return np.maximum(self.high, self.low) - self.low
+
+    def taking_in(self, cells: Ints) -> "Extent":
+        low, high = self.low.copy(), self.high.copy()
+        return Extent(low, high, _widen(cells, low, high) or self.has_missing)
 
 
 @dataclass(frozen=True)
@@ -82,18 +102,38 @@ class Space:
         tolerance = np.where(self.scale.categorical, 0, min(radius, WIDEST_GAP))
         return Neighborhood(limit, metric, tolerance.astype(np.int32))
 
-    def spreads(self) -> Ints:
-        """Return the widest gap in each column."""
-        low = self.cells.min(axis=0, where=self.cells != MISSING, initial=LARGEST)
-        return np.maximum(self.cells.max(axis=0, initial=MISSING), low) - low
+    @cached_property
+    def extent(self) -> Extent:
+        low = np.full(self.cells.shape[1], LARGEST, np.int32)
+        return Extent(low, np.full_like(low, MISSING), False).taking_in(self.cells)
+
+    def with_rows(self, cells: Ints, y: Ints) -> Self:
+        """Return the space of a table that starts with these rows, looking only at the others."""
+        longer = replace(self, cells=cells, y=y)
+        vars(longer)["extent"] = self.extent.taking_in(longer.cells[len(self.y) :])
+        return longer
 
     def _require_all_within(self, squared_radius: int) -> None:
-        spreads = self.spreads()[~self.scale.categorical].tolist()
+        spreads = self.extent.spread[~self.scale.categorical].tolist()
         if sum(spread**2 for spread in spreads) > squared_radius:
             raise InputError(
                 f"`delta={self.delta:g}` is too large for exact Euclidean distances over "
                 f"{len(spreads):,} columns; use at most 45, or `metric=manhattan`"
             )
+
+
+@kernel
+def _widen(cells: Ints, low: Ints, high: Ints) -> bool:
+    """Make each column's range take in its present cells, and tell whether any is missing."""
+    has_missing = False
+    for row in range(len(cells)):
+        for column in range(len(low)):
+            cell = cells[row, column]
+            is_missing = cell == np.int32(MISSING)
+            low[column] = min(low[column], np.int32(LARGEST) if is_missing else cell)
+            high[column] = max(high[column], cell)
+            has_missing |= is_missing
+    return has_missing
 
 
 def fit_scale(dataset: Dataset, columns: Ints, world: World) -> Scale:
@@ -128,8 +168,8 @@ def quantise(dataset: Dataset, scale: Scale) -> Ints:
 
 
 def _dense_blocks(X: Matrix, columns: Ints) -> Iterator[tuple[slice, Floats]]:
-    for rows in blocks(X.shape[0], len(columns), _BLOCK_CELLS):
-        if isinstance(X, np.ndarray):
-            yield rows, X[rows].take(columns, axis=1)
-        else:
-            yield rows, X[rows][:, columns].toarray()
+    is_all = np.array_equal(columns, np.arange(X.shape[1]))
+    # Cutting a sparse matrix costs much for each block, so its blocks are larger.
+    most = _BLOCK_CELLS if isinstance(X, np.ndarray) else 8 * _BLOCK_CELLS
+    for rows in blocks(X.shape[0], len(columns), most):
+        yield rows, dense_columns(X[rows], None if is_all else columns)

@@ -10,7 +10,7 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.folds import sample
 from hpcfs.io.loading import included_and_excluded, load_training
 from hpcfs.io.store.features import read_features
-from hpcfs.roughset.options import Reducing
+from hpcfs.roughset.options import Exploring, Reducing
 from hpcfs.roughset.record import ReductRecord
 from hpcfs.roughset.reduce import find_reduct, require_memory
 from hpcfs.roughset.result import SearchState
@@ -33,13 +33,21 @@ def run(options: Reduce, context: Context) -> Summary:
     start, reducing = checkpoint.load(), Reducing.of(options)
     with timed("compute"):
         reduct = find_reduct(
-            dataset, reducing, world, columns, include, exclude, start, checkpoint.checkpointed
+            dataset,
+            reducing,
+            world,
+            columns,
+            include,
+            exclude,
+            start,
+            checkpoint.checkpointed,
+            to_explain=True,
         )
         labels, ids = classes[reduct.space.y], dataset.all_ids(world)
         rows = RowIndex(next_id=dataset.next_id).with_batch(reduct.space.cells, labels, ids)
         provenance = context.provenance(dataset, earlier)
         record = ReductRecord(reduct, preparation, classes, rows, provenance=provenance)
-        record = record.explained(world)
+        record = record.explained(world).explored(Exploring.of(options), world)
     summary = _summarise(record, dataset, start, world.size)
     summary = context.save(options.output, "reduct", record, summary)
     checkpoint.discard()
