@@ -121,14 +121,13 @@ def update_training_rows(dataset: Dataset, used: Ints, options: Changing, world:
 
     As there, a batch needs only the columns that are `used`, and only those tell if it is a repeat.
     """
-    is_sparse = sparse.issparse(dataset.X)
-    rows = _index_with(RowIndex(next_id=dataset.next_id), dataset, used, is_sparse, world)
+    rows = _index_with(RowIndex(next_id=dataset.next_id), dataset, used, world)
     if options.remove:
         gone = _rows_to_remove(options, rows, world)
         dataset, rows = dataset.take(~gone[world.own_rows(dataset.n_rows)]), rows.without(gone)
     for paths in _batches_to_add(options, world):
         batch = _load_batch(paths, dataset.preparation, used, options, world)
-        longer = _index_with(rows, batch, used, is_sparse, world)
+        longer = _index_with(rows, batch, used, world)
         if options.allow_repeat or not longer.ends_in_repeat():
             dataset, rows = _appended(dataset, batch, world), longer
         else:
@@ -139,7 +138,7 @@ def update_training_rows(dataset: Dataset, used: Ints, options: Changing, world:
         new = _load_columns(path, dataset.preparation, present, rows, options, world)
         values = dense_columns(new.table.X, new.own_columns)
         blocks = dataset.X, world.concatenate(values)[new.rows[mine]]
-        X = _joined(blocks, 1, new.preparation, world)
+        X = _joined(blocks, 1, new.preparation)
         dataset = replace(dataset, X=X, preparation=new.preparation)
     return replace(dataset, ids=rows.ids[mine])
 
@@ -174,11 +173,8 @@ def _load_batch(
     return batch
 
 
-def _index_with(
-    rows: RowIndex, batch: Dataset, used: Ints, as_sparse: bool, world: World
-) -> RowIndex:
-    """Enter a batch. A row's digest depends on its storage, so all batches are given the same."""
-    X = _stored(batch.X if len(used) == batch.n_features else batch.X[:, used], as_sparse)
+def _index_with(rows: RowIndex, batch: Dataset, used: Ints, world: World) -> RowIndex:
+    X = batch.X if len(used) == batch.n_features else batch.X[:, used]
     contents, y = world.concatenate(prepared_digests(X)), world.concatenate(batch.classes.y)
     return rows.with_batch(contents, batch.classes.names[y], batch.all_ids(world))
 
@@ -188,23 +184,17 @@ def _appended(dataset: Dataset, batch: Dataset, world: World) -> Dataset:
     parcels: list[Any] = [None] * (world.size - 1) + [(batch.X, classes.y, batch.digests)]
     own = dataset.X, dataset.classes.y, dataset.digests
     blocks, ys, digests = zip(own, *filter(None, world.alltoall(parcels)), strict=True)
-    X = _joined(blocks, 0, batch.preparation, world)
+    X = _joined(blocks, 0, batch.preparation)
     target = replace(classes, y=np.concatenate(ys))
     joined = Dataset(X, target, None, batch.preparation, digests=np.vstack(digests))
     return joined.with_notes(*dataset.notes)
 
 
-def _joined(blocks: Sequence[Matrix], axis: int, preparation: Preparation, world: World) -> Matrix:
-    """Join blocks in the storage of the first, unless categories or missing cells need it dense."""
-    if sparse.issparse(blocks[0]) and not preparation.categories:
-        parts = [_stored(block, as_sparse=True) for block in blocks]
-        if not world.total(sum(bool(np.isnan(part.data).any()) for part in parts)):
-            return (sparse.hstack if axis else sparse.vstack)(parts, "csr")
-    return np.concatenate([_stored(block, as_sparse=False) for block in blocks], axis)
-
-
-def _stored(X: Matrix, as_sparse: bool) -> Matrix:
-    return sparse.csr_array(X) if as_sparse else dense_columns(X, None)
+def _joined(blocks: Sequence[Matrix], axis: int, preparation: Preparation) -> Matrix:
+    """Join blocks in the storage that a preparation has."""
+    if preparation.kind == "text" or preparation.sparse:
+        return (sparse.hstack if axis else sparse.vstack)([*map(sparse.csr_array, blocks)], "csr")
+    return np.concatenate([dense_columns(block, None) for block in blocks], axis)
 
 
 def _load_columns(
@@ -234,6 +224,7 @@ def _load_columns(
     ignored = tuple(name for name in old.reading.ignore_column if name not in names)
     reading = replace(old.reading, ignore_column=ignored)
     preparation = replace(old, names=strings(position), categories=categories, reading=reading)
+    preparation = replace(preparation, sparse=old.sparse and not categories)
     return NewColumns(table, places.argsort().argsort(), own_columns, columns, preparation)
 
 

@@ -10,6 +10,7 @@ from hpcfs.core.arrays import Ints
 from hpcfs.core.errors import InputError
 from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.matrices import FREE_CELLS
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
 from hpcfs.roughset.deletion import delete_columns
@@ -42,6 +43,12 @@ def find_reduct(
     If the reduct is `to_explain`, deletion does a little more, which spares `explain` a search.
     """
     used = _columns_in_use(dataset, columns, include, exclude)
+    if _is_too_wide(dataset, len(used), world):
+        what = "terms" if dataset.kind == "text" else "sparse columns"
+        raise InputError(
+            f"{len(used):,} {what} are too many to reduce (the limit is {MOST_TERMS:,}); select "
+            "about 500 first, and give them as `features=`"
+        )
     space = build_space(dataset, used, reducing, world)
     if start is None:
         nothing = np.zeros(len(space.y), bool)
@@ -84,18 +91,19 @@ def _columns_in_use(
     used = np.setdiff1d(np.union1d(offered, np.array(include, np.int64)), exclude)
     if not len(used):
         raise InputError("no column is left to reduce; name fewer with `exclude=`")
-    if sparse.issparse(dataset.X) and len(used) > MOST_TERMS:
-        what = "terms" if dataset.kind == "text" else "sparse columns"
-        raise InputError(
-            f"{len(used):,} {what} are too many to reduce (the limit is {MOST_TERMS:,}); select "
-            "about 500 first, and give them as `features=`"
-        )
     return used.astype(np.int64)
+
+
+def _is_too_wide(dataset: Dataset, width: int, world: World) -> bool:
+    """A sparse table is let off if it is small even when dense."""
+    if not sparse.issparse(dataset.X) or width <= MOST_TERMS:
+        return False
+    return dataset.kind == "text" or world.total(dataset.n_rows) * width > FREE_CELLS
 
 
 def require_memory(dataset: Dataset, columns: Ints | None, n_excluded: int, world: World) -> None:
     """Refuse a table of cells that cannot fit: a rank's block, and all of it on each node."""
-    if columns is None and sparse.issparse(dataset.X) and dataset.n_features > MOST_TERMS:
+    if columns is None and _is_too_wide(dataset, dataset.n_features, world):
         return  # A whole vocabulary gets a better refusal from `find_reduct`.
     row = 4 * ((dataset.n_features if columns is None else len(columns)) - n_excluded)
     whole = row * world.total(dataset.n_rows) * (world.size > 1)

@@ -5,6 +5,7 @@ from hpcfs.cli.context import Context
 from hpcfs.cli.options import Reduce
 from hpcfs.cli.reduct_summary import describe
 from hpcfs.cli.summary import Summary
+from hpcfs.cli.wild_summary import wild_cell_lines
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.folds import sample
@@ -15,6 +16,8 @@ from hpcfs.roughset.record import ReductRecord
 from hpcfs.roughset.reduce import find_reduct, require_memory
 from hpcfs.roughset.result import SearchState
 from hpcfs.roughset.row_index import RowIndex
+
+_STRETCHING = "They stretch the range that δ is a share of; mend them, or give --missing."
 
 
 def run(options: Reduce, context: Context) -> Summary:
@@ -48,7 +51,8 @@ def run(options: Reduce, context: Context) -> Summary:
         provenance = context.provenance(dataset, earlier)
         record = ReductRecord(reduct, preparation, classes, rows, provenance=provenance)
         record = record.explained(world).explored(Exploring.of(options), world)
-    summary = _summarise(record, dataset, start, world.size)
+    wild = wild_cell_lines(dataset, reduct.space.scale.columns, world, _STRETCHING)
+    summary = _summarise(record, dataset.with_notes(*wild), start, world.size)
     summary = context.save(options.output, "reduct", record, summary)
     checkpoint.discard()
     return summary
