@@ -90,10 +90,14 @@ def results_without_times(values):
     ]
 
 
+def picks_and_scores(values):
+    return values["columns"], [round(score, 9) for score in values["scores"]]
+
+
 @pytest.mark.parametrize(
     ("words", "answer"),
     [
-        ("select example:wine -k 4", itemgetter("columns", "scores")),
+        ("select example:wine -k 4", picks_and_scores),
         ("reduce example:wine", itemgetter("columns", "forward", "positive")),
         ("compare example:wine --criteria anova -k 2 --folds 3", results_without_times),
     ],

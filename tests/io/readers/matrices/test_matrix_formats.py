@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from hpcfs.core.errors import InputError
+from hpcfs.data.matrices import dense_columns
 from hpcfs.data.options import Reading
 from hpcfs.io.readers import matrices, open_lazily, open_source
 from hpcfs.io.readers.formats import MATRIX_FORMATS, format_of
@@ -48,7 +49,7 @@ def test_ranks_share_the_rows_whole_and_in_batches(name, tmp_path, world, monkey
     own = dict(open_lazily([path], reading, world, read.preparation).batches())
     batches = {place: batch for part in world.allgather(own) for place, batch in part.items()}
     ordered = [batches[place] for place in sorted(batches)]
-    np.testing.assert_array_equal(np.vstack([batch.X.toarray() for batch in ordered]), X)
+    np.testing.assert_array_equal(np.vstack([dense_columns(b.X, None) for b in ordered]), X)
     labels = np.concatenate([batch.classes.names[batch.classes.y] for batch in ordered])
     assert labels.tolist() == y.astype(str).tolist()
     assert len(batches) == len(own) * world.size
