@@ -111,7 +111,9 @@ def linear_svc(train: str, test: str, selection: str = "") -> Trial:
     from sklearn.svm import LinearSVC
 
     (X, y), (X_test, y_test) = load(train, selection), load(test, selection)
-    return Trial(lambda: LinearSVC().fit(X, y), lambda svc: accuracy(svc.predict(X_test), y_test))
+    # By default a square table goes to the primal solver, which then takes minutes.
+    model = LinearSVC(dual=X.shape[0] <= X.shape[1])
+    return Trial(lambda: model.fit(X, y), lambda svc: accuracy(svc.predict(X_test), y_test))
 
 
 def svc(table: str) -> Trial:
