@@ -25,7 +25,7 @@ from hpcfs.core.errors import InputError, rewrite_option_names, suggestion
 from hpcfs.core.options import Options
 from hpcfs.data.options import IncludeExclude, Loading, Reading, Splitting
 from hpcfs.io.paths import is_example
-from hpcfs.models.classifiers import CLASSIFIERS, Training
+from hpcfs.models.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIERS, Training
 from hpcfs.roughset.options import Changing
 from hpcfs.selection.criteria import AUTO
 
@@ -181,7 +181,8 @@ class _Planner:
         """Return the classifier that the job trains, unless it has none or several."""
         sections = self._job.get("train", [])
         sections = sections if isinstance(sections, list) else [sections]
-        given = (s.get("classifier", Training.classifier) for s in sections if isinstance(s, dict))
+        default = DEFAULT_CLASSIFIERS["classes"]
+        given = (s.get("classifier", default) for s in sections if isinstance(s, dict))
         names = set(map(str, given))
         # A wrong name is left for [train] to refuse.
         return names.pop() if len(names) == 1 and names <= CLASSIFIERS.keys() else None
@@ -219,7 +220,10 @@ class _Planner:
         section = self._section("compare")
         for step, _ in reversed(self._steps):
             # Another classifier's options would not suit the one that the section names.
-            if isinstance(step, Train) and section.get("classifier") in (None, step.classifier):
+            if isinstance(step, Train) and section.get("classifier") in (
+                None,
+                *step.possible_names,
+            ):
                 inherited |= Training.of(step).as_dict()
         if "test" not in section:
             section = {key: sources[key] for key in sources.keys() - {"train"}} | section

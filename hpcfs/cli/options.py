@@ -204,7 +204,7 @@ class Train(Changing, Training, Learning):
     """Use only the features of this selection or reduct."""
 
     def methods(self) -> Methods:
-        return [(CLASSIFIERS, [self.classifier])]
+        return [(CLASSIFIERS, self.possible_names)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -217,6 +217,8 @@ class Predict(Splitting, Reading, FileCommand):
     """A dataset file or any source, with or without labels."""
     keep_neighbors: bool = False
     """For KNN: also store each row's neighbours and their similarities."""
+    explain: Count | None = None
+    """For a linear model: also store each row's most telling features, this many."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -251,7 +253,7 @@ class Compare(Stopping, Training, IncludeExclude, Scoring, Learning):
     def methods(self) -> Methods:
         # A reduct of text starts from a selection, and shares `classic` with it.
         criteria = [name if name in CRITERIA else DEFAULT_CRITERION for name in self.criteria]
-        return [(CRITERIA, criteria), (CLASSIFIERS, [self.classifier])]
+        return [(CRITERIA, criteria), (CLASSIFIERS, self.possible_names)]
 
     def __post_init__(self) -> None:
         super().__post_init__()

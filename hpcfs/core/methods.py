@@ -22,12 +22,27 @@ class Entry:
     """The forms of target that it accepts."""
     memory: str | None = None
     """A function that returns the `Need` of memory that it adds to the data's."""
+    takes_weights: bool = False
+    """Whether it honours the rows' weights."""
 
-    def function_for(self, form: str) -> Callable[..., Any]:
-        """Import `run`, or refuse a target that the method cannot take."""
-        if form not in self.targets:
-            raise InputError(f"{self.title} takes {' or '.join(self.targets)}, and not {form}")
-        return resolve_name(self.run)
+
+def function_for(
+    registry: Mapping[str, Entry], name: str, form: str, is_weighted: bool = False
+) -> Callable[..., Any]:
+    """Import a method's `run`, or refuse a target that it cannot take and name those that can."""
+    entry = registry[name]
+    able = [other for other, each in registry.items() if form in each.targets]
+    if name not in able:
+        takes = " or ".join(entry.targets)
+        raise InputError(f"{name} takes {takes}, and the label is {form}; use {_any_of(able)}")
+    if is_weighted and not entry.takes_weights:
+        able = [other for other in able if registry[other].takes_weights]
+        raise InputError(f"{name} takes no weights; drop `weight=`, or use {_any_of(able)}")
+    return resolve_name(entry.run)
+
+
+def _any_of(names: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def option_groups(registry: Mapping[str, Entry]) -> list[type[Options]]:

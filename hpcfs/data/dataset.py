@@ -52,7 +52,7 @@ class Dataset:
     @property
     def n_rows(self) -> int:
         """How many rows this block has."""
-        return len(self.target.y)
+        return self.target.n_rows
 
     @property
     def n_bytes(self) -> int:
@@ -94,15 +94,19 @@ class Dataset:
             )
 
     def for_learning(self, world: World) -> Self:
-        """Keep the labelled rows, if they can be learnt from. Collective."""
+        """Keep the labelled rows of some weight, if they can be learnt from. Collective."""
         rows = self.take(self.target.labelled)
         if not (kept := world.total(rows.n_rows)):
             raise InputError("no row has a label; name the column that holds it with `label=`")
         if left_out := world.total(self.n_rows) - kept:
             rows = rows.with_notes(f"Rows left out for having no label: {left_out:,}.")
+        if (weights := rows.target.weights) is not None:
+            rows = rows.take(weights > 0)
+            if not world.total(rows.n_rows):
+                raise InputError("every labelled row has a weight of zero")
         target = rows.target.for_learning(world)
         label = self.preparation.reading.label
-        note = f"Label{f' {label!r}' if label else ''}: {target.describe()}."
+        note = f"Label{f' {label!r}' if label else ''}: {target.describe(world)}."
         return replace(rows, target=target).with_notes(note)
 
     def take(self, rows: Mask | slice) -> Self:

@@ -65,7 +65,8 @@ def _all_labels(dataset: Dataset, world: World) -> tuple[Ints, Ints | None, slic
     groups = None
     if dataset.groups is not None:
         groups = np.unique(world.concatenate(dataset.groups), return_inverse=True)[1]
-    return world.concatenate(dataset.target.strata()), groups, world.own_rows(dataset.n_rows)
+    strata = world.concatenate(dataset.target.strata(world))
+    return strata, groups, world.own_rows(dataset.n_rows)
 
 
 def _shuffle_within_classes(y: Ints, seed: int) -> tuple[Ints, Ints]:

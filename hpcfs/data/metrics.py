@@ -1,5 +1,6 @@
-"""How well classes were predicted."""
+"""How well each form of target was predicted."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -37,3 +38,39 @@ class Metrics:
     @property
     def n_rows(self) -> int:
         return int(self.support.sum())
+
+
+@dataclass(frozen=True)
+class SetMetrics:
+    """Like `Metrics`, for sets of labels."""
+
+    micro_f1: float
+    """The F1 of all pairs of a row and a label together."""
+    macro_f1: float
+    precision: Floats
+    recall: Floats
+    f1: Floats
+    support: Ints
+    n_rows: int
+
+    @classmethod
+    def of(cls, right: Ints, called: Ints, support: Ints, n_rows: int) -> Self:
+        each = Metrics.of(right, called, support)
+        micro_f1 = float(2 * right.sum() / max(support.sum() + called.sum(), 1))
+        return cls(micro_f1, each.macro_f1, each.precision, each.recall, each.f1, support, n_rows)
+
+
+@dataclass(frozen=True)
+class NumberMetrics:
+    """The errors of predicted numbers."""
+
+    r2: float
+    """The share of the variance that is explained. Without variance it is 1 if exact, else 0."""
+    rmse: float
+    n_rows: int
+
+    @classmethod
+    def of(cls, error: float, spread: float, *, n_rows: int) -> Self:
+        """Work from the sums of squares about the predictions, and about the mean."""
+        r2 = 1 - error / spread if spread else float(error == 0)
+        return cls(r2, math.sqrt(error / max(n_rows, 1)), n_rows)

@@ -1,10 +1,11 @@
-"""How a source is read, weighted and split. Quick to import, like all modules of options."""
+"""How a source is read and split. Quick to import, like all modules of options."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from hpcfs.core.options import Count, NonNegative, Options, Seed, Share
+from hpcfs.core.options import Options, Seed, Share
+from hpcfs.data.weighting import Weighting
 
 Kind = Literal["text", "table"]
 
@@ -60,30 +61,6 @@ class Reading(Options):
         """Return the names that an option gives, whether it takes one or several."""
         given = getattr(self, option) or ()
         return (given,) if isinstance(given, str) else tuple(given)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Weighting(Options):
-    """Terms and their weights"""
-
-    token_pattern: str | None = None
-    """A regular expression for one term. By default, two or more word characters."""
-    keep_case: bool = False
-    """Tell upper case from lower case."""
-    stop_words: str | None = None
-    """Words to leave out: "english", or a file with one to a line."""
-    ngrams: Count = 1
-    """Also count runs of up to this many words."""
-    tf: Literal["log", "raw"] = "log"
-    """Term frequency: 1 + log(count), or the count itself."""
-    min_df: Count = 2
-    """Drop terms that are in fewer documents than this."""
-    min_weight: NonNegative = 0.0
-    """Drop terms that weigh less than this in every document, before scaling."""
-    max_features: Count | None = None
-    """Keep only this many terms: those in the most documents."""
-    tfidf: bool = False
-    """The source is a matrix of term counts: weight it by TF-IDF."""
 
 
 @dataclass(frozen=True, kw_only=True)

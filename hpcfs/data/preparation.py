@@ -3,27 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from hpcfs.core.arrays import Floats, Ints, Strings
+from hpcfs.core.arrays import Strings
 from hpcfs.core.errors import InputError, suggestion
 from hpcfs.data.names import each_name, matching
-from hpcfs.data.options import Kind, Reading, Weighting
+from hpcfs.data.options import Kind, Reading
 from hpcfs.data.provenance import Provenance
+from hpcfs.data.vocabulary import Vocabulary
 
 NUMERIC = -1
 """In place of a category, for a column of numbers."""
 
 _MOST_NAMES_TO_SEARCH = 200_000
-
-
-@dataclass(frozen=True)
-class Vocabulary:
-    """What TF-IDF learnt from the training documents, with one entry per column."""
-
-    weighting: Weighting
-    stop_words: Strings
-    idf: Floats
-    document_frequency: Ints
-    term_frequency: Floats
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Array, Ints, Mask, Strings, strings
+from hpcfs.core.arrays import Floats, Ints, Mask, Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.metrics import Metrics
 from hpcfs.data.names import listing
@@ -28,8 +28,16 @@ class Target(ABC):
 
     form: ClassVar[str]
     """What a method's entry lists among its `targets`."""
-    y: Array
-    """One value for each row."""
+    y: Any
+    """One entry for each row."""
+    names: Strings
+    """The labels of all ranks, in order."""
+    weights: Floats | None = field(default=None, kw_only=True)
+    """How many rows each row counts for in learning. None is 1 for all."""
+
+    @property
+    def n_rows(self) -> int:
+        return self.y.shape[0]
 
     @property
     @abstractmethod
@@ -37,7 +45,7 @@ class Target(ABC):
         """The rows that have a label."""
 
     @abstractmethod
-    def strata(self) -> Ints:
+    def strata(self, world: World) -> Ints:
         """Return each row's stratum, which every split shares out evenly, or `UNLABELLED`."""
 
     @abstractmethod
@@ -45,15 +53,20 @@ class Target(ABC):
         """Check that labelled rows can be learnt from, and return their target."""
 
     @abstractmethod
-    def describe(self) -> str:
+    def describe(self, world: World) -> str:
         """Say what there is to predict, for the summary."""
 
     @abstractmethod
-    def score(self, predicted: Array, world: World) -> Any:
+    def score(self, predicted: Any, world: World) -> Any:
         """Measure predictions of `y` on the labelled rows."""
 
     def take(self, rows: Mask | slice) -> Self:
-        return replace(self, y=self.y[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, y=self.y[rows], weights=weights)
+
+    def renumbered_as(self, known: Strings) -> Self:
+        """Number the labels as a model does, whose own are `known`."""
+        return self
 
 
 @dataclass(frozen=True)
@@ -61,8 +74,6 @@ class Classes(Target):
     """One class for each row: `y` is its position in `names` as int32, or `UNLABELLED`."""
 
     form = "classes"
-    names: Strings
-    """The labels of all ranks, in order."""
     similar: str | None = "keep"
     """What becomes of labels such as `ham` and `Ham.`: "merge", "keep", or None to ask."""
 
@@ -85,7 +96,7 @@ class Classes(Target):
     def labelled(self) -> Mask:
         return self.y != UNLABELLED
 
-    def strata(self) -> Ints:
+    def strata(self, world: World) -> Ints:
         return self.y
 
     def sizes(self, world: World) -> Ints:
@@ -99,7 +110,7 @@ class Classes(Target):
             raise InputError(f"there is only one class, {names[0]!r}; at least two are needed")
         return replace(self, y=(np.cumsum(has_rows, dtype=np.int32) - 1)[self.y], names=names)
 
-    def describe(self) -> str:
+    def describe(self, world: World) -> str:
         return f"{len(self.names):,} classes, {listing(self.names.tolist())}"
 
     def with_similar(self, choice: str | None, world: World) -> Self:

@@ -55,5 +55,5 @@ class Classifier(BaseClassifier):
             self.model_ = fit_model(dataset, None, training, world)
             self.kind_ = self._kind = dataset.kind
             self._predict = self.model_.predictor(world)
-        warn_of_unused(self.options, CLASSIFIERS, training.classifier)
+        warn_of_unused(self.options, CLASSIFIERS, training.name)
         return self

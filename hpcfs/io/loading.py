@@ -27,9 +27,11 @@ from hpcfs.core.progress import progress
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.normalizing import looks_like_counts, normalized
-from hpcfs.data.options import IncludeExclude, Loading, Reading, Splitting, Weighting
-from hpcfs.data.preparation import Preparation, Vocabulary
+from hpcfs.data.options import IncludeExclude, Loading, Reading, Splitting
+from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
+from hpcfs.data.vocabulary import Vocabulary
+from hpcfs.data.weighting import Weighting
 from hpcfs.evaluation.splits import held_in, rows_held_out
 from hpcfs.io.paths import expand
 from hpcfs.io.readers import open_lazily, open_source

@@ -5,9 +5,9 @@ block of the numeric view: sparse rows of unit length, or a standardised table.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from hpcfs.core.methods import Entry, option_groups
 from hpcfs.core.options import Count, Options, Positive
@@ -79,6 +79,8 @@ CLASSIFIERS = {
     "rsknn": _knn(title="RS-KNN", run="hpcfs.models.knn.fit:fit_rough_knn"),
 }
 
+DEFAULT_CLASSIFIERS = {"classes": "svm", "numbers": "ridge", "sets": "svm"}
+
 ClassifierName: Any = Literal[*CLASSIFIERS]
 
 
@@ -86,9 +88,24 @@ ClassifierName: Any = Literal[*CLASSIFIERS]
 class Training(*option_groups(CLASSIFIERS)):  # type: ignore[misc]
     """The classifier"""
 
-    classifier: ClassifierName = "svm"
-    """The classifier, which takes its own options from the other groups."""
+    classifier: ClassifierName | None = None
+    """The classifier, with its own options in the other groups: svm, or ridge for numbers."""
+
+    @property
+    def name(self) -> str:
+        """The classifier, once it has been chosen or `suited_to` a target."""
+        assert self.classifier
+        return self.classifier
 
     @property
     def entry(self) -> ClassifierEntry:
-        return CLASSIFIERS[self.classifier]
+        return CLASSIFIERS[self.name]
+
+    @property
+    def possible_names(self) -> list[str]:
+        """The classifiers that may run, before the target is known."""
+        return [self.classifier] if self.classifier else [*DEFAULT_CLASSIFIERS.values()]
+
+    def suited_to(self, form: str) -> Self:
+        """Fill in the default classifier for a form of target."""
+        return self if self.classifier else replace(self, classifier=DEFAULT_CLASSIFIERS[form])

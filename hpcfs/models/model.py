@@ -10,13 +10,14 @@ import numpy as np
 
 from hpcfs.core.arrays import Array, Ints, Matrix, Strings
 from hpcfs.core.csr import ENTRY_BYTES
+from hpcfs.core.methods import function_for
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import prepared_digests
 from hpcfs.data.numeric import View, fit_view, view_bytes, view_width
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
 from hpcfs.data.targets import Target
-from hpcfs.models.classifiers import Training
+from hpcfs.models.classifiers import CLASSIFIERS, Training
 from hpcfs.models.prediction import Fitted, Prediction
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
@@ -54,16 +55,17 @@ def fit_model(dataset: Dataset, columns: Ints | None, training: Training, world:
 
     A class with no row is left out, so predictions are positions in the model's own `classes`.
     """
-    dataset = dataset.for_learning(world)
+    dataset, training = dataset.for_learning(world), training.suited_to(dataset.target.form)
     view = fit_view(dataset, columns, world, training.entry.takes_sparse_tables)
     fitted = fit_classifier(view.apply(dataset.X), dataset.target, training, world)
-    return Model(dataset.preparation, view, dataset.classes.names, training, fitted)
+    return Model(dataset.preparation, view, dataset.target.names, training, fitted)
 
 
 def fit_classifier(X: Matrix, target: Target, training: Training, world: World, **more: Any) -> Any:
     """Train the classifier that `training` names on rows as they are."""
-    entry = training.entry
-    return entry.function_for(target.form)(X, target, entry.options.of(training), world, **more)
+    training = training.suited_to(target.form)
+    fit = function_for(CLASSIFIERS, training.name, target.form, target.weights is not None)
+    return fit(X, target, training.entry.options.of(training), world, **more)
 
 
 def broadcast_model(model: Model | None, world: World) -> Model:
@@ -77,7 +79,8 @@ def require_memory(
     dataset: Dataset, columns: Ints | None, training: Training, world: World
 ) -> None:
     """Refuse training that cannot fit in memory, with its view of the rows."""
-    entry, width = training.entry, view_width(dataset.preparation, columns)
+    entry = training.suited_to(dataset.target.form).entry
+    width = view_width(dataset.preparation, columns)
     size = view_bytes(dataset, columns, world, entry.takes_sparse_tables)
     need = memory.Need(remedy="choose fewer `features=`")
     if entry.memory:

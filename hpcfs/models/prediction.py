@@ -16,10 +16,12 @@ REGIONS = ("positive", "boundary", "negative")
 class Prediction:
     """One entry per row, in the order given."""
 
-    predicted: Ints
-    """Class numbers."""
+    predicted: Any
+    """Like the target's `y`: class numbers, numbers, or a boolean CSR of rows × labels."""
     scores: Floats
-    """Rows × classes; larger is likelier."""
+    """Rows × classes or labels; larger is likelier. For numbers it has no columns."""
+    probabilities: Floats | None = None
+    """Beside `scores`, if the model estimates them."""
     regions: Ints | None = None
     """RS-KNN only: positions in `REGIONS`."""
     compared: Floats | None = None

@@ -10,6 +10,7 @@ import numpy as np
 
 from hpcfs.core.arrays import Strings, strings
 from hpcfs.core.errors import InputError
+from hpcfs.core.methods import function_for
 from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
 from hpcfs.parallel import memory
@@ -59,8 +60,9 @@ def selection_states(dataset: Dataset, task: Task, world: World) -> States:
         raise InputError(f"`include=` names {count} features, more than `k={task.k}`; raise `k=`")
     if task.start is not None and len(task.start.columns) >= task.k:
         return States(iter([(task.start.first(task.k), None)]))
-    rounds = CRITERIA[task.criterion].function_for(dataset.target.form)(dataset, task, world)
-    return States(_states(rounds, task, dataset.preparation.names, dataset.classes.names))
+    target = dataset.target
+    run = function_for(CRITERIA, task.criterion, target.form, target.weights is not None)
+    return States(_states(run(dataset, task, world), task, dataset.preparation.names, target.names))
 
 
 def require_memory(dataset: Dataset, task: Task, world: World) -> None:

@@ -9,7 +9,8 @@ from hpcfs.core.arrays import Floats, Ints
 from hpcfs.core.csr import Csr
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.preparation import NUMERIC, Vocabulary
+from hpcfs.data.preparation import NUMERIC
+from hpcfs.data.vocabulary import Vocabulary
 from hpcfs.parallel.exchange import Piece
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import CRITERIA

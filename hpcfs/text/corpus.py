@@ -5,10 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Array, Ints, Strings, strings
+from hpcfs.core.arrays import Array, Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import document_digests
@@ -18,7 +17,7 @@ from hpcfs.data.targets import Classes
 from hpcfs.parallel.memory import trim_heap
 from hpcfs.parallel.world import World
 from hpcfs.text.documents import BlockKey, Documents
-from hpcfs.text.lexicon import UNKNOWN
+from hpcfs.text.merging import merge_terms
 from hpcfs.text.term_counts import TermCounter
 
 
@@ -117,25 +116,3 @@ def _rows(block: _Block, start: int, stop: int) -> _Block:
     if stop - start == len(block.labels):
         return block
     return _Block._make(None if part is None else part[start:stop] for part in block)
-
-
-_NAMES_AT_ONCE = 1 << 18
-
-
-def merge_terms(
-    terms: pl.Series, documents: Ints, min_df: int, world: World
-) -> tuple[Strings, Ints]:
-    """Return the terms that are in `min_df` documents, and the column of each of this rank's.
-
-    Each term is totalled on the rank that its hash names, so no rank receives all ranks' lists.
-    """
-    local = pl.DataFrame({"term": terms, "documents": documents})
-    owner = pl.col("term").hash() % world.size
-    shares = local.with_columns(owner=owner).partition_by("owner", as_dict=True, include_key=False)
-    owned = pl.concat(world.alltoall([shares.get((r,), local.clear()) for r in range(world.size)]))
-    kept = owned.group_by("term").sum().filter(pl.col("documents") >= min_df).select("term")
-    merged = pl.concat(world.allgather(kept)).sort("term").with_row_index("column")
-
-    columns = local.join(merged, on="term", how="left", maintain_order="left")["column"]
-    names = [strings(part["term"].to_list()) for part in merged.iter_slices(_NAMES_AT_ONCE)]
-    return _joined(names), columns.cast(pl.Int32).fill_null(UNKNOWN).to_numpy()

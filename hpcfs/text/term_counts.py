@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Array, Ints, Mask, Strings
 from hpcfs.core.jit import kernel
-from hpcfs.data.options import Weighting
+from hpcfs.data.weighting import Weighting
 from hpcfs.text import tokens
 from hpcfs.text.lexicon import UNKNOWN, Lexicon, Spans, spans_of
 

@@ -10,7 +10,7 @@ from hpcfs.core.csr import Csr
 from hpcfs.core.errors import InputError
 from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.preparation import Vocabulary
+from hpcfs.data.vocabulary import Vocabulary
 from hpcfs.parallel.world import World
 
 _LARGEST_LOG_TF = 40

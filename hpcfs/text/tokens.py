@@ -7,7 +7,7 @@ import polars as pl
 
 from hpcfs.core.arrays import Ints, Strings
 from hpcfs.core.errors import InputError
-from hpcfs.data.options import Weighting
+from hpcfs.data.weighting import Weighting
 
 _CHINESE_RUN = "[\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af]+"
 _DEFAULT_PATTERN = rf"{_CHINESE_RUN}|\w\w+"

@@ -23,7 +23,8 @@ from tests.support import dataset_of, relabelled
     ],
 )
 def test_spellings_of_labels(labels, classes, y):
-    numbers, found, _ = astuple(Classes.of(strings(labels), World()))
+    target = Classes.of(strings(labels), World())
+    numbers, found = target.y, target.names
     assert (found.tolist(), numbers.tolist()) == (classes, y)
 
 
@@ -36,19 +37,15 @@ def test_classes_come_from_all_ranks(world):
 
 
 def test_unseen_classes_are_appended_to_the_known():
-    y, merged, _ = astuple(
-        Classes(np.array([0, 1, -1]), strings(["1", "7"])).renumbered_as(strings(["0.5", "1.0"]))
-    )
-    assert (merged.tolist(), y.tolist()) == (["0.5", "1.0", "7"], [1, 2, -1])
+    own = Classes(np.array([0, 1, -1]), strings(["1", "7"]))
+    merged = own.renumbered_as(strings(["0.5", "1.0"]))
+    assert (merged.names.tolist(), merged.y.tolist()) == (["0.5", "1.0", "7"], [1, 2, -1])
 
 
 def test_numbers_and_truth_match_in_any_spelling_whether_seen_or_not():
-    y, merged, _ = astuple(
-        Classes(np.arange(4), strings(["TRUE", "3", "3.0", "A"])).renumbered_as(
-            strings(["True", "a"])
-        )
-    )
-    assert (merged.tolist(), y.tolist()) == (["True", "a", "3", "A"], [0, 2, 2, 3])
+    own = Classes(np.arange(4), strings(["TRUE", "3", "3.0", "A"]))
+    merged = own.renumbered_as(strings(["True", "a"]))
+    assert (merged.names.tolist(), merged.y.tolist()) == (["True", "a", "3", "A"], [0, 2, 2, 3])
 
 
 def test_learning_drops_unlabelled_rows_and_empty_classes():

@@ -11,8 +11,8 @@ from sklearn.svm import LinearSVC
 
 from hpcfs.core.arrays import strings
 from hpcfs.data.folds import fold_numbers
-from hpcfs.data.options import Weighting
-from hpcfs.data.preparation import Vocabulary
+from hpcfs.data.vocabulary import Vocabulary
+from hpcfs.data.weighting import Weighting
 from hpcfs.evaluation.auto_k import Curve, ladder, score_ladder
 from hpcfs.evaluation.compare import compare, default_ladder
 from hpcfs.evaluation.splits import cross_validation

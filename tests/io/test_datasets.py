@@ -12,9 +12,11 @@ from scipy import sparse
 
 from hpcfs.core.arrays import strings
 from hpcfs.core.errors import InputError, JobError
-from hpcfs.data.options import Reading, Weighting
-from hpcfs.data.preparation import Preparation, Vocabulary
+from hpcfs.data.options import Reading
+from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import UNLABELLED
+from hpcfs.data.vocabulary import Vocabulary
+from hpcfs.data.weighting import Weighting
 from hpcfs.io.readers import open_source
 from hpcfs.io.store import datasets
 from hpcfs.io.store.datasets import read_preparation, write_dataset

@@ -7,8 +7,8 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.feature_selection import chi2, f_classif, mutual_info_classif
 
 from hpcfs.core.errors import InputError
-from hpcfs.data.options import Weighting
-from hpcfs.data.preparation import Vocabulary
+from hpcfs.data.vocabulary import Vocabulary
+from hpcfs.data.weighting import Weighting
 from hpcfs.parallel.world import World
 from hpcfs.text.preparing import fit_preparation, prepare_like
 from tests.reference.selection import counting, equal_frequency, equal_width, usable

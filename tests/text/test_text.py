@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from hpcfs.core.arrays import strings
 from hpcfs.core.errors import InputError
-from hpcfs.data.options import Weighting
-from hpcfs.data.preparation import Preparation, Vocabulary
+from hpcfs.data.preparation import Preparation
+from hpcfs.data.vocabulary import Vocabulary
+from hpcfs.data.weighting import Weighting
 from hpcfs.parallel.world import World
 from hpcfs.text import term_counts
 from hpcfs.text.corpus import CorpusCounter

@@ -29,7 +29,7 @@ def run(options: Compare, context: Context) -> Summary:
     world = context.world
     raw = load_all(options.data, options, world)
     raw.refuse_measurement(world)
-    labelled = raw.for_learning(world)
+    labelled, options = raw.for_learning(world), options.suited_to(raw.target.form)
     # One split of the rows is held beside all of them.
     memory.check_fits("compare", Need(0 if options.test else labelled.n_bytes), world)
     scheme, folds = _folds(raw, labelled, options, world)

@@ -10,7 +10,7 @@ from hpcfs.cli.options import Prepare
 from hpcfs.cli.summary import Summary, listing
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.options import Weighting
+from hpcfs.data.weighting import Weighting
 from hpcfs.evaluation.splits import held_in
 from hpcfs.io.loading import load_held_in, load_like
 from hpcfs.io.store.datasets import read_preparation

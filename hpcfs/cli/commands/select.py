@@ -94,7 +94,7 @@ def _choose_k(
     """Return k. For "auto", score each k on folds of the training rows."""
     if options.k != "auto":
         return options.k, Summary({}, [])
-    training = Training(classifier=verdict.classifier or options.judge or Training.classifier)
+    training = Training(classifier=verdict.classifier or options.judge).suited_to(raw.target.form)
     ks = ladder(max(min(options.max_k, raw.n_features), 1))
     design = Design((verdict.criterion,), ks, Scoring.of(options), training)
     design = _with_named_columns(design, raw, options, world)
@@ -102,7 +102,7 @@ def _choose_k(
     with timed("compute"):
         tolerance, seed = options.tolerance, options.seed
         curve = score_ladder(raw, design, tolerance, seed, world, start, checkpointed)
-    return int(curve.k[curve.chosen]), curve_summary(curve, training.classifier, options)
+    return int(curve.k[curve.chosen]), curve_summary(curve, training.name, options)
 
 
 def _with_named_columns(design: Design, data: Dataset, options: Select, world: World) -> Design:
@@ -144,13 +144,15 @@ def _earlier_selection(options: Select, criterion: str, context: Context) -> Sel
 
 def _data_summary(dataset: Dataset, world: World) -> Summary:
     rows, preparation = world.total(dataset.n_rows), dataset.preparation
-    width, classes = dataset.n_features, dataset.classes.names.tolist()
+    width, classes = dataset.n_features, dataset.target.names.tolist()
     sparse = "text" if preparation.vocabulary else "a sparse matrix"
     kind = "a table" if dataset.kind == "table" else sparse
     read = f"{kind}: {rows:,} {preparation.units[0]}, {width:,} {preparation.units[1]}"
-    line = f"Read as {read}, {len(classes):,} classes."
+    form = dataset.target.form
+    target = {"classes": f", {len(classes):,} classes", "sets": f", {len(classes):,} labels"}
+    line = f"Read as {read}{target.get(form, '')}."
     wild = wild_cell_lines(dataset, None, world)
-    return Summary({"classes": classes}, [line, *dataset.notes, *wild])
+    return Summary({"target": form, "classes": classes}, [line, *dataset.notes, *wild])
 
 
 def _selection_summary(selection: Selection, resumed_from: int) -> Summary:

@@ -40,7 +40,7 @@ STEPS, SIGNIFICANCE = "explanation/steps", "explanation/significance"
 _RECORDS = """
 Preparation        data.preparation:Preparation
     kind names named categories vocabulary reading first_index provenance sparse
-Vocabulary         data.preparation:Vocabulary
+Vocabulary         data.vocabulary:Vocabulary
     weighting stop_words idf document_frequency term_frequency
 Fitting            data.provenance:ProvenanceStep
     digests @command @options
