@@ -10,8 +10,10 @@ from hpcfs.core.options import Count, NonNegative, Options
 class Weighting(Options):
     """Terms and their weights"""
 
+    terms: Literal["words", "subwords", "characters"] = "words"
+    """Count words; or words and their prefixes, such as cardi*; or runs of a word's characters."""
     token_pattern: str | None = None
-    """A regular expression for one term. By default, two or more word characters."""
+    """A regular expression for one word. By default, two or more word characters."""
     keep_case: bool = False
     """Tell upper case from lower case."""
     stop_words: str | None = None

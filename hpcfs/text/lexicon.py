@@ -1,32 +1,15 @@
 """Numbering strings in the order first seen, without making Python objects of them."""
 
-from typing import NamedTuple
-
 import numpy as np
 import polars as pl
 
-from hpcfs.core.arrays import Array, Ints
+from hpcfs.core.arrays import Array, Ints, read_only
 from hpcfs.core.jit import kernel
+from hpcfs.text.spans import Spans
 
 UNKNOWN = -1
 
 _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
-
-
-class Spans(NamedTuple):
-    """Strings as ranges of a UTF-8 buffer."""
-
-    utf8: Array
-    starts: Ints
-    stops: Ints
-
-
-def spans_of(texts: pl.Series) -> Spans:
-    """Lay strings end to end, each followed by a NUL."""
-    lengths = texts.str.len_bytes().to_numpy().astype(np.int64)
-    stops = np.cumsum(lengths + 1) - 1
-    joined = texts.str.join("\0").cast(pl.Binary).item() + b"\0"
-    return Spans(np.frombuffer(joined, np.uint8), stops - lengths, stops)
 
 
 class Lexicon:
@@ -53,20 +36,22 @@ class Lexicon:
                 return numbers
             self._grow(int(spans.stops[done] - spans.starts[done]))
 
-    def strings(self, first: int = 0) -> pl.Series:
-        """Return the strings from number `first` on."""
-        joined = self._utf8[self._offsets[first] : self.n_bytes].tobytes().decode()
-        return pl.Series([joined]).str.split("\0").item().head(self.size - first)
+    def spans(self) -> Spans:
+        """Return the strings in the order of their numbers."""
+        offsets = self._offsets[: self.size + 1]
+        return Spans(read_only(self._utf8), offsets[:-1], offsets[1:] - 1)
+
+    def strings(self) -> pl.Series:
+        return pl.Series([self.spans().joined()]).str.split("\0").item().head(self.size)
 
     def _grow(self, needed_bytes: int) -> None:
         if self.n_bytes + needed_bytes >= len(self._utf8):
             self._utf8 = np.resize(self._utf8, 2 * (self.n_bytes + needed_bytes))
             return
-        offsets = self._offsets[: self.size + 1]
-        stored = np.frombuffer(self._utf8[: self.n_bytes].tobytes(), np.uint8)
+        stored, self._utf8 = self.spans(), np.empty_like(self._utf8)
         self._slots = np.full(2 * len(self._slots), UNKNOWN, np.int32)
         self._offsets, self.size = np.zeros(len(self._slots) // 2 + 1, np.int64), 0
-        self.number(Spans(stored, offsets[:-1], offsets[1:] - 1))
+        self.number(stored)
 
 
 @kernel

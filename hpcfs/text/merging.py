@@ -1,13 +1,40 @@
 """One sorted vocabulary from the terms that each rank has met."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Ints, Strings, strings
+from hpcfs.core.arrays import Floats, Ints, Strings, strings
+from hpcfs.data.matrices import move_columns
 from hpcfs.parallel.world import World
-from hpcfs.text.lexicon import UNKNOWN
+from hpcfs.text.lexicon import UNKNOWN, Lexicon
 
 _NAMES_AT_ONCE = 1 << 18
+
+
+def share_vocabulary(
+    terms: Lexicon,
+    blocks: list[csr_array],
+    weights: Sequence[Floats | None],
+    min_df: int,
+    world: World,
+) -> Strings:
+    """Return the sorted terms of all ranks, and move each block of counts into their columns.
+
+    A block's rows may have weights. Dropping rare terms now loses nothing, as they are as rare in
+    any fold or share.
+    """
+    documents = np.zeros(terms.size, np.int64)
+    for block, weight in zip(blocks, weights, strict=True):
+        repeats = 1 if weight is None else np.ceil(np.minimum(weight, min_df)).astype(np.int64)
+        by_entry = 1 if weight is None else np.repeat(repeats, np.diff(block.indptr))
+        np.add.at(documents, block.indices, by_entry)
+    names, columns = merge_terms(terms.strings(), documents, min_df, world)
+    for place, block in enumerate(blocks):
+        blocks[place] = move_columns(block, columns, len(names))
+    return names
 
 
 def merge_terms(

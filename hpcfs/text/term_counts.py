@@ -5,18 +5,30 @@ cut at those into fragments, and only a fragment that is new is split into terms
 about a hundred times fewer distinct fragments than words.
 """
 
+import copy
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Self
+
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Array, Ints, Mask, Strings
+from hpcfs.core.arrays import Array, Ints, Mask, Strings, starts
 from hpcfs.core.jit import kernel
+from hpcfs.data.preparation import Preparation
 from hpcfs.data.weighting import Weighting
-from hpcfs.text import tokens
-from hpcfs.text.lexicon import UNKNOWN, Lexicon, Spans, spans_of
+from hpcfs.text.lexicon import UNKNOWN, Lexicon
+from hpcfs.text.spans import Spans
+from hpcfs.text.terms import terms_of
+from hpcfs.text.tokens import Tokenizer
 
 REMEMBERED_BYTES = 1 << 25
 """Fragments are forgotten beyond this: in Chinese they are whole sentences, which seldom recur."""
+BLOCK_CHARACTERS = 1 << 21
+"""How much of a list of texts is counted at once."""
+SPLIT_BYTES = 1 << 18
+"""How much is split into terms at once, since the terms may take fifty times the room."""
 
 _IN_FRAGMENT = np.array([not c.isascii() or c.isalnum() or c == "_" for c in map(chr, range(256))])
 
@@ -28,44 +40,92 @@ class TermCounter:
     _terms: Ints
     """The terms of each remembered fragment, as the `indptr` and `indices` of CSR."""
 
-    def __init__(self, weighting: Weighting, stop_words: Strings, known: Strings | None) -> None:
-        tokens.check_pattern(weighting)
-        self._weighting, self._stop_words, self._open = weighting, stop_words, known is None
+    def __init__(
+        self,
+        weighting: Weighting,
+        stop_words: Strings,
+        known: Strings | None,
+        cuts_unspaced: bool = False,
+    ) -> None:
+        self._tokenizer = Tokenizer(weighting, stop_words, cuts_unspaced)
+        self._weighting, self._open = weighting, known is None
         self.terms = Lexicon()
         if known is not None:
-            self.terms.number(spans_of(pl.Series(known.tolist(), dtype=pl.String)))
+            self.terms.number(Spans.of(known.tolist()))
         self._forget_fragments()
 
-    def count(self, texts: pl.Series) -> csr_array:
+    @classmethod
+    def of(cls, preparation: Preparation) -> Self:
+        """Count into a preparation's terms, or into all terms if it has none yet."""
+        vocabulary, known = preparation.vocabulary, preparation.names
+        assert vocabulary is not None
+        cuts = bool(vocabulary.cuts_unspaced)
+        return cls(vocabulary.weighting, vocabulary.stop_words, known if len(known) else None, cuts)
+
+    def twin(self) -> Self:
+        """Return a counter of the same known terms, for another thread."""
+        twin = copy.copy(self)
+        twin._forget_fragments()
+        return twin
+
+    def count(self, texts: Sequence[str] | pl.Series) -> csr_array:
         """Return int32 counts over the terms so far, with each row's indices unsorted."""
-        if self._weighting.token_pattern is None and self._weighting.ngrams == 1:
-            indptr, fragments = self._cut(texts)
+        spans = Spans.of(texts.to_list() if isinstance(texts, pl.Series) else texts)
+        if not self._weighting.token_pattern and self._weighting.ngrams == 1:
+            indptr, fragments = self._cut(spans)
         else:
             self._forget_fragments()
-            self._remember(texts)
+            self._remember(spans)
             indptr, fragments = np.arange(len(texts) + 1), np.arange(len(texts), dtype=np.int32)
         parts = _count(indptr, fragments, self._terms_indptr, self._terms, self.terms.size)
-        return csr_array(parts, shape=(len(texts), self.terms.size), copy=True)
+        return csr_array(parts, shape=(len(texts), self.terms.size))
 
-    def _cut(self, texts: pl.Series) -> tuple[Ints, Ints]:
+    def count_in_blocks(self, texts: Sequence[str]) -> Iterator[csr_array]:
+        """Count any amount of text, in at least one block of rows."""
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        return (self.count(texts[rows]) for rows in _lots(lengths + 1, BLOCK_CHARACTERS))
+
+    def _cut(self, texts: Spans) -> tuple[Ints, Ints]:
         """Return the numbers of each text's fragments, as the `indptr` and `indices` of CSR."""
         if self._fragments.n_bytes > REMEMBERED_BYTES:
             self._forget_fragments()
-        utf8, text_starts, _ = spans_of(texts)
-        starts, stops = _find_fragments(utf8, _IN_FRAGMENT)
-        seen = self._fragments.size
-        fragments = self._fragments.number(Spans(utf8, starts, stops))
-        self._remember(self._fragments.strings(seen))
-        return np.append(np.searchsorted(starts, text_starts), len(starts)), fragments
+        found, seen = (
+            Spans(texts.utf8, *_find_fragments(texts.utf8, _IN_FRAGMENT)),
+            self._fragments.size,
+        )
+        fragments = self._fragments.number(found)
+        self._remember(self._fragments.spans().take(slice(seen, None)))
+        return np.append(np.searchsorted(found.starts, texts.starts), len(fragments)), fragments
 
-    def _remember(self, fragments: pl.Series) -> None:
-        sizes, terms = tokens.split(fragments, self._weighting, self._stop_words)
-        self._terms_indptr = np.append(self._terms_indptr, len(self._terms) + np.cumsum(sizes))
-        self._terms = np.append(self._terms, self.terms.number(spans_of(terms), add=self._open))
+    def _remember(self, fragments: Spans) -> None:
+        lots = _lots(fragments.stops - fragments.starts, SPLIT_BYTES)
+        sizes, terms = zip(*(self._split(fragments.take(lot)) for lot in lots), strict=True)
+        ends = len(self._terms) + np.cumsum(np.concatenate(sizes))
+        self._terms_indptr = np.concatenate([self._terms_indptr, ends])
+        self._terms = np.concatenate([self._terms, *terms])
+
+    def _split(self, fragments: Spans) -> tuple[Ints, Ints]:
+        """Return how many terms each fragment has, and their numbers, fragment by fragment."""
+        numbers, owners = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
+        for terms in terms_of(self._tokenizer.words(fragments), self._weighting):
+            numbers.append(self.terms.number(terms.spans, add=self._open))
+            owners.append(terms.texts)
+        term, owner = np.concatenate(numbers), np.concatenate(owners)
+        term, owner = term[term != UNKNOWN], owner[term != UNKNOWN]
+        sizes = np.bincount(owner, minlength=len(fragments.starts))
+        return sizes, term[np.argsort(owner, kind="stable")]
 
     def _forget_fragments(self) -> None:
         self._fragments = Lexicon()
         self._terms_indptr, self._terms = np.zeros(1, np.int64), np.empty(0, np.int32)
+
+
+def _lots(sizes: Ints, most: int) -> list[slice]:
+    """Cover some items with at least one slice, each of a total size of about `most` or less."""
+    if sizes.sum() <= most:
+        return [slice(None)]
+    cuts = np.flatnonzero(np.diff(starts(sizes)[:-1] // most)) + 1
+    return [slice(*bounds) for bounds in pairwise([0, *cuts.tolist(), len(sizes)])]
 
 
 @kernel
@@ -95,12 +155,11 @@ def _count(
     for text in range(len(indptr) - 1):
         for fragment in fragments[fragments_indptr[text] : fragments_indptr[text + 1]]:
             for at in range(terms_indptr[fragment], terms_indptr[fragment + 1]):
-                if terms[at] != UNKNOWN:
-                    indices[filled] = terms[at]
-                    filled += tally[terms[at]] == 0
-                    tally[terms[at]] += 1
+                indices[filled] = terms[at]
+                filled += tally[terms[at]] == 0
+                tally[terms[at]] += 1
         for at in range(indptr[text], filled):
             counts[at] = tally[indices[at]]
             tally[indices[at]] = 0
         indptr[text + 1] = filled
-    return counts[:filled], indices[:filled], indptr
+    return counts[:filled].copy(), indices[:filled].copy(), indptr

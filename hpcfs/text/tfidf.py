@@ -15,21 +15,31 @@ from hpcfs.parallel.world import World
 
 _LARGEST_LOG_TF = 40
 """1 + log(count) for a count beyond any document's."""
+_WEIGHT_BITS = 44
+"""What the sum of all rows' weights is rounded to. A float's other bits are left for the counts."""
+_MOST_REPEATS = 2.0**31
 
 
 def fit_tfidf(counts: Dataset, world: World) -> Dataset:
-    """Choose the terms and their IDF from the labelled rows, and weight all rows by them."""
+    """Choose the terms and their IDF from the labelled rows, and weight all rows by them.
+
+    A row with a weight of n counts as n rows.
+    """
     previous = counts.preparation.vocabulary
     assert previous is not None
     weighting, X = previous.weighting, counts.X
     assert isinstance(X, csr_array)
     idf_rows = counts.target.labelled
     idf_rows = idf_rows if world.total(int(idf_rows.sum())) else ~idf_rows
-    documents, total, most = _tally(Csr.of(X), idf_rows, X.shape[1])
-    documents, total = world.reduce(documents), world.reduce(total)
+    row_weights = _summable(counts.target.weights, idf_rows, world)
+    tallies, most = _tally(Csr.of(X), row_weights, X.shape[1])
+    documents, mass, total = world.reduce(tallies).T
+    documents = documents.astype(np.int64)
 
-    n_rows = world.total(int(idf_rows.sum()))
-    idf = np.log(max(n_rows, 1) / np.maximum(documents, 1))
+    n_rows, whole = world.total(int(idf_rows.sum())), world.reduce(row_weights.sum(keepdims=True))
+    if n_rows and not whole:
+        raise InputError("every labelled row has a weight of zero")
+    idf = np.log(np.divide(whole, mass, out=np.ones(len(mass)), where=mass > 0))
     kept = documents >= weighting.min_df
     if weighting.min_weight:
         most = world.reduce(most, "max")
@@ -47,8 +57,12 @@ def fit_tfidf(counts: Dataset, world: World) -> Dataset:
     from_count_matrix, was_fitted = weighting.tfidf, len(previous.idf) > 0
     columns = np.arange(len(kept)) if from_count_matrix or was_fitted else np.flatnonzero(kept)
     idf *= kept
-    by_term = idf[columns], documents[columns], total[columns]
-    vocabulary = Vocabulary(weighting, previous.stop_words, *by_term)
+    vocabulary = replace(
+        previous,
+        idf=idf[columns],
+        document_frequency=documents[columns],
+        term_frequency=total[columns],
+    )
     names = counts.preparation.names[columns]
     preparation = replace(counts.preparation, names=names, vocabulary=vocabulary)
     weights = _weighted(X, idf, columns, weighting.tf == "log")
@@ -87,18 +101,33 @@ def _weighted(X: csr_array, idf: Floats, columns: Ints, log_tf: bool) -> csr_arr
     return weights.matrix(len(columns))
 
 
+def _summable(weights: Floats | None, rows: Mask, world: World) -> Floats:
+    """Return some rows' weights, and zero for the others, rounded so that their sums are exact."""
+    if weights is None:
+        return rows.astype(np.float64)
+    weights = np.where(rows, weights, 0.0)
+    bound = max(world.allgather(weights.max(initial=0.0))) * world.total(int(rows.sum()))
+    unit = np.ldexp(1.0, np.frexp(bound)[1] - _WEIGHT_BITS)
+    return np.ceil(weights / unit) * unit
+
+
 @kernel
-def _tally(counts: Csr, rows: Mask, n_terms: int) -> tuple[Ints, Floats, Floats]:
-    """Return each term's number of documents, total count and largest count in some rows."""
-    documents, total, most = np.zeros(n_terms, np.int64), np.zeros(n_terms), np.zeros(n_terms)
-    for row in range(len(rows)):
-        if rows[row]:
+def _tally(counts: Csr, row_weights: Floats, n_terms: int) -> tuple[Floats, Floats]:
+    """Return each term's documents, their weight and its total count; and its largest count.
+
+    A row is as many documents as its weight, rounded up, so that `min_df` suits small weights too.
+    """
+    tallies, most = np.zeros((n_terms, 3)), np.zeros(n_terms)
+    for row, weight in enumerate(row_weights):
+        if weight > 0:
+            repeats = min(np.ceil(weight), _MOST_REPEATS)
             for at in range(counts.indptr[row], counts.indptr[row + 1]):
-                term = counts.indices[at]
-                documents[term] += 1
-                total[term] += counts.data[at]
-                most[term] = max(most[term], counts.data[at])
-    return documents, total, most
+                term, count = counts.indices[at], counts.data[at]
+                tallies[term, 0] += repeats
+                tallies[term, 1] += weight
+                tallies[term, 2] += weight * count
+                most[term] = max(most[term], count)
+    return tallies, most
 
 
 @kernel

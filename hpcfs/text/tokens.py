@@ -1,61 +1,135 @@
-"""What the terms of a text are."""
+"""What the words of a text are."""
 
 import re
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from hpcfs.core.arrays import Ints, Strings
+from hpcfs.core.arrays import Array, Ints, Mask, Strings
 from hpcfs.core.errors import InputError
+from hpcfs.core.jit import kernel
 from hpcfs.data.weighting import Weighting
+from hpcfs.text.lexicon import UNKNOWN, Lexicon
+from hpcfs.text.scripts import CHINESE, GAP, HAN, KANA, SPACED, script_table
+from hpcfs.text.spans import Spans
 
-_CHINESE_RUN = "[\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af]+"
-_DEFAULT_PATTERN = rf"{_CHINESE_RUN}|\w\w+"
-
-
-def check_pattern(weighting: Weighting) -> None:
-    """Refuse a token pattern that does not compile."""
-    try:
-        pl.Series([""]).str.extract_all(weighting.token_pattern or _DEFAULT_PATTERN)
-    except pl.exceptions.ComputeError as error:
-        causes = re.findall(r"^error: (.*)", str(error), re.MULTILINE) or [str(error)]
-        raise InputError(f"`token_pattern={weighting.token_pattern!r}`: {causes[0]}") from None
+_HAN_RUN = f"([{HAN}]+)"
+_HAN_RUN_WITHOUT_KANA = f"(?<![{HAN}{KANA}]){_HAN_RUN}(?![{HAN}{KANA}])"
 
 
-def split(texts: pl.Series, weighting: Weighting, stop_words: Strings) -> tuple[Ints, pl.Series]:
-    """Return all the terms of some texts, text by text, and how many each text has."""
-    normal = texts.str.replace_all("\0", " ", literal=True).str.normalize("NFKC")
-    spaced = _space_chinese(normal if weighting.keep_case else normal.str.to_lowercase())
-    words = (
-        pl.DataFrame({"term": spaced.str.extract_all(weighting.token_pattern or _DEFAULT_PATTERN)})
-        .with_row_index("text")
-        .explode("term")
-        .filter(pl.col("term") != "")
-    )
-    if len(stop_words):
-        unwanted = pl.Series(stop_words.tolist()).str.normalize("NFKC").str.to_lowercase()
-        words = words.filter(~pl.col("term").str.to_lowercase().is_in(unwanted.implode()))
-    if weighting.ngrams > 1:
-        runs = [_runs(words, length) for length in range(2, weighting.ngrams + 1)]
-        words = pl.concat([words, *runs]).sort("text")
-    return np.bincount(words["text"].to_numpy(), minlength=len(texts)), words["term"]
+class Words(NamedTuple):
+    """Words in the order of their texts, each with its text's position and its script."""
+
+    spans: Spans
+    texts: Ints
+    scripts: Array
+
+    def take(self, some: Mask) -> Self:
+        return type(self)(self.spans.take(some), self.texts[some], self.scripts[some])
 
 
-def _space_chinese(texts: pl.Series) -> pl.Series:
-    """Put spaces between the words of each run of Chinese."""
-    chinese = texts.str.contains(_CHINESE_RUN).arg_true()
-    if chinese.is_empty():
-        return texts
+class Tokenizer:
+    """Finds words. With `tells_unspaced`, Thai and the like are set apart from other scripts."""
+
+    def __init__(self, weighting: Weighting, stop_words: Strings, tells_unspaced: bool) -> None:
+        self._weighting, self._stop_words = weighting, Lexicon()
+        self._tells_unspaced = tells_unspaced and not weighting.token_pattern
+        self._stop_words.number(
+            Spans.of([*map(_lower, _normal("\0".join(stop_words)).split("\0"))])
+        )
+        self._has_stop_words = len(stop_words) > 0
+        if weighting.token_pattern:
+            _matches("\0", weighting.token_pattern)
+
+    def words(self, texts: Spans) -> Words:
+        """Return the words of some texts, less the stop words."""
+        weighting, joined = self._weighting, _normal(texts.joined())
+        joined = joined if weighting.keep_case else _lower(joined)
+        if weighting.terms != "characters" and not joined.isascii():
+            run = _HAN_RUN_WITHOUT_KANA if self._tells_unspaced else _HAN_RUN
+            joined = _space_chinese(joined, run)
+        if weighting.token_pattern:
+            words = _matches(joined, weighting.token_pattern)
+        else:
+            utf8 = np.frombuffer(joined.encode(), np.uint8)
+            table = script_table(joined.isascii(), self._tells_unspaced)
+            starts, stops, owners, scripts = _find_words(utf8, table)
+            words = Words(Spans(utf8, starts, stops), owners, scripts)
+        if not self._has_stop_words:
+            return words
+        plain = words.spans
+        if weighting.keep_case:
+            plain = Spans.of(_lower(plain.joined()).split("\0")[:-1])
+        return words.take(self._stop_words.number(plain, add=False) == UNKNOWN)
+
+
+def _normal(text: str) -> str:
+    return text if text.isascii() else pl.Series([text]).str.normalize("NFKC").item()
+
+
+def _lower(text: str) -> str:
+    return text.lower() if text.isascii() else pl.Series([text]).str.to_lowercase().item()
+
+
+def _space_chinese(text: str, run: str) -> str:
+    """Put spaces around the words of each run of Chinese."""
+    parts = re.split(run, text)
+    if len(parts) == 1:
+        return text
     import rjieba
 
     # One call cuts all the runs: no word spans a line break, and each break is a word itself.
-    parts = re.split(f"({_CHINESE_RUN})", "\0".join(texts[chinese]))
     lines = "\n".join(["", *parts[1::2], ""])
     parts[1::2] = " ".join(rjieba.cut(lines)).split("\n")[1:-1]
-    return texts.scatter(chinese, "".join(parts).split("\0"))
+    return "".join(parts)
 
 
-def _runs(words: pl.DataFrame, length: int) -> pl.DataFrame:
-    """Return each run of `length` consecutive words within a text."""
-    joined = pl.concat_str([pl.col("term").shift(-step) for step in range(length)], separator=" ")
-    return words.with_columns(joined).filter(pl.col("text") == pl.col("text").shift(1 - length))
+def _matches(joined: str, pattern: str) -> Words:
+    """Return the matches of a user's pattern in texts that each end with a NUL."""
+    try:
+        found = pl.Series(joined.split("\0")[:-1], dtype=pl.String).str.extract_all(pattern)
+    except pl.exceptions.ComputeError as error:
+        causes = re.findall(r"^error: (.*)", str(error), re.MULTILINE) or [str(error)]
+        raise InputError(f"`token_pattern={pattern!r}`: {causes[0]}") from None
+    words = (
+        found.to_frame("word").with_row_index("text").explode("word").filter(pl.col("word") != "")
+    )
+    scripts = np.where(words["word"].str.contains(f"^{_HAN_RUN}$").to_numpy(), CHINESE, SPACED)
+    return Words(Spans.of(words["word"].to_list()), words["text"].to_numpy(), scripts)
+
+
+@kernel
+def _find_words(utf8: Array, script_of: Array) -> tuple[Ints, Ints, Ints, Array]:
+    """Return the start, stop, text and script of each word, in texts that each end with a NUL.
+
+    A word is a run of one script, and has at least two characters if that script has spaces.
+    Han characters among kana are Japanese.
+    """
+    most = len(utf8) // 2 + 1
+    starts, stops, texts = (
+        np.empty(most, np.int64),
+        np.empty(most, np.int64),
+        np.empty(most, np.int64),
+    )
+    scripts = np.empty(most, np.uint8)
+    found = text = start = length = at = 0
+    script = GAP
+    while at < len(utf8):
+        point, width = np.int64(utf8[at]), 1
+        if point >= 0x80:
+            width = 2 + (point >= 0xE0) + (point >= 0xF0)
+            point &= 0x7F >> width
+            for following in range(at + 1, at + width):
+                point = point << 6 | utf8[following] & 0x3F
+        here = np.int64(script_of[point])
+        if min(here, CHINESE) != min(script, CHINESE):
+            if script != GAP and (length > 1 or script != SPACED):
+                starts[found], stops[found], texts[found], scripts[found] = start, at, text, script
+                found += 1
+            start, length, script = at, 0, here
+        script = max(script, here)
+        text += point == 0
+        length += 1
+        at += width
+    return starts[:found], stops[:found], texts[:found], scripts[:found]

@@ -13,8 +13,9 @@ from hpcfs.parallel.world import World
 from hpcfs.text import term_counts
 from hpcfs.text.corpus import CorpusCounter
 from hpcfs.text.documents import Documents
-from hpcfs.text.lexicon import UNKNOWN, Lexicon, spans_of
+from hpcfs.text.lexicon import UNKNOWN, Lexicon
 from hpcfs.text.preparing import back_to_counts, fit_preparation, prepare_like
+from hpcfs.text.spans import Spans
 from tests.reference import tfidf
 from tests.support import corpus
 
@@ -121,10 +122,10 @@ def test_lexicon_numbers_like_a_dict_as_it_grows():
     words = [f"é{n}" * (n % 7 + 1) for n in np.random.default_rng(0).integers(0, 9000, 20000)]
     words.append("long" * 100_000)
     lexicon, expected = Lexicon(), {}
-    numbers = lexicon.number(spans_of(pl.Series(words)))
+    numbers = lexicon.number(Spans.of(words))
     assert numbers.tolist() == [expected.setdefault(word, len(expected)) for word in words]
     assert lexicon.strings().to_list() == list(expected)
-    assert lexicon.number(spans_of(pl.Series(["new", words[0]])), False).tolist() == [UNKNOWN, 0]
+    assert lexicon.number(Spans.of(["new", words[0]]), False).tolist() == [UNKNOWN, 0]
 
 
 @pytest.mark.mpi
