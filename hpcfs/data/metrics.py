@@ -2,11 +2,55 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
+
+
+class Score(NamedTuple):
+    """One figure of a form's metrics, as summaries, files and plots show it."""
+
+    name: str
+    """The field of the metrics, and the key in JSON."""
+    title: str
+    is_share: bool = True
+    """Whether it runs from 0 to 1, and is shown in percent."""
+    perfect: float = 1.0
+    digits: str = ".3f"
+    """The format of one that is not a share."""
+
+    @property
+    def capitalized(self) -> str:
+        return self.title[0].upper() + self.title[1:]
+
+    @property
+    def heading(self) -> str:
+        """The heading over `bare` values."""
+        return self.title + " %" * self.is_share
+
+    def bare(self, value: float, places: int = 1, sign: str = "") -> str:
+        """Write a value, a deviation or a difference without its unit. `places` is for shares."""
+        if self.is_share:
+            return f"{100 * value:{sign}z.{places}f}"
+        return f"{value:{sign}z,.0f}" if abs(value) >= 1000 else f"{value:{sign}z{self.digits}}"
+
+    def show(self, value: float, places: int = 1) -> str:
+        return self.bare(value, places) + "%" * self.is_share
+
+    def gap(self, size: float) -> str:
+        """Write a round difference, such as a tolerance."""
+        if not self.is_share:
+            return f"{size:g}"
+        return f"{100 * size:g} point{'' if size == 0.01 else 's'}"
+
+
+ACCURACY = Score("accuracy", "accuracy")
+MACRO_F1 = Score("macro_f1", "macro-F1")
+MICRO_F1 = Score("micro_f1", "micro-F1")
+R2 = Score("r2", "R²", is_share=False)
+RMSE = Score("rmse", "RMSE", is_share=False, perfect=0.0, digits="#.4g")
 
 
 @dataclass(frozen=True)
