@@ -106,7 +106,8 @@ class TermCounter:
 
     def _split(self, fragments: Spans) -> tuple[Ints, Ints]:
         """Return how many terms each fragment has, and their numbers, fragment by fragment."""
-        numbers, owners = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
+        numbers: list[Ints] = [np.empty(0, np.int32)]
+        owners: list[Ints] = [np.empty(0, np.int64)]
         for terms in terms_of(self._tokenizer.words(fragments), self._weighting):
             numbers.append(self.terms.number(terms.spans, add=self._open))
             owners.append(terms.texts)

@@ -116,13 +116,13 @@ def _find_words(utf8: Array, script_of: Array) -> tuple[Ints, Ints, Ints, Array]
     found = text = start = length = at = 0
     script = GAP
     while at < len(utf8):
-        point, width = np.int64(utf8[at]), 1
+        point, width = int(utf8[at]), 1
         if point >= 0x80:
             width = 2 + (point >= 0xE0) + (point >= 0xF0)
             point &= 0x7F >> width
             for following in range(at + 1, at + width):
                 point = point << 6 | utf8[following] & 0x3F
-        here = np.int64(script_of[point])
+        here = int(script_of[point])
         if min(here, CHINESE) != min(script, CHINESE):
             if script != GAP and (length > 1 or script != SPACED):
                 starts[found], stops[found], texts[found], scripts[found] = start, at, text, script
