@@ -41,7 +41,7 @@ _RECORDS = """
 Preparation        data.preparation:Preparation
     kind names named categories vocabulary reading first_index provenance sparse
 Vocabulary         data.vocabulary:Vocabulary
-    weighting stop_words idf document_frequency term_frequency
+    weighting stop_words idf document_frequency term_frequency cuts_unspaced examples
 Fitting            data.provenance:ProvenanceStep
     digests @command @options
 
