@@ -15,6 +15,7 @@ from hpcfs.core.simd import (
     vector_type,
     where_positive,
 )
+from hpcfs.data.row_weights import or_ones
 
 LANES = 8
 load, splat = vector_type(np.float64, LANES)
@@ -24,7 +25,7 @@ _TILE_ROWS, _TILE_STRIPS = 8, 256
 
 
 class ClassSums(NamedTuple):
-    """Sums down the columns, in the order of the rows."""
+    """Weighted sums down the columns, in the order of the rows."""
 
     total: Floats
     squares: Floats
@@ -34,7 +35,7 @@ class ClassSums(NamedTuple):
     nonzeros: Floats
 
 
-def class_sums(X: Floats, y: Ints, n_classes: int) -> ClassSums:
+def class_sums(X: Floats, y: Ints, n_classes: int, weights: Floats | None = None) -> ClassSums:
     """Sum the rows by class. A missing cell makes its sums NaN."""
     width, strips = X.shape[1], -(-X.shape[1] // LANES)
     by_class, overall = aligned_zeros(2, n_classes, strips, LANES), aligned_zeros(3, strips, LANES)
@@ -43,8 +44,9 @@ def class_sums(X: Floats, y: Ints, n_classes: int) -> ClassSums:
     n_last = -(-LANES // max(width, 1))
     cells, y, split = X.reshape(-1), y.astype(np.int32, copy=False), max(len(X) - n_last, 0)
     padded = np.append(cells[split * width :], np.zeros(LANES))
-    _add_rows(read_only(cells), width, y[:split], *by_class, *overall)
-    _add_rows(read_only(padded), width, y[split:], *by_class, *overall)
+    weights = read_only(or_ones(weights, len(X)))
+    _add_rows(read_only(cells), width, y[:split], weights[:split], *by_class, *overall)
+    _add_rows(read_only(padded), width, y[split:], weights[split:], *by_class, *overall)
     total, squares = by_class.reshape(2, n_classes, -1)[..., :width]
     lowest_negated, highest, nonzeros = overall.reshape(3, -1)[:, :width]
     return ClassSums(total, squares, -lowest_negated, highest, nonzeros)
@@ -55,6 +57,7 @@ def _add_rows(
     cells: Floats,
     width: int,
     y: Ints,
+    weights: Floats,
     total: Floats,
     squares: Floats,
     lowest_negated: Floats,
@@ -71,12 +74,12 @@ def _add_rows(
                 for i in range(top, min(top + _TILE_ROWS, len(y))):
                     at = i * width + strip * LANES
                     prefetch(cells, at + ahead, 1)
-                    x = load(cells[np.uint64(at) :], 0)
-                    add_to(total, y[i] * strips + strip, x)
-                    add_to(squares, y[i] * strips + strip, x * x)
+                    x, weight = load(cells[np.uint64(at) :], 0), splat(weights[np.uint64(i)])
+                    add_to(total, y[i] * strips + strip, weight * x)
+                    add_to(squares, y[i] * strips + strip, weight * x * x)
                     negated = splat(0.0) - x
                     low, high = larger(negated, low), larger(x, high)
-                    count += where_positive(larger(x, negated), splat(1.0))
+                    count += where_positive(larger(x, negated), weight)
                 store(lowest_negated, strip, low)
                 store(highest, strip, high)
                 store(nonzeros, strip, count)

@@ -12,6 +12,7 @@ from hpcfs.core.csr import ENTRY_BYTES, Csr
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import MOSTLY_ZERO, dense_columns, is_mostly_zero
 from hpcfs.data.preparation import NUMERIC, Preparation
+from hpcfs.parallel.sums import column_sums
 from hpcfs.parallel.world import World
 
 if TYPE_CHECKING:
@@ -147,7 +148,7 @@ View: TypeAlias = TextView | TableView | DampedView
 def fit_view(
     dataset: Dataset, columns: Ints | None, world: World, may_be_sparse: bool = False
 ) -> View:
-    """Learn the view of some columns, or of all, from the rows of every rank.
+    """Learn the view of some columns, or of all, from the weighted rows of every rank.
 
     Its rows are sparse and of unit length, or else a standardised table, which is dense unless
     it `may_be_sparse`.
@@ -160,7 +161,7 @@ def fit_view(
     is_damped = _is_damped(dataset, len(columns), world)
     table = replace(dataset, X=csr_array(dataset.X)) if is_damped else dataset
     profile = profile_of(table, columns, world)
-    view, shares = TableView.of(profile), profile.figures.nonzeros / world.total(dataset.n_rows)
+    view, shares = TableView.of(profile), profile.figures.nonzeros / profile.weight
     centred = view.mostly_filled(shares)
     if is_damped:
         unit = np.where(centred, view.deviation, profile.figures.typical)
@@ -178,7 +179,14 @@ def fit_table_view(table: Dataset, columns: Ints, world: World) -> TableView:
 
 def has_rare_columns(table: Dataset, world: World, most: float = MOSTLY_ZERO) -> bool:
     """Tell whether a table is mostly zeros, like one-hot columns or counts of genes."""
-    return not table.preparation.categories and is_mostly_zero(table.X, world, most)
+    if table.preparation.categories:
+        return False
+    if (weights := table.target.weights) is None:
+        return is_mostly_zero(table.X, world, most)
+    X = table.X
+    filled = np.diff(X.indptr) if isinstance(X, csr_array) else np.count_nonzero(X, axis=1)
+    nonzeros, rows = column_sums(np.column_stack([weights * filled, weights]), world)
+    return bool(nonzeros <= most * rows * table.n_features)
 
 
 def _is_damped(table: Dataset, n_columns: int, world: World) -> bool:

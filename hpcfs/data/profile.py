@@ -18,6 +18,7 @@ from hpcfs.core.jit import kernel
 from hpcfs.data.class_sums import ClassSums, class_sums
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.preparation import NUMERIC
+from hpcfs.data.row_weights import RowWeights, or_ones
 from hpcfs.data.sorted_columns import (
     SortedColumns,
     column_at,
@@ -26,9 +27,12 @@ from hpcfs.data.sorted_columns import (
     ranked,
     sorted_dense,
     sorted_sparse,
+    stored_weight,
 )
+from hpcfs.data.targets import Target
 from hpcfs.data.wild_cells import marks_a_class, rule_out_wild, tamed
 from hpcfs.parallel.exchange import Piece, deliver_columns, plan_dense, plan_pieces
+from hpcfs.parallel.sums import sums_by_key
 from hpcfs.parallel.world import World
 
 LARGEST_OFFSET = 30.0
@@ -44,6 +48,7 @@ class Figures(NamedTuple):
     minimum: Floats
     maximum: Floats
     nonzeros: Floats
+    """The weight of the rows in which it is not zero."""
     typical: Floats
     """The geometric mean of the non-zeros' sizes. Only for a sparse matrix."""
     n_wild: Floats
@@ -68,6 +73,7 @@ class Delivered(NamedTuple):
     piece: Piece
     X: Floats
     y: Ints
+    """The rows' strata, which for classes are the classes."""
     sums: ClassSums
 
 
@@ -79,19 +85,22 @@ class Profile:
     """The dataset's column behind each entry, ascending."""
     category: Ints
     figures: Figures
+    weight: float
+    """Of all the rows."""
     delivered: Delivered | None = None
     """Of dense columns that are all numbers, so that they need not be sent again."""
 
 
 def profile_of(table: Dataset, columns: Ints, world: World) -> Profile:
-    """Describe some ascending columns. Rows without labels count like the others."""
-    categories = table.preparation.categories
+    """Describe some ascending columns. Rows count by their weights, with a label or without."""
+    categories, weights = table.preparation.categories, RowWeights.of(table.target, world)
     is_number = ~np.isin(columns, list(categories))
     numbers = columns[is_number]
     X = table.X if len(numbers) == table.n_features else _take(table.X, numbers)
-    figures, delivered = _number_figures(X, table.classes.y, table, world)
+    figures, delivered = _number_figures(X, table.target, weights.of_all_ranks(world), world)
     if is_number.all():
-        return Profile(columns, np.full(len(columns), NUMERIC), Figures(*figures), delivered)
+        category = np.full(len(columns), NUMERIC)
+        return Profile(columns, category, Figures(*figures), weights.total, delivered)
 
     widths = np.ones(len(columns), np.int64)
     widths[~is_number] = [len(categories[j]) for j in columns[~is_number].tolist()]
@@ -99,67 +108,74 @@ def profile_of(table: Dataset, columns: Ints, world: World) -> Profile:
     category = np.arange(len(of_number)) - np.repeat(starts(widths)[:-1], widths)
     both = np.zeros((len(figures), len(of_number)))
     both[:, of_number] = figures
-    both[:, ~of_number] = _indicator_figures(table, columns[~is_number], world)
+    both[:, ~of_number] = _indicator_figures(table, columns[~is_number], weights, world)
     category[of_number] = NUMERIC
-    return Profile(np.repeat(columns, widths), category, Figures(*both))
+    return Profile(np.repeat(columns, widths), category, Figures(*both), weights.total)
 
 
 def _take(X: Matrix, columns: Ints) -> Matrix:
     return X[:, columns] if isinstance(X, csr_array) else X.take(columns, axis=1)
 
 
-def _indicator_figures(table: Dataset, columns: Ints, world: World) -> Floats:
-    counts = []
+def _indicator_figures(table: Dataset, columns: Ints, weights: RowWeights, world: World) -> Floats:
+    counts, totals = [], []
     for j in columns.tolist():
-        codes = np.nan_to_num(table.X[:, j], nan=-1).astype(np.int64)
-        counts.append(np.bincount(codes[codes >= 0], None, len(table.preparation.categories[j])))
-    count = world.reduce(np.concatenate(counts))
-    share, (stacked, figures) = count / world.total(table.n_rows), Figures.zeros(len(count))
+        codes = np.nan_to_num(table.X[:, j] + 1).astype(np.int64)  # A missing cell has 0.
+        found = sums_by_key(codes, weights.own, 1 + len(table.preparation.categories[j]), world)
+        counts.append(found[1:])
+        totals.append(np.full(len(found) - 1, found.sum()))
+    count = np.concatenate(counts)
+    share, (stacked, figures) = count / np.concatenate(totals), Figures.zeros(len(count))
     figures.mean[:], figures.deviation[:] = share, np.sqrt(share * (1 - share))
     figures.minimum[:], figures.maximum[:], figures.nonzeros[:] = share == 1, share > 0, count
     return stacked
 
 
 def _number_figures(
-    X: Matrix, y: Ints, table: Dataset, world: World
+    X: Matrix, target: Target, weights: Floats | None, world: World
 ) -> tuple[Floats, Delivered | None]:
     """Return the `Figures` of all ranks' slices as rows, and this rank's slice if it is dense."""
+    y = target.strata(world)
     if isinstance(X, csr_array):
         work = 1 + world.reduce(np.bincount(X.indices, minlength=X.shape[1]))
         piece, rows, y = deliver_columns(Csr.of(X), y, plan_pieces(work, 1, world.size), world)
         X, (own, _) = rows.matrix(piece.width), Figures.zeros(piece.width)
-        _examine_columns(X, y, np.arange(piece.width), own)
+        _examine_columns(X, y, weights if len(y) else None, np.arange(piece.width), own)
         return np.hstack(world.allgather(own)), None
 
     plan = plan_dense(X.shape[1], world.size)
     piece, X, y = deliver_columns(X, y, plan, world)
-    sums = class_sums(X, np.maximum(y, 0), len(table.classes.names))
+    each = read_only(or_ones(weights, len(y))[: len(y)])  # A rank with no columns has no rows.
+    sums = class_sums(X, np.maximum(y, 0), max(len(target.names), y.max(initial=0) + 1), each)
     own, figures = Figures.zeros(piece.width)
     figures.minimum[:], figures.maximum[:] = sums.minimum, sums.maximum
     figures.nonzeros[:] = sums.nonzeros
     with np.errstate(all="ignore"):  # What goes wrong here makes a column not plain.
-        mean, mean_square = (reduce(np.add, each) / len(X) for each in (sums.total, sums.squares))
+        mean, mean_square = (reduce(np.add, by_class) / each.sum() for by_class in sums[:2])
         deviation = np.sqrt(mean_square - mean * mean)
     figures.mean[:], figures.deviation[:] = mean, deviation
     is_plain = _sums_keep_digits(figures)
-    rule_out_wild(read_only(X), mean, deviation, sums.minimum, sums.maximum, is_plain)
-    _examine_columns(X, y, np.flatnonzero(~is_plain), own)
+    rule_out_wild(read_only(X), each, mean, deviation, sums.minimum, sums.maximum, is_plain)
+    _examine_columns(X, y, weights, np.flatnonzero(~is_plain), own)
     whole = own if world.size == 1 else np.hstack(world.allgather(own))
     return whole, Delivered(plan, piece, X, y, sums)
 
 
-def _examine_columns(X: Matrix, y: Ints, columns: Ints, stacked: Floats) -> None:
+def _examine_columns(
+    X: Matrix, y: Ints, weights: Floats | None, columns: Ints, stacked: Floats
+) -> None:
     """Fill in the figures of some columns, and again for those whose wild cells mark a class."""
     figures = Figures(*stacked)
     for are_spared in (False, True):
         if isinstance(X, csr_array):
             some = X if len(columns) == X.shape[1] else X[:, columns]
-            stacked[:, columns] = _examined(sorted_sparse(some), True, are_spared)
+            stacked[:, columns] = _examined(sorted_sparse(some, weights), True, are_spared)
         else:
             for batch in column_batches(X, columns):
-                ascending = sorted_dense(gather_columns(X, batch))
+                ascending = sorted_dense(gather_columns(X, batch), weights)
                 stacked[:, batch] = _examined(ascending, False, are_spared)
-        marks = marks_a_class(X, y, figures.tame_low, figures.tame_high, figures.n_wild)
+        tame = figures.tame_low, figures.tame_high
+        marks = marks_a_class(X, y, or_ones(weights, len(y)), *tame, figures.n_wild)
         if not len(columns := np.flatnonzero(marks)):
             break
 
@@ -181,7 +197,6 @@ def _sums_keep_digits(figures: Figures) -> Mask:
 def _examine(
     columns: SortedColumns, with_typical: bool, are_spared: bool, figures: Figures
 ) -> None:
-    n_rows = columns.n_rows
     for j in range(len(figures.mean)):
         column = column_at(columns, j)
         if not column.size:
@@ -189,15 +204,17 @@ def _examine(
             continue
         tame_low, tame_high, low, high, n_wild, mean, deviation = tamed(column, are_spared)
         figures.tame_low[j], figures.tame_high[j] = tame_low, tame_high
-        figures.mean[j], figures.deviation[j] = mean, deviation * np.sqrt(column.size / n_rows)
+        missing = max(columns.weight - column.weight, 0.0) if column.size < columns.n_rows else 0.0
+        present = column.weight / (column.weight + missing)
+        figures.mean[j], figures.deviation[j] = mean, deviation * np.sqrt(present)
         figures.minimum[j], figures.maximum[j], figures.n_wild[j] = low, high, n_wild
         first, last = ranked(column, 0), ranked(column, column.size - 1)
         figures.wildest[j] = first if tame_low - first > last - tame_high else last
-        figures.needs_mending[j] = n_wild > 0 or column.size < n_rows
-        nonzeros, logs = 0, 0.0
-        for x in column.ascending:
-            size = abs(min(max(x, low), high))
-            nonzeros += size > 0
-            logs += np.log(size) if with_typical and size > 0 else 0.0
-        figures.nonzeros[j] = nonzeros + (n_rows - column.size) * (mean != 0)
-        figures.typical[j] = np.exp(logs / max(nonzeros, 1))
+        figures.needs_mending[j] = n_wild > 0 or column.size < columns.n_rows
+        nonzeros = logs = 0.0
+        for place, x in enumerate(column.ascending):
+            size, weight = abs(min(max(x, low), high)), stored_weight(column, place)
+            nonzeros += weight * (size > 0)
+            logs += weight * np.log(size) if with_typical and size > 0 else 0.0
+        figures.nonzeros[j] = nonzeros + missing * (mean != 0)
+        figures.typical[j] = np.exp(logs / (nonzeros or 1.0))

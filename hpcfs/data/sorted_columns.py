@@ -20,6 +20,10 @@ class SortedColumns(NamedTuple):
     ascending: Floats
     """With NaN last in each column."""
     n_rows: int
+    weights: Floats
+    """Of each value's row. Empty if every row counts once."""
+    weight: float
+    """Of all the rows."""
 
 
 class Column(NamedTuple):
@@ -31,20 +35,37 @@ class Column(NamedTuple):
     n_omitted: int
     """The zeros that are not stored."""
     size: int
+    weights: Floats
+    before: Floats
+    """The stored cells' weights, and their running total from 0. Empty if each counts once."""
+    omitted_weight: float
+    weight: float
+    """Of all `size` cells."""
 
 
-def sorted_sparse(X: csr_array) -> SortedColumns:
+def sorted_sparse(X: csr_array, weights: Floats | None = None) -> SortedColumns:
     """Sort every column."""
-    order = np.argsort(X.data)
+    # The weights of equal values must come in one order, whichever columns are beside them.
+    order = np.argsort(X.data, stable=weights is not None)
+    carried = X.data[order] if weights is None else order
     # Turning one long row into columns is a stable sort by column.
-    by_column = csr_array((X.data[order], X.indices[order], [0, X.nnz]), (1, X.shape[1])).tocsc()
-    return SortedColumns(by_column.indptr.astype(np.int64), by_column.data, X.shape[0])
+    by_column = csr_array((carried, X.indices[order], [0, X.nnz]), (1, X.shape[1])).tocsc()
+    indptr, carried, n_rows = by_column.indptr.astype(np.int64), by_column.data, X.shape[0]
+    if weights is None:
+        return SortedColumns(indptr, carried, n_rows, np.empty(0), float(n_rows))
+    of_value = np.repeat(weights, np.diff(X.indptr))
+    return SortedColumns(indptr, X.data[carried], n_rows, of_value[carried], weights.sum())
 
 
-def sorted_dense(by_column: Floats) -> SortedColumns:
+def sorted_dense(by_column: Floats, weights: Floats | None = None) -> SortedColumns:
     """Sort what `gather_columns` gave."""
     count, n_rows = by_column.shape
-    return SortedColumns(np.arange(count + 1) * n_rows, np.sort(by_column).reshape(-1), n_rows)
+    indptr = np.arange(count + 1) * n_rows
+    if weights is None:
+        return SortedColumns(indptr, np.sort(by_column).ravel(), n_rows, np.empty(0), float(n_rows))
+    order = np.argsort(by_column)
+    ascending = np.take_along_axis(by_column, order, axis=1).ravel()
+    return SortedColumns(indptr, ascending, n_rows, weights[order].ravel(), weights.sum())
 
 
 def column_batches(X: Matrix, columns: Ints) -> Iterator[Ints]:
@@ -77,7 +98,21 @@ def column_at(columns: SortedColumns, j: int) -> Column:
     n_omitted = columns.n_rows - len(stored)
     while n_omitted and n_negative < n_present and stored[n_negative] < 0:
         n_negative += 1
-    return Column(stored[:n_present], n_negative, n_omitted, n_present + n_omitted)
+    size, weights = n_present + n_omitted, columns.weights[columns.indptr[j] :][: len(stored)]
+    before, omitted, weight = weights, float(n_omitted), float(size)
+    if len(columns.weights):
+        before = np.zeros(len(weights) + 1)
+        for place, own in enumerate(weights):
+            before[place + 1] = before[place] + own
+        omitted = max(columns.weight - before[-1], 0.0) if n_omitted else 0.0
+        weight = before[n_present] + omitted
+    return Column(stored[:n_present], n_negative, n_omitted, size, weights, before, omitted, weight)
+
+
+@kernel(inline="always")
+def stored_weight(column: Column, place: int) -> float:
+    """Return the weight of `ascending[place]`."""
+    return column.weights[place] if len(column.weights) else 1.0
 
 
 @kernel
@@ -87,6 +122,30 @@ def ranked(column: Column, rank: int) -> float:
         return column.ascending[rank]
     rank -= column.n_omitted
     return column.ascending[rank] if rank >= column.n_negative else 0.0
+
+
+@kernel
+def weight_before(column: Column, rank: int) -> float:
+    """Return the weight of the first `rank` cells. The omitted zeros share theirs equally."""
+    if not len(column.before):
+        return float(rank)
+    zeros = min(max(rank - column.n_negative, 0), column.n_omitted)
+    return column.before[rank - zeros] + column.omitted_weight * zeros / max(column.n_omitted, 1)
+
+
+@kernel
+def quantile(column: Column, weight: float) -> float:
+    """Return the last value that has at most `weight` before it."""
+    if not len(column.before):
+        return ranked(column, int(weight))
+    low, high = 0, column.size - 1
+    while low < high:
+        middle = (low + high + 1) >> 1
+        if weight_before(column, middle) <= weight:
+            low = middle
+        else:
+            high = middle - 1
+    return ranked(column, low)
 
 
 @kernel
@@ -103,5 +162,7 @@ def count_below(column: Column, value: float) -> int:
 
 
 @kernel
-def count_equal(column: Column, value: float) -> int:
-    return count_below(column, np.nextafter(value, np.inf)) - count_below(column, value)
+def weight_of(column: Column, value: float) -> float:
+    """Return the weight of the cells that equal `value`."""
+    first, stop = count_below(column, value), count_below(column, np.nextafter(value, np.inf))
+    return weight_before(column, stop) - weight_before(column, first)

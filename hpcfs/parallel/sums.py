@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats
+from hpcfs.core.arrays import Floats, Ints
 from hpcfs.parallel.world import World
 
 _LIMB_BITS = 30
@@ -20,10 +20,9 @@ class ExactSum:
         self._unit = np.ldexp(1.0, np.frexp(bound)[1] - 2 * _LIMB_BITS)
 
     def add(self, values: Floats) -> None:
-        scaled = values / self._unit
-        high = np.rint(scaled)
-        self._limbs[0] += high.astype(np.int64)
-        self._limbs[1] += np.rint((scaled - high) * 2.0**_LIMB_BITS).astype(np.int64)
+        high, low = _limbs(values / self._unit)
+        self._limbs[0] += high
+        self._limbs[1] += low
 
     def total(self, world: World) -> Floats:
         """Return the sum over all ranks. Collective."""
@@ -42,9 +41,27 @@ def column_sums(block: Floats, world: World) -> Floats:
     limbs = np.zeros((2, block.shape[1]), np.int64)
     step = _BLOCK_CELLS // max(block.shape[1], 1) + 1
     for start in range(0, len(block), step):
-        scaled = np.ldexp(block[start : start + step], shift)
-        high = np.rint(scaled)
-        limbs[0] += high.astype(np.int64).sum(axis=0)
-        limbs[1] += np.rint((scaled - high) * 2.0**_LIMB_BITS).astype(np.int64).sum(axis=0)
+        high, low = _limbs(np.ldexp(block[start : start + step], shift))
+        limbs[0] += high.sum(axis=0)
+        limbs[1] += low.sum(axis=0)
     high, low = world.reduce(limbs)
     return np.ldexp(high + low / 2.0**_LIMB_BITS, -shift)
+
+
+def sums_by_key(keys: Ints, values: Floats | None, count: int, world: World) -> Floats:
+    """Do as `np.bincount` over all ranks. Each value is rounded to 2⁻⁶⁰ of its key's largest."""
+    if values is None:
+        return world.reduce(np.bincount(keys, minlength=count)).astype(float)
+    largest, limbs = np.zeros(count), np.zeros((2, count), np.int64)
+    np.maximum.at(largest, keys, np.abs(values))
+    shift = _LIMB_BITS - np.frexp(world.reduce(largest, "max"))[1]
+    for limb, parts in zip(limbs, _limbs(np.ldexp(values, shift[keys])), strict=True):
+        np.add.at(limb, keys, parts)
+    high, low = world.reduce(limbs)
+    return np.ldexp(high + low / 2.0**_LIMB_BITS, -shift)
+
+
+def _limbs(scaled: Floats) -> tuple[Ints, Ints]:
+    """Return the nearest whole numbers, and what is left over in units of 2⁻³⁰."""
+    high = np.rint(scaled)
+    return high.astype(np.int64), np.rint((scaled - high) * 2.0**_LIMB_BITS).astype(np.int64)

@@ -13,6 +13,7 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.methods import function_for
 from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.targets import Target
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import CRITERIA, Scoring
@@ -41,8 +42,15 @@ def task_of(
     """Give a criterion its own options, and count its subsets. `more` go to the `Task`."""
     entry = CRITERIA[criterion]
     options = entry.options.of(scoring)
-    subsets = entry.subsets(options, dataset.classes.sizes(world).tolist()) if entry.subsets else 1
+    subsets = entry.subsets(options, _stratum_sizes(dataset.target, world)) if entry.subsets else 1
     return Task(criterion, k, options, subsets, seed=scoring.seed, **more)
+
+
+def _stratum_sizes(target: Target, world: World) -> list[int]:
+    strata = target.strata(world)[target.labelled]
+    count = world.reduce(np.array([strata.max(initial=0) + 1], np.int64), "max")[0]
+    sizes = world.reduce(np.bincount(strata, minlength=count))
+    return sizes[sizes > 0].tolist()
 
 
 def select_features(dataset: Dataset, task: Task, world: World) -> Selection:

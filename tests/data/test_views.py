@@ -15,7 +15,15 @@ from hpcfs.data.numeric import DampedView, fit_view
 from hpcfs.data.profile import profile_of
 from hpcfs.parallel.world import World
 from tests.reference import tables
-from tests.selection.samples import mixed, stored_sparse
+from tests.selection.samples import (
+    FORMS,
+    in_form,
+    mixed,
+    sparse_table,
+    stored_sparse,
+    weighed_and_repeated,
+    weighted,
+)
 from tests.support import block_of, dataset_of
 
 both_storages = pytest.mark.parametrize("store", [lambda table: table, stored_sparse])
@@ -68,6 +76,38 @@ def test_a_long_tail_or_a_rare_value_is_not_wild(draw):
     more = {"geometric": [0.7], "binomial": [1, 0.001]}.get(draw, [])
     X = getattr(np.random.default_rng(0), draw)(*more, size=(5000, 20))
     assert not figures_of(dataset_of(X, np.arange(5000) % 2)).n_wild.any()
+
+
+@both_storages
+@pytest.mark.parametrize("rows", [3, 15, 40, 1000])
+@pytest.mark.parametrize("seed", range(4))
+def test_whole_weights_give_the_profile_of_repeated_rows(store, rows, seed):
+    weighed, repeated = weighed_and_repeated(store(awkward(seed, rows)), seed)
+    found, expected = figures_of(weighed)._asdict(), figures_of(repeated)._asdict()
+    assert ((found.pop("n_wild") > 0) == (expected["n_wild"] > 0)).all()
+    for name in ("mean", "deviation", "minimum", "maximum", "nonzeros", "typical"):
+        np.testing.assert_allclose(found[name], expected[name], 1e-9, 1e-12, err_msg=name)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("table", [mixed(), sparse_table(columns=30, density=0.04)])
+def test_whole_weights_give_the_view_of_repeated_rows_for_any_target(table, form):
+    both = weighed_and_repeated(in_form(table, form))
+    found, expected = (fit_view(own, None, World()).apply(table.X) for own in both)
+    np.testing.assert_allclose(dense_columns(found, None), dense_columns(expected, None), 0, 1e-9)
+
+
+def test_weights_that_are_shares_still_show_wild_cells():
+    table = awkward()
+    shares = weighted(table, np.full(table.n_rows, 2.0**-20))
+    assert figures_of(shares).n_wild.tolist() == figures_of(table).n_wild.tolist()
+
+
+@pytest.mark.mpi
+@pytest.mark.parametrize("table", [mixed(), awkward(), stored_sparse(awkward())])
+def test_a_weighted_profile_is_the_same_on_any_ranks(world, table):
+    table = weighted(in_form(table, "numbers"), 3 * np.random.default_rng(0).random(table.n_rows))
+    assert np.array_equal(figures_of(block_of(table, world), world), figures_of(table))
 
 
 def test_later_rows_are_limited_by_the_stored_bounds():

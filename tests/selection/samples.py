@@ -6,12 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from hpcfs.core.arrays import strings
+from hpcfs.data.label_sets import LabelSets
+from hpcfs.data.number_target import NumberTarget
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import CRITERIA, Scoring
 from hpcfs.selection.select import select_features, task_of
 from tests.support import dataset_of
 
 CRITERIA = tuple(CRITERIA)
+FORMS = ("classes", "numbers", "sets")
 
 
 def labels(rng, rows, classes):
@@ -63,6 +66,32 @@ def sparse_table(seed=0, rows=80, columns=12, density=0.3):
 def stored_sparse(table):
     preparation = replace(table.preparation, sparse=True)
     return replace(table, X=sparse.csr_array(table.X), preparation=preparation)
+
+
+def in_form(dataset, form, seed=0):
+    """Turn the classes into a noisy number, or into sets of none to several labels."""
+    rng, y = np.random.default_rng(seed), dataset.classes.y
+    if form == "numbers":
+        return replace(dataset, target=NumberTarget(100 + 5 * y + 3 * rng.normal(size=len(y))))
+    chances = rng.random((y.max() + 1, 6))[y] ** 2
+    return with_sets(dataset, rng.random(chances.shape) < chances) if form == "sets" else dataset
+
+
+def with_sets(dataset, Y):
+    names = strings(np.arange(Y.shape[1]))
+    return replace(dataset, target=LabelSets(sparse.csr_array(Y, dtype=bool), names))
+
+
+def weighted(dataset, weights):
+    return replace(dataset, target=replace(dataset.target, weights=np.asarray(weights, float)))
+
+
+def weighed_and_repeated(dataset, seed=0):
+    """Return the rows with whole weights, and each row as many times as its weight."""
+    counts = np.random.default_rng(seed).choice([1, 1, 2, 5], dataset.n_rows)
+    rows = np.repeat(np.arange(dataset.n_rows), counts)
+    repeated = replace(dataset, X=dataset.X[rows], target=dataset.target.take(rows))
+    return weighted(dataset, counts), repeated
 
 
 def dense(dataset):

@@ -13,11 +13,12 @@ from hpcfs.data.sorted_columns import (
     column_at,
     column_batches,
     count_below,
-    count_equal,
     gather_columns,
+    quantile,
     ranked,
     sorted_dense,
     sorted_sparse,
+    weight_of,
 )
 from hpcfs.data.wild_cells import tamed
 from hpcfs.parallel.exchange import Piece
@@ -140,8 +141,8 @@ def _find_edges(column: Column, bins: int, edges: Floats) -> int:
     """
     count, largest = 0, ranked(column, column.size - 1)
     for b in range(1, bins + 1):
-        value = ranked(column, (b * column.size - 1) // bins)
-        is_common = count_equal(column, value) * bins > column.size
+        value = quantile(column, np.nextafter(min(b * column.weight / bins, column.weight), 0))
+        is_common = weight_of(column, value) * bins > column.weight
         before = ranked(column, max(count_below(column, value) - 1, 0)) if is_common else value
         for edge in (before, value):
             if edge < largest and (not count or edge > edges[count - 1]):
