@@ -14,22 +14,22 @@ from hpcfs.core.options import Count, Options, Positive
 
 
 @dataclass(frozen=True, kw_only=True)
-class SvmOptions(Options):
-    """The SVMs"""
+class CostOptions(Options):
+    """The SVMs and logistic regression"""
 
     C: Positive = 1.0
-    """What an SVM pays for a row on the wrong side of its margin."""
+    """What a badly fitted row costs, against the size of the weights. Less regularises more."""
     class_weight: Literal["balanced"] | None = None
-    """Make every class count equally in an SVM, whatever its size."""
+    """Make every class count equally, whatever its size."""
 
-    def class_costs(self, class_sizes: Sequence[int]) -> list[float]:
+    def class_costs(self, class_sizes: Sequence[float]) -> list[float]:
         """Return C for each class; "balanced" multiplies it by the mean size over the class's."""
         mean = sum(class_sizes) / len(class_sizes)
-        return [self.C * (mean / size if self.class_weight else 1) for size in class_sizes]
+        return [self.C * (mean / size if self.class_weight and size else 1) for size in class_sizes]
 
 
 @dataclass(frozen=True, kw_only=True)
-class CascadeOptions(SvmOptions):
+class CascadeOptions(CostOptions):
     """The cascade"""
 
     kernel: Literal["rbf", "linear"] = "rbf"
@@ -40,6 +40,14 @@ class CascadeOptions(SvmOptions):
     """How many parts the cascade starts from."""
     passes: Count = 1
     """The most times that the cascade is run, feeding its support vectors back."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RidgeOptions(Options):
+    """Ridge regression"""
+
+    alpha: Positive | Literal["scale"] = "scale"
+    """How hard the ridge shrinks its weights; "scale" is the sum of the columns' variances."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,26 +64,46 @@ class ClassifierEntry(Entry):
 
     has_neighbors: bool = False
     """Whether it can name the training rows that decided a prediction."""
+    has_probabilities: bool = False
+    """Whether its predictions have `probabilities`."""
     takes_sparse_tables: bool = False
     """Whether a table of many categories may come as a sparse matrix, scaled but not centred."""
 
 
+_linear = partial(ClassifierEntry, takes_sparse_tables=True, takes_weights=True)
 _knn = partial(
     ClassifierEntry, memory="hpcfs.models.knn.fit:need", options=KnnOptions, has_neighbors=True
 )
 
 CLASSIFIERS = {
-    "svm": ClassifierEntry(
+    "svm": _linear(
         title="Linear SVM",
         run="hpcfs.models.linear.fit:fit_svm",
-        memory="hpcfs.models.linear.fit:need",
-        options=SvmOptions,
-        takes_sparse_tables=True,
+        memory="hpcfs.models.linear.fit:svm_need",
+        options=CostOptions,
+        targets=("classes", "sets"),
+    ),
+    "logistic": _linear(
+        title="Logistic regression",
+        run="hpcfs.models.linear.fit:fit_logistic",
+        memory="hpcfs.models.linear.fit:logistic_need",
+        options=CostOptions,
+        targets=("classes", "sets"),
+        has_probabilities=True,
+    ),
+    "ridge": _linear(
+        title="Ridge regression",
+        run="hpcfs.models.linear.ridge:fit_ridge",
+        memory="hpcfs.models.linear.ridge:need",
+        options=RidgeOptions,
+        targets=("numbers",),
     ),
     "cascade": ClassifierEntry(
         title="Cascade SVM", run="hpcfs.models.cascade.fit:fit_cascade", options=CascadeOptions
     ),
-    "knn": _knn(title="KNN", run="hpcfs.models.knn.fit:fit_knn"),
+    "knn": _knn(
+        title="KNN", run="hpcfs.models.knn.fit:fit_knn", targets=("classes", "numbers", "sets")
+    ),
     "rsknn": _knn(title="RS-KNN", run="hpcfs.models.knn.fit:fit_rough_knn"),
 }
 

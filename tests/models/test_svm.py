@@ -15,10 +15,10 @@ from sklearn.svm import LinearSVC
 from hpcfs.core.csr import ENTRY_BYTES
 from hpcfs.core.errors import InputError
 from hpcfs.models.classifiers import Training
-from hpcfs.models.linear import fit as linear
+from hpcfs.models.linear import solver as linear
 from hpcfs.models.linear import span
 from hpcfs.models.linear.dense import BLOCK_ROWS, DenseRows
-from hpcfs.models.linear.fit import fit_svm, need
+from hpcfs.models.linear.fit import fit_svm, svm_need
 from hpcfs.models.linear.fitted import TOLERANCE, LinearModel
 from hpcfs.models.linear.lanes import LANES, by_plane, in_lanes, zero_lanes
 from hpcfs.models.linear.sparse import SparseRows
@@ -136,9 +136,9 @@ def test_need_is_a_lower_bound_within_a_factor_of_two(store, rows, columns, clas
     fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    dataset = SimpleNamespace(classes=classes_of(y), n_rows=len(y))
+    dataset = SimpleNamespace(target=classes_of(y), n_rows=len(y))
     view_bytes = X.size * (ENTRY_BYTES if sparse.issparse(X) else 8)
-    assert peak / 2 <= need(dataset, columns, view_bytes, World()).own <= peak
+    assert peak / 2 <= svm_need(dataset, columns, view_bytes, World()).own <= peak
 
 
 @pytest.mark.parametrize("classes", [2, 2 * LANES + 3])
@@ -203,7 +203,7 @@ def test_works_without_wide_vectors(tmp_path):
     script = (
         "import numpy as np; from hpcfs.models.linear.fit import *; rows = np.load('rows.npz');"
         "target = Classes(rows['y'], np.arange(3));"
-        "np.save('w', fit_svm(rows['X'], target, SvmOptions(), World()).weights)"
+        "np.save('w', fit_svm(rows['X'], target, CostOptions(), World()).weights)"
     )
     generic = os.environ | {"NUMBA_CPU_NAME": "generic", "PYTHONPATH": str(ROOT)}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=generic, check=True)

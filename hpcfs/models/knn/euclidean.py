@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from hpcfs.core.arrays import Floats, Ints, blocks, squared_lengths
-from hpcfs.models.knn.neighbors import BLOCK_CELLS, Nearest, Predictor, TrainingClasses
+from hpcfs.models.knn.neighbors import BLOCK_CELLS, Predictor
+from hpcfs.models.knn.voters import Nearest, Voters
 from hpcfs.models.prediction import Prediction
 
 _SPARE_CANDIDATES = 4
@@ -20,15 +21,15 @@ _FARTHEST = 1e150
 class EuclideanKnn(Predictor):
     """KNN on standardised rows, with equal votes. A similarity is 1 / (1 + distance)."""
 
-    def __init__(self, rows: Floats, classes: TrainingClasses) -> None:
-        self.classes = classes
-        self.positions = _first_copies(rows, classes.k)
+    def __init__(self, rows: Floats, voters: Voters) -> None:
+        self.voters = voters
+        self.positions = _first_copies(rows, voters.k)
         self.rows = rows if len(self.positions) == len(rows) else rows[self.positions]
         self.largest_square = squared_lengths(self.rows).max()
         self.finder = NearestNeighbors().fit(self.rows)
 
     def _predict_block(self, X: Floats) -> Prediction:
-        X, k = X.clip(-_FARTHEST, _FARTHEST), self.classes.k
+        X, k = X.clip(-_FARTHEST, _FARTHEST), self.voters.k
         nearest, squares = np.empty((len(X), k), np.int64), np.empty((len(X), k))
         unsure, width = np.arange(len(X)), k + _SPARE_CANDIDATES
         while len(unsure):
@@ -42,7 +43,7 @@ class EuclideanKnn(Predictor):
                 tied.append(some[(gap <= self._rounding(X[some])) & (width < len(self.rows))])
             unsure, width = np.concatenate(tied), width * _WIDENING
         found = Nearest(self.positions[nearest], 1 / (1 + np.sqrt(squares)))
-        return self.classes.vote(found, np.ones(nearest.shape))
+        return self.voters.vote(found, np.ones(nearest.shape))
 
     def _candidates(self, X: Floats, width: int) -> tuple[Ints, Floats]:
         """Return each row's `width` nearest rows in order, and their squared distances."""

@@ -7,9 +7,10 @@ from typing import Any, Self
 
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats
 from hpcfs.models.knn.approximations import RoughSets
-from hpcfs.models.knn.neighbors import Predictor, TrainingClasses
+from hpcfs.models.knn.neighbors import Predictor
+from hpcfs.models.knn.voters import Voters
 from hpcfs.models.prediction import Fitted, Prediction
 from hpcfs.parallel.world import World
 
@@ -18,7 +19,8 @@ from hpcfs.parallel.world import World
 class _KnnRows(Fitted):
     rows: Any
     """All the training rows."""
-    row_classes: Ints
+    row_classes: Any
+    """Their classes, numbers or sets of labels, as `Voters` takes them."""
     n_classes: int
     n_neighbors: int
 
@@ -28,15 +30,15 @@ class _KnnRows(Fitted):
     def predictor(self, world: World, keep_neighbors: bool = False) -> Callable[..., Prediction]:
         # Rank 0 contributes all the rows, of which each node then holds one copy.
         block = self.rows if world.is_root else self.rows[:0]
-        classes = TrainingClasses(self.row_classes, self.n_classes, self.n_neighbors)
-        predictor = self._make_predictor(block, classes, world)
+        voters = Voters.of(self.row_classes, self.n_classes, self.n_neighbors)
+        predictor = self._make_predictor(block, voters, world)
         return partial(predictor.predict, keep_neighbors=keep_neighbors)
 
     def describe(self) -> list[str]:
-        count = len(self.row_classes)
+        count = self.row_classes.shape[0]
         return [f"The model holds all {count:,} training rows, replicated for every rank."]
 
-    def _make_predictor(self, block: Any, classes: TrainingClasses, world: World) -> Predictor:
+    def _make_predictor(self, block: Any, voters: Voters, world: World) -> Predictor:
         raise NotImplementedError
 
 
@@ -54,11 +56,11 @@ class KnnModel(_KnnRows):
         vote = f"The {self.n_neighbors} training rows of highest cosine vote with their similarity."
         return [vote, *(self.rough_sets.describe() if self.rough_sets else []), *super().describe()]
 
-    def _make_predictor(self, block: Any, classes: TrainingClasses, world: World) -> Predictor:
+    def _make_predictor(self, block: Any, voters: Voters, world: World) -> Predictor:
         from hpcfs.models.knn.rough import RoughKnn
         from hpcfs.models.knn.search import CosineKnn
 
-        knn = self.indexed or CosineKnn(block, classes, world, by_class=bool(self.rough_sets))
+        knn = self.indexed or CosineKnn(block, voters, world, by_class=bool(self.rough_sets))
         return RoughKnn(knn, self.rough_sets) if self.rough_sets else knn
 
 
@@ -73,7 +75,7 @@ class EuclideanKnnModel(_KnnRows):
         vote = f"The {self.n_neighbors} nearest training rows by Euclidean distance vote equally."
         return ([notice, vote] if self.instead_of_rsknn else [vote]) + super().describe()
 
-    def _make_predictor(self, block: Floats, classes: TrainingClasses, world: World) -> Predictor:
+    def _make_predictor(self, block: Floats, voters: Voters, world: World) -> Predictor:
         from hpcfs.models.knn.euclidean import EuclideanKnn
 
-        return EuclideanKnn(world.replicate(block), classes)
+        return EuclideanKnn(world.replicate(block), voters)

@@ -10,8 +10,9 @@ from hpcfs.core.arrays import Floats, Ints, Mask
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.models.knn.approximations import BINS, Approximations, RoughSets
-from hpcfs.models.knn.neighbors import NO_ROW, Predictor
+from hpcfs.models.knn.neighbors import Predictor
 from hpcfs.models.knn.search import CosineKnn, search
+from hpcfs.models.knn.voters import NO_ROW
 from hpcfs.models.prediction import REGIONS, Prediction
 
 POSITIVE, BOUNDARY, NEGATIVE = map(REGIONS.index, ("positive", "boundary", "negative"))
@@ -43,15 +44,15 @@ class RoughKnn(Predictor):
     """RS-KNN on rows of unit length, given plain KNN whose groups are the classes."""
 
     def __init__(self, knn: CosineKnn, rough_sets: RoughSets) -> None:
-        self.index, self.classes, self.bounds = knn.index, knn.classes, rough_sets.approximations
+        self.index, self.voters, self.bounds = knn.index, knn.voters, rough_sets.approximations
         self.centroids = Csr.of(rough_sets.centroids).unsigned()
 
     def _predict_block(self, X: csr_array) -> Prediction:
-        sizes = self.classes.class_sizes
+        sizes = np.bincount(self.voters.y, minlength=self.voters.n_classes)
         to_centroids = centroid_ratios(centroid_cosines(X, self.centroids, len(sizes)))
         searched, certain = to_centroids.to_search(self.bounds), to_centroids.certain(self.bounds)
-        found = search(self.index, X, self.classes.k, searched)
-        voted = self.classes.vote(found, found.similarities)
+        found = search(self.index, X, self.voters.k, searched)
+        voted = self.voters.vote(found, found.similarities)
         negative = ~to_centroids.placed & (found.rows[:, 0] == NO_ROW)
         voted.predicted[certain] = to_centroids.best[certain]
         voted.scores[certain] = to_centroids.ratios[certain] == BINS

@@ -9,9 +9,10 @@ from scipy.sparse import csr_array
 from hpcfs.core.arrays import Floats, Ints, Mask, blocks, evenly_spaced
 from hpcfs.core.csr import Csr
 from hpcfs.models.knn.approximations import BINS, Approximations, RoughSets, SelfCheck
-from hpcfs.models.knn.neighbors import BLOCK_CELLS, Nearest
+from hpcfs.models.knn.neighbors import BLOCK_CELLS
 from hpcfs.models.knn.rough import CentroidRatios, centroid_cosines, centroid_ratios
 from hpcfs.models.knn.search import CosineKnn, search
+from hpcfs.models.knn.voters import Nearest
 from hpcfs.parallel.world import World
 
 BETAS = (0.05, 0.02, 0.01, 0.005, 0.002)
@@ -61,16 +62,16 @@ class _Training(NamedTuple):
 
     def vote(self, rows: Ints, allowed: Mask | None = None) -> Ints:
         """Return the class that each of some rows gets from the other rows."""
-        found = search(self.knn.index, self.X[rows], self.knn.classes.k + 1, allowed)
+        found = search(self.knn.index, self.X[rows], self.knn.voters.k + 1, allowed)
         others = np.argsort(found.rows == rows[:, np.newaxis], kind="stable")[:, :-1]
         found = Nearest._make(np.take_along_axis(part, others, axis=1) for part in found)
-        return self.knn.classes.vote(found, found.similarities).predicted
+        return self.knn.voters.vote(found, found.similarities).predicted
 
 
 def fit_rough_sets(knn: CosineKnn, world: World) -> RoughSets:
     """Learn the boldest approximations that pass the self-check, for KNN grouped by class."""
     X = knn.index.rows.matrix(knn.index.width)
-    y, n_classes = knn.classes.row_classes, knn.classes.n_classes
+    y, n_classes = knn.voters.y, knn.voters.n_classes
     centroids, sum_lengths = _centroids(X, y, n_classes, world)
     training = _Training(knn, X, y, Csr.of(centroids).unsigned(), sum_lengths)
     histograms = _histograms(training, world)
@@ -108,7 +109,7 @@ def _histograms(training: _Training, world: World) -> _Histograms:
     pairs, true_pairs = np.zeros((2, BINS + 1), np.int64)
     rows, wrong_rows = np.zeros((2, n_classes, BINS), np.int64)
     mine = np.arange(len(training.y))[world.block(len(training.y))]
-    for block in blocks(len(mine), n_classes + training.knn.classes.k, BLOCK_CELLS):
+    for block in blocks(len(mine), n_classes + training.knn.voters.k, BLOCK_CELLS):
         to_centroids = training.ratios(mine[block])
         best, ratios, runner_up, _ = (part[to_centroids.placed] for part in to_centroids)
         y = training.y[mine[block]][to_centroids.placed]

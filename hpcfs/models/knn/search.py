@@ -10,8 +10,9 @@ from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import at_least, lowest_bit, store, vector_type
 from hpcfs.models.knn.index import STRIP_ROWS, Index, TileArrays, build_index, rounded
-from hpcfs.models.knn.neighbors import Nearest, Predictor, TrainingClasses, all_rows
+from hpcfs.models.knn.neighbors import Predictor, all_rows
 from hpcfs.models.knn.shortlists import ABOVE_ZERO, Shortlists, finish, offer, raise_cut
+from hpcfs.models.knn.voters import Nearest, Voters
 from hpcfs.models.prediction import Prediction
 from hpcfs.parallel.world import World
 
@@ -28,15 +29,15 @@ class CosineKnn(Predictor):
     """
 
     def __init__(
-        self, block: csr_array, classes: TrainingClasses, world: World, by_class: bool = False
+        self, block: csr_array, voters: Voters, world: World, by_class: bool = False
     ) -> None:
-        groups = classes.row_classes if by_class else np.zeros_like(classes.row_classes)
+        groups = voters.y if by_class else np.zeros(voters.y.shape[0], np.int32)
         self.index = build_index(all_rows(block, world), block.shape[1], groups, world)
-        self.classes = classes
+        self.voters = voters
 
     def _predict_block(self, X: csr_array) -> Prediction:
-        found = search(self.index, X, self.classes.k)
-        return self.classes.vote(found, found.similarities)
+        found = search(self.index, X, self.voters.k)
+        return self.voters.vote(found, found.similarities)
 
 
 class _Scratch(NamedTuple):

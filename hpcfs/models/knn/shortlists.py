@@ -14,7 +14,7 @@ from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import prefetch
 from hpcfs.models.knn.index import STRIP_ROWS, Index
-from hpcfs.models.knn.neighbors import NO_ROW
+from hpcfs.models.knn.voters import NO_ROW
 
 ABOVE_ZERO = float(np.finfo(np.float32).tiny)
 """The first cut when no value is negative. Otherwise a positive sum may round to zero or below."""

@@ -9,11 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, Mask, read_only
+from hpcfs.core.arrays import Floats, Ints, Mask, blocks, read_only
 from hpcfs.core.jit import kernel
-from hpcfs.models.linear.lanes import by_plane, in_lanes
+from hpcfs.core.simd import add_to
+from hpcfs.models.linear.lanes import by_plane, groups_of, in_lanes, load, zero_lanes
+from hpcfs.models.linear.rows import tie
 
 BLOCK_ROWS = 64
+TIED_BLOCK_ROWS = 512
 _ANY_ORDER = {"reassoc", "contract"}
 """Lets the compiler split a sum among SIMD lanes."""
 
@@ -39,6 +42,29 @@ class DenseRows:
         vectors, sums = by_plane(vector, planes).copy(), np.zeros((planes, self.width))
         _add_hessian_product(self._X, by_plane(weight, planes), vectors, wanted, sums)
         by_plane(product, planes)[:] = sums
+
+    def tied_hessian_times(
+        self, costs: Floats, shares: Floats, vector: Floats, product: Floats
+    ) -> None:
+        # Here every row counts for every hyperplane, which suits BLAS.
+        scores = zero_lanes(vector.shape[1], TIED_BLOCK_ROWS + 1)
+        for some in blocks(len(costs), 1, TIED_BLOCK_ROWS):
+            block = self._X[some]
+            used = np.matmul(block, vector[:-1], out=scores[: len(block)])
+            _tie_block(costs[some], shares[some], vector[-1:], scores, product[-1:])
+            product[:-1] += block.T @ used
+
+
+@kernel(_nrt=False)
+def _tie_block(costs: Floats, shares: Floats, bias: Floats, scores: Floats, sums: Floats) -> None:
+    """Add the bias to each row's scores, `tie` them, and add the results to `sums`."""
+    groups = groups_of(scores)
+    for row in range(len(costs)):
+        for group in range(groups):
+            add_to(scores, row * groups + group, load(bias, group))
+        tie(costs, shares, row, scores, row)
+        for group in range(groups):
+            add_to(sums, group, load(scores, row * groups + group))
 
 
 @kernel(inline="always")

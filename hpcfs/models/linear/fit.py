@@ -1,85 +1,103 @@
-"""The one-vs-rest linear SVM, by Newton's method on rows that stay on their ranks.
+"""The linear SVM and logistic regression, by Newton's method on rows that stay on their ranks.
 
-Each hyperplane minimises ½ |w|² + Σ C · max(0, 1 − sign · w · x)², where x ends with a 1 for the
-bias. Hyperplanes are independent; they are solved side by side only to share passes over the rows.
+Each minimises ½ |w|² + Σ C · loss. Hyperplanes against the rest are independent; they are solved
+side by side only to share passes over the rows.
 """
+
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, Matrix, blocks
+from hpcfs.core.arrays import Floats, Matrix
 from hpcfs.core.errors import InputError
 from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.targets import Classes
-from hpcfs.models.classifiers import SvmOptions
-from hpcfs.models.linear.dense import DenseRows
-from hpcfs.models.linear.fitted import LinearModel
-from hpcfs.models.linear.lanes import LANES, in_lanes
-from hpcfs.models.linear.loss import SquaredHinge
-from hpcfs.models.linear.newton import minimise
-from hpcfs.models.linear.rows import Rows
-from hpcfs.models.linear.span import BLOCK_COLUMNS, Span, span_pays
-from hpcfs.models.linear.sparse import SparseRows
+from hpcfs.data.label_sets import LabelSets
+from hpcfs.data.targets import Classes, Target
+from hpcfs.models.classifiers import CostOptions
+from hpcfs.models.linear.fitted import LinearModel, LinearSetModel, LogisticModel, LogisticSetModel
+from hpcfs.models.linear.hinge import SquaredHinge
+from hpcfs.models.linear.lanes import LANES
+from hpcfs.models.linear.logistic import Logistic
+from hpcfs.models.linear.loss import Loss
+from hpcfs.models.linear.sides import class_sides, label_sides, plane_count, weighted_sizes
+from hpcfs.models.linear.softmax import Softmax
+from hpcfs.models.linear.solver import Solver, solver_need
 from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
 
-MOST_NEWTON_STEPS = 300
-
 
 def fit_svm(
-    X: Matrix, target: Classes, options: SvmOptions, world: World, scale: Floats | float = 1
+    X: Matrix,
+    target: Classes | LabelSets,
+    options: CostOptions,
+    world: World,
+    scale: Floats | float = 1,
 ) -> LinearModel:
     """Train on every rank's block, and give each the model. `scale` multiplies C, by class."""
-    costs = scale * np.array(options.class_costs(target.sizes(world).tolist()))
-    rows = DenseRows(X) if isinstance(X, np.ndarray) else SparseRows(X)
-    n_classes = len(target.names)
-    planes = np.arange(n_classes) if n_classes > 2 else np.array([1])
-    weights, bias = np.empty((X.shape[1], len(planes))), np.empty(len(planes))
-    iterations, gap = np.empty(len(planes), np.int64), np.empty(len(planes))
-    with progress("hyperplanes", len(planes)) as advance, np.errstate(all="ignore"):
-        span = Span.of(X, world) if isinstance(X, np.ndarray) else None
-        for some in blocks(len(planes), 1, LANES):
-            own = planes[some, None] == np.arange(n_classes)
-            # As in LinearSVC, "the rest" has no class weight unless it is one class.
-            cost = np.where(own | (n_classes == 2), costs, options.C)
-            loss = SquaredHinge(target.y, np.where(own, 1.0, -1.0), cost, world)
-            w, iterations[some], gap[some] = _solve(rows, span, loss, world)
+    if isinstance(target, LabelSets):
+        losses = (SquaredHinge(some, world) for some in label_sides(target, options, world))
+        return LinearSetModel(*_solve(X, target, losses, world))
+    losses = (SquaredHinge(some, world) for some in class_sides(target, options, scale, world))
+    return LinearModel(*_solve(X, target, losses, world))
+
+
+def fit_logistic(
+    X: Matrix,
+    target: Classes | LabelSets,
+    options: CostOptions,
+    world: World,
+    scale: Floats | float = 1,
+) -> LogisticModel:
+    """Train as `fit_svm` does. More than two classes are one multinomial problem."""
+    if isinstance(target, LabelSets):
+        losses: Iterable[Loss] = (Logistic(s, world) for s in label_sides(target, options, world))
+        return LogisticSetModel(*_solve(X, target, losses, world))
+    if _is_multinomial(target):
+        n_classes, weights = len(target.names), target.weights
+        weights = np.ones(target.n_rows) if weights is None else weights
+        sizes = weighted_sizes(target.y, weights, n_classes, world)
+        costs = (scale * np.array(options.class_costs(sizes.tolist())))[target.y] * weights
+        losses = [Softmax(target.y, costs, n_classes, world)]
+    else:
+        losses = (Logistic(some, world) for some in class_sides(target, options, scale, world))
+    return LogisticModel(*_solve(X, target, losses, world))
+
+
+def svm_need(dataset: Dataset, width: int, view_bytes: int, world: World) -> Need:
+    """Count the weights, and the solver's numbers for each row and each column. Collective."""
+    planes = plane_count(dataset.target)
+    # The rows' shifts are left out: they take no memory while they stay zero.
+    sizes = {"planes": planes, "together": min(planes, LANES), "row_arrays": 3}
+    return solver_need(dataset, width, view_bytes, world, **sizes)
+
+
+def logistic_need(dataset: Dataset, width: int, view_bytes: int, world: World) -> Need:
+    """Count as for the SVM, unless all classes are solved together. Collective."""
+    if not _is_multinomial(dataset.target):
+        return svm_need(dataset, width, view_bytes, world)
+    sizes = dict.fromkeys(["planes", "together"], len(dataset.target.names))
+    return solver_need(dataset, width, view_bytes, world, row_arrays=4, **sizes)
+
+
+def _is_multinomial(target: Target) -> bool:
+    return isinstance(target, Classes) and len(target.names) > 2
+
+
+def _solve(X: Matrix, target: Target, losses: Iterable[Loss], world: World) -> tuple[Any, ...]:
+    """Return the fields of a `LinearModel`, given losses that cover its hyperplanes in order."""
+    planes, done = plane_count(target), 0
+    weights, bias = np.empty((X.shape[1], planes)), np.empty(planes)
+    iterations, gap = np.empty(planes, np.int64), np.empty(planes)
+    with progress("hyperplanes", planes) as advance, np.errstate(all="ignore"):
+        solver = Solver(X, world)
+        for loss in losses:
+            some = slice(done, done := done + loss.planes)
+            w, iterations[some], gap[some] = solver.solve(loss)
             weights[:, some], bias[some] = w[:, :-1].T, w[:, -1]
             advance(len(w))
             del loss, w
     if not np.isfinite(gap).all():
-        raise InputError("the SVM's objective overflows; lower C, or scale the columns")
-    return LinearModel(weights, bias, iterations, gap)
-
-
-def need(dataset: Dataset, width: int, view_bytes: int, world: World) -> Need:
-    """Count the weights, and the solver's numbers for each row and each column. Collective."""
-    n_classes, n_rows = len(dataset.classes.names), world.total(dataset.n_rows)
-    all_planes = n_classes if n_classes > 2 else 1
-    planes, lanes = min(all_planes, LANES), LANES if n_classes > 2 else 1
-    # The rows' shifts are left out: they take no memory while they stay zero.
-    numbers = all_planes * width + 3 * lanes * dataset.n_rows
-    if world.total(view_bytes) == 8 * n_rows * width and span_pays(n_rows, width):
-        numbers += n_rows**2 + max(3 * (lanes + planes) * width, n_rows * min(width, BLOCK_COLUMNS))
-    else:
-        numbers += (9 * lanes + 3 * planes) * width
-    remedy = "choose fewer `features=`, or start fewer ranks on each of more nodes"
-    label_bytes = 4 * dataset.n_rows
-    return Need(8 * numbers + label_bytes, remedy=remedy)
-
-
-def _solve(
-    rows: Rows, span: Span | None, loss: SquaredHinge, world: World
-) -> tuple[Floats, Ints, Floats]:
-    """Return the weights, the Newton steps taken, and the duality gap over the objective."""
-    if span is None:
-        w = np.zeros((loss.planes, rows.width))
-        return w, *minimise(rows, loss, w, MOST_NEWTON_STEPS, world)
-    short, first_steps, _ = _solve(span.rows, None, loss, world)
-    # The span loses digits, so it gives only a start. The gap is proven on the rows themselves.
-    w = span.expand(short)
-    for basis, weights, step in ((span.rows, short, -1.0), (rows, w, 1.0)):
-        basis.times(in_lanes(weights), np.ones(loss.planes, bool), loss.change)
-        loss.advance(step)
-    steps, gap = minimise(rows, loss, w, MOST_NEWTON_STEPS, world)
-    return w, first_steps + steps, gap
+        raise InputError("the objective overflows; lower C, or scale the columns")
+    return weights, bias, iterations, gap

@@ -1,176 +1,85 @@
-"""The squared hinge loss of a few hyperplanes, as a function of the rows' scores alone.
+"""What the solver asks of a loss: a function of the rows' scores alone."""
 
-A row's slack is 1 − sign · score, and it adds ½ · cost · slack² to the loss where that is
-positive: there it is *active*.
-
-Newton's method crawls when cost · |x|² is large, as on wide tables: each step is cut short by the
-first row that becomes active. So it is given an augmented Lagrangian in place of the loss. There a
-row pays a *capped* cost, on a slack that is *shifted* to make up for the cap. The row's multiplier
-is capped cost · max(0, shifted slack), and its next shift is multiplier · (1 / capped − 1 / cost).
-Where the shifts have settled, the two have the same minimum. A cost below the cap has no shift.
-
-In the kernels all arrays are in lanes.
-"""
-
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints, Mask
-from hpcfs.core.jit import kernel
-from hpcfs.core.simd import store, where_positive
-from hpcfs.models.linear.lanes import add_up, in_lanes, load, splat, zero_lanes
-from hpcfs.parallel.world import World
-
-FIRST_CAP = 8
-"""The first cap, times the rows' mean |x|²."""
-FEW_ACTIVE = 3
-"""Costs are capped once there are at most this many active rows for each column."""
-FULL_STEP = 0.9
-"""A step this long shows that Newton's method is near its minimum, so the shifts may move."""
-SLOW = 0.5
-"""The cap grows when moving the shifts has left more than this share of `Value.unsettled`."""
-CAP_GROWTH = 2
+from hpcfs.models.linear.fitted import TOLERANCE
+from hpcfs.models.linear.rows import Rows
 
 
 class Value(NamedTuple):
-    """Sums over all ranks' rows, by hyperplane."""
+    """Sums over all ranks' rows, by hyperplane. Only the hinge has capped costs, and the rest."""
 
     loss: Floats
     capped: Floats
     """The loss that Newton's method is given."""
-    gap: Floats
+    gap: Floats | float = 0
     """The rows' part of the duality gap: zero if every multiplier is cost · max(0, slack)."""
-    unsettled: Floats
+    unsettled: Floats | float = 0
     """The squared distance from the shifts to the next ones, in the objective's units."""
-    active: Floats
+    active: Floats | float = 0
 
 
-class _ByClass(NamedTuple):
+class Sides(NamedTuple):
+    """Which side of a few hyperplanes each row belongs on, and what it pays. Rows come in kinds."""
+
+    kinds: Ints
+    """Each row's, as int32."""
     sign: Floats
+    """Hyperplanes × kinds: 1 or −1."""
     cost: Floats
-    capped: Floats
-    give: Floats
-    """1 / capped − 1 / cost: the shift for a multiplier of one."""
+    """Hyperplanes × kinds: C, with the weight of the class."""
+    row_weights: Floats
+    """What each row's cost is multiplied by. Empty if that is 1 for all."""
+    sizes: Floats
+    """The sum of `row_weights` for each kind, over all ranks."""
 
 
-class SquaredHinge:
-    """Follows the rows' slack from scores of zero. `sign` and `C` are hyperplanes × classes.
+class Loss(ABC):
+    """Follows the rows' scores from `first_bias` on. Methods that return sums are collective.
 
     `weight` and `change` have an entry for each row, in lanes. They are all that `Rows` sees.
     """
 
-    def __init__(self, y: Ints, sign: Floats, C: Floats, world: World) -> None:
-        self.planes, self._y, self._world = len(sign), y.astype(np.int32), world
-        self._sign, self._cost = sign, 2 * C
-        self._shifted, self._shift, self.weight, self.change = zero_lanes(self.planes, 4, len(y))
-        self._shifted[:] = 1
-        self._unsettled = np.full(self.planes, np.inf)
-        self._set_cap(np.full(self.planes, np.inf))
+    planes: int
+    weight: Floats
+    change: Floats
+    first_bias: Floats | float = 0
+    bias_penalty = 0.0
+    """1 if the bias is regularised like a weight."""
+    goal = TOLERANCE
+    """The gap at which to stop, as a share of the objective."""
+    cg_tolerance = 0.1
+    """Conjugate gradients stop when the preconditioned residual has shrunk to this share."""
+    is_capped: Mask = np.zeros(1, bool)
 
+    @abstractmethod
     def advance(self, step: Floats | float) -> Value:
-        """Move the scores by `step` times `change`, and return the loss there. Collective.
+        """Move the scores by `step` times `change`, and return the loss there.
 
         Each row's first derivative is left in `change`, and its second in `weight`.
         """
-        lanes, sums = zero_lanes(self.planes, 1), zero_lanes(self.planes, len(Value._fields))
-        lanes.ravel()[: self.planes] = step
-        _advance(*self._state, lanes, self._shift, self.is_capped.any(), self.weight, sums)
-        return Value(*add_up(sums, self.planes, self._world).T)
 
+    @abstractmethod
     def along(self, step: Floats) -> Floats:
-        """Return two derivatives, for scores that move by `step` times `change`. Collective."""
-        sums = zero_lanes(self.planes, 2)
-        _differentiate(*self._state, in_lanes(step[:, None]), sums)
-        return add_up(sums, self.planes, self._world).T
+        """Return two derivatives, for scores that move by `step` times `change`."""
 
-    def adapt(self, value: Value, step: Floats, squared_length: Floats, width: int) -> Mask:
-        """After a Newton step, move caps and shifts where that is due, and say where. Collective.
+    def adapt(self, value: Value, step: Floats, moments: Floats) -> Mask:
+        """Change the loss that Newton's method is given after a step, and say where."""
+        return np.zeros(self.planes, bool)
 
-        `squared_length` is the active rows' mean |x|², and a step of zero changes nothing.
-        """
-        first = FIRST_CAP / squared_length
-        begins = np.isinf(self._cap) & (value.active <= FEW_ACTIVE * width) & (step > 0)
-        begins &= first < self._cost.max(axis=1)
-        moves = self.is_capped & (step > FULL_STEP)
-        grows = moves & (value.unsettled > SLOW * self._unsettled)
-        cap = np.select([begins, grows], [first, CAP_GROWTH * self._cap], self._cap)
-        # Rank 0 decides, since the ranks must share one loss.
-        cap, begins, moves = self._world.broadcast((cap, begins, moves))
-        self._unsettled = np.where(moves, value.unsettled, self._unsettled)
-        capped = self._classes.capped
-        if (begins | moves).any():
-            self._set_cap(cap)
-        if moves.any():
-            rate = capped * self._classes.give
-            _shift(self._y, rate, in_lanes(moves[:, None]), self._shifted, self._shift)
-        return begins | moves
+    # A loss that ties its hyperplanes into one problem overrides these three.
 
-    def _set_cap(self, cap: Floats) -> None:
-        capped = np.minimum(self._cost, cap[:, None])
-        self._cap, self.is_capped = cap, cap < self._cost.max(axis=1)
-        tables = self._sign, self._cost, capped, 1 / capped - 1 / self._cost
-        self._classes = _ByClass(*map(in_lanes, tables))
-        self._state = self._y, self._classes, self._shifted, self.change
+    def hessian_times(self, rows: Rows, vector: Floats, wanted: Mask, product: Floats) -> None:
+        """Fill the zeros of `product` with this rank's part of the loss's Hessian · vector."""
+        rows.hessian_times(self.weight, vector, wanted, product)
 
+    def pooled(self, sums: Floats) -> Floats:
+        """Turn a sum for each hyperplane into that for the problem which it is part of."""
+        return sums
 
-@kernel
-def _advance(
-    y: Ints,
-    classes: _ByClass,
-    shifted: Floats,
-    change: Floats,
-    step: Floats,
-    shift: Floats,
-    any_capped: bool,
-    weight: Floats,
-    sums: Floats,
-) -> None:
-    """Take the step, leave the rows' derivatives, and set `sums` to the fields of a `Value`."""
-    zero, one, half = splat(sums, 0.0), splat(sums, 1.0), splat(sums, 0.5)
-    loss = capped = gap = unsettled = active = zero
-    for row in range(len(y)):
-        sign = load(classes.sign, y[row])
-        left = load(shifted, row) - load(step, 0) * sign * load(change, row)
-        curvature = where_positive(left, load(classes.capped, y[row]))
-        multiplier = curvature * left
-        store(shifted, row, left)
-        store(change, row, zero - multiplier * sign)
-        store(weight, row, curvature)
-        capped += half * multiplier * left
-        active += where_positive(left, one)
-        if any_capped:
-            cost, give = load(classes.cost, y[row]), load(classes.give, y[row])
-            slack = left - load(shift, row)
-            inside = where_positive(slack, slack)
-            error, move = cost * inside - multiplier, give * multiplier - load(shift, row)
-            loss += half * cost * inside * inside
-            gap += half * error * error / cost + multiplier * (inside - slack)
-            unsettled += where_positive(give, move * move / give)
-    for at, total in enumerate((loss if any_capped else capped, capped, gap, unsettled, active)):
-        store(sums, at, total)
-
-
-@kernel
-def _differentiate(
-    y: Ints, classes: _ByClass, shifted: Floats, change: Floats, step: Floats, sums: Floats
-) -> None:
-    slope = curvature = splat(sums, 0.0)
-    for row in range(len(y)):
-        gain = load(classes.sign, y[row]) * load(change, row)
-        left = load(shifted, row) - load(step, 0) * gain
-        rate = where_positive(left, load(classes.capped, y[row]) * gain)
-        slope -= rate * left
-        curvature += rate * gain
-    store(sums, 0, slope)
-    store(sums, 1, curvature)
-
-
-@kernel
-def _shift(y: Ints, rate: Floats, chosen: Floats, shifted: Floats, shift: Floats) -> None:
-    """In the chosen lanes, make each shift `rate` times the positive part of the shifted slack."""
-    for row in range(len(y)):
-        left, old = load(shifted, row), load(shift, row)
-        move = load(chosen, 0) * (where_positive(left, load(rate, y[row]) * left) - old)
-        store(shift, row, old + move)
-        store(shifted, row, left + move)
+    def confine(self, vector: Floats) -> None:  # noqa: B027
+        """Remove any part of a direction, in lanes, that the minimum is known not to have."""

@@ -4,67 +4,85 @@ import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints, Mask
 from hpcfs.models.linear.directions import ConjugateGradients
-from hpcfs.models.linear.fitted import TOLERANCE
 from hpcfs.models.linear.lanes import add_up, by_plane
-from hpcfs.models.linear.loss import SquaredHinge
+from hpcfs.models.linear.loss import Loss
 from hpcfs.models.linear.rows import Rows
 from hpcfs.parallel.world import World
 
 MOST_CG_STEPS = 300
 MOST_LINE_STEPS = 50
-CG_TOLERANCE = 0.1
-"""Conjugate gradients stop when the preconditioned residual has shrunk to this share."""
 LINE_TOLERANCE = 0.03
 """The line search stops when it would change the step by less than this share."""
 
-_dot = np.vecdot
-
 
 def minimise(
-    rows: Rows, loss: SquaredHinge, w: Floats, most_steps: int, world: World
+    rows: Rows, loss: Loss, w: Floats, goal: float, most_steps: int, world: World
 ) -> tuple[Ints, Floats]:
     """Improve `w`, whose scores the loss holds, in place. It is hyperplanes × `rows.width`.
 
-    Return the Newton steps taken, and the duality gap over the objective.
+    Return the Newton steps taken, and the duality gap over the objective. It stops at `goal`.
     """
     steps, unsolved = np.zeros(len(w), np.int64), np.ones(len(w), bool)
-    value, stalled = loss.advance(0), ~unsolved
+    value, stalled, least_gap = loss.advance(0), ~unsolved, np.full(len(w), np.inf)
     while True:
         # `advance` has left each row's two derivatives in `change` and `weight`.
         moments = rows.moments(loss.change, loss.weight, len(w))
-        gradient = w + add_up(moments, len(w), world)[:, ::3]
-        penalty = _dot(w, w) / 2
+        sums = add_up(moments, len(w), world)
+        gradient = w + sums[:, ::3]
+        gradient[:, -1] = loss.bias_penalty * w[:, -1] + sums[:, -3]
+        penalty = _penalty_dot(loss, w, w) / 2
         objective = value.loss + penalty
         # The duality gap bounds how far the objective is from its minimum.
-        gap = (value.gap + _dot(gradient, gradient) / 2) / objective
-        hopeful = ~stalled & (steps < most_steps) & np.isfinite(gap)
-        unsolved = _agreed(unsolved & hopeful & (gap > TOLERANCE), world)
+        gap = value.gap + _squared_size(loss, gradient, sums) / 2
+        gap = np.where(gap == 0, 0, gap / objective)
+        # The gradient can still shrink when rounding hides the objective's fall.
+        hopeful = (~stalled | (gap < least_gap / 2)) & (steps < most_steps) & np.isfinite(gap)
+        unsolved = _agreed(unsolved & hopeful & (gap > goal), world)
+        least_gap = np.minimum(gap, least_gap)
         if not unsolved.any():
             return steps, gap
         # A residual this small would close the gap with room to spare.
-        enough = np.where(loss.is_capped, 0, TOLERANCE * objective / 2)
-        solver = ConjugateGradients(rows, loss.weight, moments, gradient, world)
-        _cg_solve(solver, enough, unsolved, world)
+        enough = np.where(loss.is_capped, 0, goal * objective / 2)
+        solver = ConjugateGradients(rows, loss, moments, gradient, world)
+        _cg_solve(solver, loss.cg_tolerance, enough, unsolved, world)
         rows.times(solver.direction, unsolved, loss.change)
         direction, before = by_plane(solver.direction, len(w)).copy(), value.capped + penalty
-        # The active rows' mean |x|², by which `adapt` judges whether to cap the costs.
-        squared_length = np.ravel(moments[2::3].sum(axis=0) / moments[-1])[: len(w)]
-        del solver, moments, gradient
+        del solver, gradient
         step = _line_search(loss, w, direction, world)
         value = loss.advance(step)
         w += step[:, None] * direction
         steps += unsolved
-        stalled = ~(value.capped + _dot(w, w) / 2 < before)
+        stalled = ~(value.capped + _penalty_dot(loss, w, w) / 2 < before)
         # A hyperplane that rounding has stalled is as near its minimum as after a full step.
-        step = np.where(stalled, 1, step) * unsolved
-        adapted = loss.adapt(value, step, squared_length, rows.width)
+        adapted = loss.adapt(value, np.where(stalled, 1, step) * unsolved, sums)
+        del moments, sums
         if adapted.any():
             value, stalled = loss.advance(0), stalled & ~adapted
 
 
-def _cg_solve(solver: ConjugateGradients, enough: Floats, unsolved: Mask, world: World) -> None:
+def _penalty_dot(loss: Loss, a: Floats, b: Floats) -> Floats:
+    """Return a · b over what is regularised, for each hyperplane's problem."""
+    return loss.pooled(np.vecdot(a[:, :-1], b[:, :-1]) + loss.bias_penalty * a[:, -1] * b[:, -1])
+
+
+def _squared_size(loss: Loss, gradient: Floats, moments: Floats) -> Floats:
+    """Return |gradient|², which is at least twice what the objective can still fall by.
+
+    A free bias has only the loss's curvature, so it is taken to its best value first. For a loss
+    that is not quadratic, that makes the bound an estimate.
+    """
+    if loss.bias_penalty:
+        return np.vecdot(gradient, gradient)
+    bias_step = np.where(moments[:, -2] > 0, gradient[:, -1] / moments[:, -2], 0)
+    rest = gradient[:, :-1] - bias_step[:, None] * moments[:, 1:-3:3]
+    return loss.pooled(np.vecdot(rest, rest) + bias_step * gradient[:, -1])
+
+
+def _cg_solve(
+    solver: ConjugateGradients, share: float, enough: Floats, unsolved: Mask, world: World
+) -> None:
     """Solve Hessian · direction = −gradient roughly."""
-    goal = CG_TOLERANCE**2 * solver.r_dot_z
+    goal = share**2 * solver.r_dot_z
     for _ in range(MOST_CG_STEPS):
         solver.step(unsolved)
         unsolved = _agreed(unsolved & (solver.r_dot_z > goal) & (solver.r_dot_r > enough), world)
@@ -72,11 +90,11 @@ def _cg_solve(solver: ConjugateGradients, enough: Floats, unsolved: Mask, world:
             break
 
 
-def _line_search(loss: SquaredHinge, w: Floats, direction: Floats, world: World) -> Floats:
+def _line_search(loss: Loss, w: Floats, direction: Floats, world: World) -> Floats:
     """Return the step that minimises the objective: Newton's method, kept within a bracket."""
-    offset, length = _dot(w, direction), _dot(direction, direction)
+    offset, length = _penalty_dot(loss, w, direction), _penalty_dot(loss, direction, direction)
     step, low, high = np.ones(len(w)), np.zeros(len(w)), np.full(len(w), np.inf)
-    unsolved = length > 0
+    unsolved = loss.pooled(np.vecdot(direction, direction)) > 0
     for _ in range(MOST_LINE_STEPS):
         slope, curvature = loss.along(step)
         slope = slope + offset + step * length

@@ -3,6 +3,9 @@
 from typing import Protocol
 
 from hpcfs.core.arrays import Floats, Mask
+from hpcfs.core.jit import kernel
+from hpcfs.core.simd import store
+from hpcfs.models.linear.lanes import add_lanes, groups_of, load, splat
 
 
 class Rows(Protocol):
@@ -23,3 +26,23 @@ class Rows(Protocol):
 
     def hessian_times(self, weight: Floats, vector: Floats, wanted: Mask, product: Floats) -> None:
         """Fill the zeros of `product` with Σ weight · x · (x · vector), in the wanted lanes."""
+
+    def tied_hessian_times(
+        self, costs: Floats, shares: Floats, vector: Floats, product: Floats
+    ) -> None:
+        """Fill the zeros of `product` with Σ x · `tie`(x · vector). `costs` is not in lanes."""
+
+
+@kernel(no_cpython_wrapper=True, forceinline=True)
+def tie(costs: Floats, shares: Floats, row: int, scores: Floats, at: int) -> None:
+    """Turn row `at` of `scores` into cost · shares · (scores − their mean under the shares).
+
+    The last row of `scores` is scratch.
+    """
+    groups, total = groups_of(shares), splat(shares, 0.0)
+    for group in range(groups):
+        total += load(shares, row * groups + group) * load(scores, at * groups + group)
+    mean, cost = splat(shares, add_lanes(total, scores)), splat(shares, costs[row])
+    for group in range(groups):
+        deviation = load(scores, at * groups + group) - mean
+        store(scores, at * groups + group, cost * load(shares, row * groups + group) * deviation)

@@ -8,7 +8,8 @@ from hpcfs.core.arrays import Floats, Mask
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import above, add_to, store
-from hpcfs.models.linear.lanes import in_lanes, load, splat, zero_lanes
+from hpcfs.models.linear.lanes import groups_of, in_lanes, load, splat, zero_lanes
+from hpcfs.models.linear.rows import tie
 
 
 class SparseRows:
@@ -28,37 +29,55 @@ class SparseRows:
     def hessian_times(self, weight: Floats, vector: Floats, wanted: Mask, product: Floats) -> None:
         _add_hessian_product(self._X, weight, vector, in_lanes(wanted[:, None]), product)
 
+    def tied_hessian_times(
+        self, costs: Floats, shares: Floats, vector: Floats, product: Floats
+    ) -> None:
+        scores = zero_lanes(vector.shape[1], 2)
+        _add_tied_product(self._X, costs, shares, vector, scores, product)
+
 
 @kernel(inline="always")
-def _row_times(X: Csr, row: int, vector: Floats) -> Any:
-    """Return x · vector for one row, with the bias."""
-    dot = load(vector, len(vector) - 1)
+def _row_times(X: Csr, row: int, vector: Floats, groups: int, group: int) -> Any:
+    """Return x · vector for one row and one group of lanes, with the bias."""
+    dot = load(vector, (len(vector) - 1) * groups + group)
     for at in range(X.indptr[row], X.indptr[row + 1]):
-        dot += splat(vector, X.data[at]) * load(vector, X.indices[at])
+        dot += splat(vector, X.data[at]) * load(vector, X.indices[at] * groups + group)
     return dot
+
+
+@kernel(inline="always")
+def _add_row(X: Csr, row: int, times: Any, sums: Floats, groups: int, group: int) -> None:
+    """Add a multiple of one row, with the bias, to one group of lanes."""
+    for at in range(X.indptr[row], X.indptr[row + 1]):
+        add_to(sums, X.indices[at] * groups + group, splat(sums, X.data[at]) * times)
+    add_to(sums, (len(sums) - 1) * groups + group, times)
 
 
 @kernel
 def _find_scores(X: Csr, vector: Floats, scores: Floats) -> None:
+    groups = groups_of(vector)
     for row in range(len(scores)):
-        store(scores, row, _row_times(X, row, vector))
+        for group in range(groups):
+            store(scores, row * groups + group, _row_times(X, row, vector, groups, group))
 
 
 @kernel
 def _add_moments(X: Csr, pulls: Floats, weights: Floats, sums: Floats) -> None:
-    bias = len(sums) - 3
+    groups = groups_of(sums)
     for row in range(len(weights)):
-        pull, weight = load(pulls, row), load(weights, row)
-        if not above(weight, splat(sums, 0.0)):
-            continue
-        for at in range(X.indptr[row], X.indptr[row + 1]):
-            first, value = 3 * X.indices[at], splat(sums, X.data[at])
-            add_to(sums, first, pull * value)
-            add_to(sums, first + 1, weight * value)
-            add_to(sums, first + 2, weight * value * value)
-        add_to(sums, bias, pull)
-        add_to(sums, bias + 1, weight)
-        add_to(sums, bias + 2, weight)
+        for group in range(groups):
+            pull, weight = load(pulls, row * groups + group), load(weights, row * groups + group)
+            if not above(weight, splat(sums, 0.0)):
+                continue
+            for at in range(X.indptr[row], X.indptr[row + 1]):
+                first, value = 3 * groups * X.indices[at] + group, splat(sums, X.data[at])
+                add_to(sums, first, pull * value)
+                add_to(sums, first + groups, weight * value)
+                add_to(sums, first + 2 * groups, weight * value * value)
+            bias = (len(sums) - 3) * groups + group
+            add_to(sums, bias, pull)
+            add_to(sums, bias + groups, weight)
+            add_to(sums, bias + 2 * groups, weight)
 
 
 @kernel
@@ -68,9 +87,18 @@ def _add_hessian_product(
     mask = load(wanted, 0)
     for row in range(len(weights)):
         weight = load(weights, row) * mask
-        if not above(weight, splat(vector, 0.0)):
-            continue
-        dot = weight * _row_times(X, row, vector)
-        for at in range(X.indptr[row], X.indptr[row + 1]):
-            add_to(product, X.indices[at], splat(vector, X.data[at]) * dot)
-        add_to(product, len(vector) - 1, dot)
+        if above(weight, splat(vector, 0.0)):
+            _add_row(X, row, weight * _row_times(X, row, vector, 1, 0), product, 1, 0)
+
+
+@kernel(_nrt=False)
+def _add_tied_product(
+    X: Csr, costs: Floats, shares: Floats, vector: Floats, scores: Floats, product: Floats
+) -> None:
+    groups = groups_of(vector)
+    for row in range(len(costs)):
+        for group in range(groups):
+            store(scores, group, _row_times(X, row, vector, groups, group))
+        tie(costs, shares, row, scores, 0)
+        for group in range(groups):
+            _add_row(X, row, load(scores, group), product, groups, group)
