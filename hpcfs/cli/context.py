@@ -146,7 +146,8 @@ def dataset_values(dataset: Dataset, world: World) -> dict[str, Any]:
         "units": dataset.preparation.units,
         "n_rows": world.total(dataset.n_rows),
         "n_features": dataset.n_features,
-        "classes": dataset.classes.names.tolist(),
-        "class_sizes": dataset.classes.sizes(world).tolist(),
+        "target": dataset.target.form,
+        "classes": dataset.target.names.tolist(),
+        "class_sizes": dataset.target.sizes(world).tolist(),
         "notes": list(map(in_flags, dataset.notes)),
     }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hpcfs.cli.options import Command, FileCommand, Update
 from hpcfs.core.errors import InputError
-from hpcfs.io.paths import expand, files_under, is_example, real_path
+from hpcfs.io.paths import expand, files_under, is_example, mulan_files, real_path
 
 
 class Inputs(NamedTuple):
@@ -24,7 +24,7 @@ def find_inputs(options: Command) -> Inputs:
             names += [path.absolute().parent.name for path in found]
         for path in found:
             inside = files_under(path) if path.is_dir() else []
-            files += inside if path.is_dir() or is_example(path) else [path]
+            files += inside if path.is_dir() or is_example(path) else [path, *mulan_files(path)]
             names += [option, path.name, *(str(file.relative_to(path)) for file in inside)]
     return Inputs(files, tuple(map(ascii, names)))
 

@@ -84,25 +84,24 @@ def _arrange_table(
 
 def cut_down(dataset: Dataset, columns: Ints, chosen_by: Provenance) -> Dataset:
     """Keep some columns, in the order given, with their names and their values as they are."""
-    whole, places = dataset.preparation, np.full(dataset.n_features, -1)
+    X, preparation = dataset.X, preparation_cut_down(dataset.preparation, columns)
+    preparation = replace(preparation, provenance=merged(preparation.provenance, chosen_by))
+    places = np.full(dataset.n_features, _ABSENT)
     places[columns] = np.arange(len(columns))
-    vocabulary = whole.vocabulary and replace(
-        whole.vocabulary,
-        idf=whole.vocabulary.idf[columns],
-        document_frequency=whole.vocabulary.document_frequency[columns],
-        term_frequency=whole.vocabulary.term_frequency[columns],
-    )
-    preparation = replace(
+    X = move_columns(X, places, len(columns)) if isinstance(X, csr_array) else X.take(columns, 1)
+    return replace(dataset, X=X, preparation=preparation)
+
+
+def preparation_cut_down(whole: Preparation, columns: Ints) -> Preparation:
+    """Describe some of the columns, in the order given."""
+    own, kept = whole.categories, enumerate(columns.tolist())
+    return replace(
         whole,
         names=whole.names[columns],
         named=True,  # A nameless column is now called by the position that it had.
-        categories={int(places[j]): own for j, own in whole.categories.items() if places[j] >= 0},
-        vocabulary=vocabulary,
-        provenance=merged(whole.provenance, chosen_by),
+        categories={place: own[column] for place, column in kept if column in own},
+        vocabulary=whole.vocabulary and whole.vocabulary.cut_down(whole.names, columns),
     )
-    X = dataset.X
-    X = move_columns(X, places, len(columns)) if isinstance(X, csr_array) else X.take(columns, 1)
-    return replace(dataset, X=X, preparation=preparation)
 
 
 def as_categories(table: Dataset, columns: Sequence[int], world: World) -> Dataset:

@@ -9,12 +9,11 @@ from scipy.sparse import csr_array
 from hpcfs.core.arrays import Array, Mask, Matrix, Strings, strings
 from hpcfs.core.csr import ENTRY_BYTES
 from hpcfs.core.errors import InputError
+from hpcfs.data.measurements import refuse_measurement
 from hpcfs.data.options import Kind
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes, Target
 from hpcfs.parallel.world import World
-
-_FEW_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -84,14 +83,9 @@ class Dataset:
         return replace(self, notes=(*self.notes, *notes))
 
     def refuse_measurement(self, world: World) -> None:
-        """Refuse a label that takes too many values to be a class. Collective."""
-        rows, distinct = world.total(int(self.target.labelled.sum())), len(self.classes.names)
-        if rows > _FEW_ROWS and distinct > rows / 2:
-            column = self.preparation.reading.label
-            raise InputError(
-                f"the label{f' {column!r}' if column else ''} has {distinct:,} different values in "
-                f"{rows:,} rows, like a measurement or an id; give classes with `label=`"
-            )
+        """Ask about classes that may be a measurement or an id. Collective."""
+        if isinstance(self.target, Classes):
+            refuse_measurement(self.target, self.preparation.reading.the_label, world)
 
     def for_learning(self, world: World) -> Self:
         """Keep the labelled rows of some weight, if they can be learnt from. Collective."""
@@ -105,8 +99,8 @@ class Dataset:
             if not world.total(rows.n_rows):
                 raise InputError("every labelled row has a weight of zero")
         target = rows.target.for_learning(world)
-        label = self.preparation.reading.label
-        note = f"Label{f' {label!r}' if label else ''}: {target.describe(world)}."
+        label = self.preparation.reading.the_label.replace("the label", "Label", 1)
+        note = f"{label}: {target.describe(world)}."
         return replace(rows, target=target).with_notes(note)
 
     def take(self, rows: Mask | slice) -> Self:

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 BY_NAME, BY_POSITION = 0, 1
 """The columns of `Dataset.digests`."""
 
+_LOWER_CASE = bytes(range(256)).lower()
+_NOT_IN_WORDS = bytes(code for code in range(128) if not chr(code).isalnum())
 _BLOCK_ROWS = 2048
 _ENTRY = np.dtype([("column", "<u4"), ("weight", "<f4")])
 EMPTY_DOCUMENT = xxh3_64_intdigest(b"")
@@ -34,11 +36,11 @@ _DROPPED_BITS = np.uint64(22)
 
 
 def document_digests(texts: "pl.Series") -> Array:
-    """Return documents × 2 digests, which ignore the style of line end and space around a text."""
+    """Return documents × 2 digests, which ignore ASCII's letter case, punctuation and spaces."""
     import polars as pl
 
-    plain = texts.str.replace_all("\r", "", literal=True).str.strip_chars()
-    digests = _hashes(plain.cast(pl.Binary).to_list())
+    encoded = texts.cast(pl.Binary).to_list()
+    digests = _hashes(text.translate(_LOWER_CASE, _NOT_IN_WORDS) for text in encoded)
     return np.column_stack([digests, digests])
 
 

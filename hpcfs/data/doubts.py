@@ -8,14 +8,14 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Ints, evenly_spaced
 from hpcfs.data.names import listing
 from hpcfs.data.preparation import Preparation
-from hpcfs.data.targets import Classes
+from hpcfs.data.targets import Classes, Target
 
 _FEW_ROWS = 50
 _ROWS_TO_SUSPECT_AN_ID = 5000
 _SAMPLE_ROWS = (20, 500, 20_000)
 
 
-def doubts(X: Floats, classes: Classes, preparation: Preparation) -> Iterator[str]:
+def doubts(X: Floats, target: Target, preparation: Preparation) -> Iterator[str]:
     """Yield notes for the summary, given all the rows of a table."""
     names, start = preparation.names, X[:_ROWS_TO_SUSPECT_AN_ID, 0]
     is_whole = len(start) > _FEW_ROWS and (start == np.rint(start)).all()
@@ -25,7 +25,7 @@ def doubts(X: Floats, classes: Classes, preparation: Preparation) -> Iterator[st
         spellings = Counter(map(str.casefold, values.tolist()))
         if alike := [value for value in values.tolist() if spellings[value.casefold()] > 1]:
             yield f"In {names[j]!r}, letter case tells these categories apart: {listing(alike)}."
-    for name in names[_second_labels(X, classes)].tolist():
+    for name in names[_second_labels(X, target)].tolist() if isinstance(target, Classes) else ():
         yield (
             f"Feature {name!r} fixes the label by itself; if it is another form of the label, "
             f"give `ignore_column={name}`."

@@ -1,16 +1,19 @@
 """A target that gives each row a set of labels, such as a document's tags."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from itertools import chain, pairwise
+from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, get_index_dtype, vstack
 
-from hpcfs.core.arrays import Ints, Mask, Strings, strings
+from hpcfs.core.arrays import Ints, Mask, Strings, starts, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.metrics import SetMetrics
 from hpcfs.data.names import listing
-from hpcfs.data.targets import UNLABELLED, Target
+from hpcfs.data.targets import UNLABELLED, Classes, Target
 from hpcfs.parallel.world import World
 
 
@@ -23,14 +26,30 @@ class LabelSets(Target):
 
     form = "sets"
     unknown: Mask | None = None
-    """The rows whose set is not known, if there are any. They are empty in `y`."""
+    """The rows whose set is not known, or None for no such row. They are empty in `y`."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[str] | None], world: World) -> Self:
+        """Number the labels in each row's list as classes are numbered. None is no known set."""
+        entries = Classes.of(strings(chain.from_iterable(filter(None, rows))), world)
+        y = _marked(entries, starts(np.array([len(row or ()) for row in rows], int)))
+        return cls(y, entries.names, np.array([row is None for row in rows], bool))
 
     @property
     def labelled(self) -> Mask:
         return np.ones(self.n_rows, bool) if self.unknown is None else ~self.unknown
 
+    def texts(self) -> Strings:
+        """Write each set as a list in JSON."""
+        written = (json.dumps(row, ensure_ascii=False) for row in self.lists())
+        return np.where(self.labelled, strings(written), "")
+
+    def lists(self) -> list[list[str]]:
+        """Return each row's labels."""
+        labels = self.names[self.y.indices].tolist()
+        return [labels[start:stop] for start, stop in pairwise(self.y.indptr.tolist())]
+
     def sizes(self, world: World) -> Ints:
-        """Count each label's rows on all ranks."""
         return world.reduce(np.bincount(self.y.indices, minlength=len(self.names)))
 
     def strata(self, world: World) -> Ints:
@@ -62,17 +81,37 @@ class LabelSets(Target):
         right, called, support = world.reduce(counts)
         return SetMetrics.of(right, called, support, n_rows=world.total(shape[0]))
 
-    def take(self, rows: Mask | slice) -> Self:
+    def take(self, rows: Mask | Ints | slice) -> Self:
         unknown = None if self.unknown is None else self.unknown[rows]
         return replace(super().take(rows), unknown=unknown)
 
+    def with_similar(self, choice: str | None, world: World) -> Self:
+        return self._with(self._entries.with_similar(choice, world))
+
     def renumbered_as(self, known: Strings) -> Self:
         """Number the labels as in `known`, to which those never seen are appended."""
-        place = {name: at for at, name in enumerate(known.tolist())}
-        numbers = np.array(
-            [place.setdefault(name, len(place)) for name in self.names.tolist()], int
-        )
-        parts = self.y.data.copy(), numbers[self.y.indices], self.y.indptr
-        y = csr_array(parts, shape=(self.n_rows, len(place)))
-        y.sort_indices()
-        return replace(self, y=y, names=strings(place))
+        return self._with(self._entries.renumbered_as(known))
+
+    @classmethod
+    def _stacked(cls, parts: Sequence[Self]) -> dict[str, Any]:
+        blocks = [part.renumbered_as(parts[-1].names).y for part in parts]
+        return {"y": vstack(blocks, "csr"), "unknown": ~np.hstack([p.labelled for p in parts])}
+
+    @property
+    def _entries(self) -> Classes:
+        """Each pair of a row and a label, as if it were a row of that class."""
+        return Classes(self.y.indices, self.names, similar=self.similar)
+
+    def _with(self, entries: Classes) -> Self:
+        y = self.y if entries.names is self.names else _marked(entries, self.y.indptr)
+        return replace(self, y=y, names=entries.names, similar=entries.similar)
+
+
+def _marked(entries: Classes, indptr: Ints) -> csr_array:
+    """Return the matrix whose rows mark runs of entries, which may repeat or be unlabelled."""
+    indptr = starts(entries.labelled.view(np.uint8), get_index_dtype(maxval=entries.n_rows))[indptr]
+    indices = entries.y[entries.labelled].astype(indptr.dtype)
+    shape = len(indptr) - 1, len(entries.names)
+    y = csr_array((np.ones(len(indices), bool), indices, indptr), shape=shape)
+    y.sum_duplicates()
+    return y

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, Mask, Strings, evenly_spaced, strings
+from hpcfs.core.arrays import Floats, Ints, Mask, Strings, evenly_spaced, numbers_as_text, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.metrics import NumberMetrics
 from hpcfs.data.targets import UNLABELLED, Target
@@ -26,6 +26,9 @@ class NumberTarget(Target):
     @property
     def labelled(self) -> Mask:
         return ~np.isnan(self.y)
+
+    def texts(self) -> Strings:
+        return numbers_as_text(self.y)
 
     def strata(self, world: World) -> Ints:
         """Cut the range into parts of about equal numbers of rows."""

@@ -8,6 +8,7 @@ from hpcfs.core.options import Options, Seed, Share
 from hpcfs.data.weighting import Weighting
 
 Kind = Literal["text", "table"]
+Form = Literal["classes", "numbers", "sets"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,8 +17,14 @@ class Reading(Options):
 
     kind: Kind | None = None
     """Treat the data as text (columns share a unit) or as a table (each has its own)."""
-    label: str | None = None
-    """The column or field that holds the class, by name or position from 0."""
+    label: tuple[str, ...] = ()
+    """The column or field to predict, by name or position from 0. Several make a set of labels."""
+    target: Form | None = None
+    """Whether a label is a class, a number or a set of labels, where that is not plain."""
+    label_separator: str | None = None
+    """The text between the labels of a set that is in one cell, such as "|", or "space"."""
+    weight: str | None = None
+    """A column that says how many rows each row counts for in learning."""
     text: tuple[str, ...] = ()
     """The column or field that holds the document. Repeat to join a title and a body."""
     id: str | None = None
@@ -47,15 +54,21 @@ class Reading(Options):
     sheet: str | None = None
     """The sheet of a workbook, by name or position from 0. The default is its first table."""
     labels: Path | None = None
-    """A file of labels for a table or matrix: one to a line, or beside the rows' ids."""
+    """A file of labels for a table or matrix: one to a line, beside ids, or Mulan's XML."""
     matrix_path: str | None = None
     """Where the matrix is inside an HDF5 or MATLAB file."""
     label_path: str | None = None
     """Where the labels are inside an HDF5 or MATLAB file."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "text", self.columns("text"))  # Format 1 has one name, or none.
+        for option in ("label", "text"):  # Format 1 has one name, or none.
+            object.__setattr__(self, option, self.columns(option))
         super().__post_init__()
+
+    @property
+    def the_label(self) -> str:
+        """What a message calls the label."""
+        return f"the label {self.label[0]!r}" if len(self.label) == 1 else "the label"
 
     def columns(self, option: str) -> tuple[str, ...]:
         """Return the names that an option gives, whether it takes one or several."""

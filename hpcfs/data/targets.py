@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -14,6 +14,7 @@ from hpcfs.core.arrays import Floats, Ints, Mask, Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.metrics import Metrics
 from hpcfs.data.names import listing
+from hpcfs.data.options import Form
 from hpcfs.parallel.world import World
 
 UNLABELLED = -1
@@ -26,7 +27,7 @@ _TRUTHS = ("true", "false")
 class Target(ABC):
     """The labels of one rank's rows. Methods that take a world are collective."""
 
-    form: ClassVar[str]
+    form: ClassVar[Form]
     """What a method's entry lists among its `targets`."""
     y: Any
     """One entry for each row."""
@@ -34,6 +35,8 @@ class Target(ABC):
     """The labels of all ranks, in order."""
     weights: Floats | None = field(default=None, kw_only=True)
     """How many rows each row counts for in learning. None is 1 for all."""
+    similar: str | None = field(default="keep", kw_only=True)
+    """What becomes of labels such as `ham` and `Ham.`: "merge", "keep", or None to ask."""
 
     @property
     def n_rows(self) -> int:
@@ -60,7 +63,33 @@ class Target(ABC):
     def score(self, predicted: Any, world: World) -> Any:
         """Measure predictions of `y` on the labelled rows."""
 
-    def take(self, rows: Mask | slice) -> Self:
+    @abstractmethod
+    def texts(self) -> Strings:
+        """Return each row's label as people would write it, and "" for none."""
+
+    def sizes(self, world: World) -> Ints:
+        """Count the rows of each of `names` on all ranks."""
+        return np.zeros(0, np.int64)
+
+    def with_similar(self, choice: str | None, world: World) -> Self:
+        """Merge similar labels under their commonest spelling, or keep them, or ask which."""
+        return self
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Return the rows of all the parts, each of which has `names` that start as the last's."""
+        weights = [part.weights for part in parts if part.weights is not None]
+        return replace(
+            parts[-1],
+            weights=np.concatenate(weights) if len(weights) == len(parts) else None,
+            **cls._stacked(parts),
+        )
+
+    @classmethod
+    def _stacked(cls, parts: Sequence[Self]) -> dict[str, Any]:
+        return {"y": np.concatenate([part.y for part in parts])}
+
+    def take(self, rows: Mask | Ints | slice) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, y=self.y[rows], weights=weights)
 
@@ -75,7 +104,6 @@ class Classes(Target):
 
     form = "classes"
     similar: str | None = "keep"
-    """What becomes of labels such as `ham` and `Ham.`: "merge", "keep", or None to ask."""
 
     @classmethod
     def of(cls, labels: Strings, world: World) -> Self:
@@ -99,8 +127,10 @@ class Classes(Target):
     def strata(self, world: World) -> Ints:
         return self.y
 
+    def texts(self) -> Strings:
+        return np.append(self.names, "")[self.y]
+
     def sizes(self, world: World) -> Ints:
-        """Count each class's rows on all ranks."""
         return world.reduce(np.bincount(self.y[self.labelled], minlength=len(self.names)))
 
     def for_learning(self, world: World) -> Self:
@@ -114,7 +144,6 @@ class Classes(Target):
         return f"{len(self.names):,} classes, {listing(self.names.tolist())}"
 
     def with_similar(self, choice: str | None, world: World) -> Self:
-        """Merge similar labels under their commonest spelling, or keep them, or ask which."""
         classes, names = replace(self, similar=choice), self.names.tolist()
         if choice == "keep" or len(set(map(_folded, names))) == len(names):
             return classes

@@ -19,17 +19,21 @@ from hpcfs.core.timing import stopwatch, timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import prepared_digests
 from hpcfs.data.matrices import dense_columns
+from hpcfs.data.measurements import refuse_ids
 from hpcfs.data.names import listing
 from hpcfs.data.options import Reading
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import ProvenanceStep, merged
+from hpcfs.data.targets import Classes
 from hpcfs.io.loading import load_like, read_text
 from hpcfs.io.paths import expand
 from hpcfs.io.readers import open_source
+from hpcfs.io.readers.request import ROLES
 from hpcfs.io.store.results import read_result
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Changing
 from hpcfs.roughset.record import NewColumns, ReductRecord
+from hpcfs.roughset.reduce import require_classes
 from hpcfs.roughset.row_index import RowIndex
 
 _SKIPPED = "Skipped {}: {} this batch. `allow_repeat=` would add it again."
@@ -85,6 +89,7 @@ class ReductUpdate:
     def _add(self, paths: list[Path], options: Changing, step: ProvenanceStep) -> Change | None:
         record, world = self.record, self._world
         batch = _load_batch(paths, record.preparation, record.columns_in_use, options, world)
+        require_classes(batch)
         with timed("compute"), stopwatch() as elapsed:
             longer, seconds = record.with_rows(batch, options.allow_repeat, world), elapsed()
         if longer is None:
@@ -127,6 +132,7 @@ def update_training_rows(dataset: Dataset, used: Ints, options: Changing, world:
         dataset, rows = dataset.take(~gone[world.own_rows(dataset.n_rows)]), rows.without(gone)
     for paths in _batches_to_add(options, world):
         batch = _load_batch(paths, dataset.preparation, used, options, world)
+        batch = _weighted_like(batch, dataset, paths[0])
         longer = _index_with(rows, batch, used, world)
         if options.allow_repeat or not longer.ends_in_repeat():
             dataset, rows = _appended(dataset, batch, world), longer
@@ -163,7 +169,8 @@ def _load_batch(
     paths: list[Path], like: Preparation, needed: Ints, options: Options, world: World
 ) -> Dataset:
     read = load_like(paths, like, options, world, needed)
-    read.refuse_measurement(world)
+    if isinstance(read.target, Classes) and not Reading.of(options).target:
+        refuse_ids(read.target, like.reading.the_label, world)
     batch = read.take(read.target.labelled)
     if not (n_rows := world.total(batch.n_rows)):
         raise InputError(f"no row of {paths[0]} has a label; name its column with `label=`")
@@ -173,19 +180,32 @@ def _load_batch(
     return batch
 
 
+def _weighted_like(batch: Dataset, dataset: Dataset, path: Path) -> Dataset:
+    """Keep the rows of some weight, if the batch has weights just as the training rows do."""
+    weights, column = batch.target.weights, dataset.preparation.reading.weight
+    if weights is None and dataset.target.weights is not None:
+        raise InputError(
+            f"the training rows have weights, so {path} needs one that is finite and not negative "
+            f"for each labelled row, in {column!r}; see `weight=`"
+        )
+    if weights is not None and dataset.target.weights is None:
+        raise InputError(f"{path} has weights and the training rows have none; see `weight=`")
+    return batch if weights is None else batch.take(weights > 0)
+
+
 def _index_with(rows: RowIndex, batch: Dataset, used: Ints, world: World) -> RowIndex:
     X = batch.X if len(used) == batch.n_features else batch.X[:, used]
-    contents, y = world.concatenate(prepared_digests(X)), world.concatenate(batch.classes.y)
-    return rows.with_batch(contents, batch.classes.names[y], batch.all_ids(world))
+    contents, labels = map(world.concatenate, (prepared_digests(X), batch.target.texts()))
+    return rows.with_batch(contents, labels, batch.all_ids(world))
 
 
 def _appended(dataset: Dataset, batch: Dataset, world: World) -> Dataset:
-    classes = batch.classes.renumbered_as(dataset.classes.names)
-    parcels: list[Any] = [None] * (world.size - 1) + [(batch.X, classes.y, batch.digests)]
-    own = dataset.X, dataset.classes.y, dataset.digests
-    blocks, ys, digests = zip(own, *filter(None, world.alltoall(parcels)), strict=True)
+    added = batch.target.renumbered_as(dataset.target.names)
+    parcels: list[Any] = [None] * (world.size - 1) + [(batch.X, added, batch.digests)]
+    own = dataset.X, dataset.target, dataset.digests
+    blocks, targets, digests = zip(own, *filter(None, world.alltoall(parcels)), strict=True)
     X = _joined(blocks, 0, batch.preparation)
-    target = replace(classes, y=np.concatenate(ys))
+    target = added.joined([*targets, added.take(slice(0))])  # The last part has all the names.
     joined = Dataset(X, target, None, batch.preparation, digests=np.vstack(digests))
     return joined.with_notes(*dataset.notes)
 
@@ -245,6 +265,7 @@ def _read_table(path: Path, old: Preparation, options: Options, world: World) ->
 def _next_positions(old: Preparation, count: int) -> list[str]:
     """Name columns by the positions after all of a source that had no header."""
     reading = old.reading
-    taken = [*old.names.tolist(), reading.label, reading.id, reading.group, *reading.ignore_column]
-    first = max(int(name) for name in taken if name and name.isdecimal()) + 1
+    taken = [*old.names.tolist(), *reading.ignore_column]
+    taken += [name for role in ROLES for name in reading.columns(role)]
+    first = max(int(name) for name in taken if name.isdecimal()) + 1
     return [str(position) for position in range(first, first + count)]

@@ -35,15 +35,17 @@ from hpcfs.data.weighting import Weighting
 from hpcfs.evaluation.splits import held_in, rows_held_out
 from hpcfs.io.paths import expand
 from hpcfs.io.readers import open_lazily, open_source
+from hpcfs.io.readers.coded import Coded
 from hpcfs.io.readers.matrices import MatrixFiles
 from hpcfs.io.readers.request import Request
+from hpcfs.io.readers.targets import TargetReader
 from hpcfs.io.store.header import header_or_none
 from hpcfs.io.store.schema import NEXT_ID
 from hpcfs.models.model import Model
 from hpcfs.parallel import memory
 from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
-from hpcfs.text.documents import BlockKey, Documents, DocumentStream
+from hpcfs.text.documents import BlockKey, Documents, DocumentStream, RawDocuments, ReadTarget
 from hpcfs.text.preparing import back_to_counts, fit_preparation, prepare_like
 
 _MOST_DIGITS = 18
@@ -60,11 +62,16 @@ def load_all(paths: Sequence[Path], options: Options, world: World) -> Dataset:
     if isinstance(source, DocumentStream):
         vocabulary = _empty_vocabulary(replace(weighting, tfidf=False), world)
         all_terms = Preparation("text", strings([]), vocabulary=vocabulary, reading=source.reading)
-        source = _count_whole(source, all_terms, world)
+        source = _count_whole(source, all_terms, Request(reading), world)
     elif weighting.tfidf:
         source = _as_counts(source, _empty_vocabulary(weighting, world), world)
     else:
         weighting.refuse_any("applies to raw documents, or to a matrix of counts with `tfidf=`")
+    return _settled(source, paths, reading, world)
+
+
+def _settled(source: Dataset, paths: Sequence[Path], reading: Reading, world: World) -> Dataset:
+    """Follow the options for reading that need all the rows."""
     own = source.preparation.reading
     if reading.normalize and not own.normalize:
         source = normalized(source, world)
@@ -73,11 +80,29 @@ def load_all(paths: Sequence[Path], options: Options, world: World) -> Dataset:
     # The classes of a dataset file were settled when it was prepared.
     is_settled = not reading.similar_labels and are_dataset_files(paths, world)
     similar = reading.similar_labels or own.similar_labels
-    classes = source.classes.with_similar("keep" if is_settled else similar, world)
+    target = source.target.with_similar("keep" if is_settled else similar, world)
     own = replace(source.preparation.reading, similar_labels=similar)
     preparation = replace(source.preparation, reading=own)
-    source = replace(source, target=replace(classes, similar=similar), preparation=preparation)
+    source = replace(source, target=replace(target, similar=similar), preparation=preparation)
     return _with_next_id(source, paths, world)
+
+
+def load_raw(paths: Sequence[Path], reading: Reading) -> Dataset | RawDocuments:
+    """Read all rows on one rank, as `load_all` does, but leave documents as text."""
+    world = World()
+    source = open_source(paths, reading, world)
+    if isinstance(source, Dataset):
+        return _settled(source, paths, reading, world)
+    blocks = [block for _, block in source.blocks]
+
+    def joined(field: str) -> Any:
+        parts = [part for block in blocks if (part := getattr(block, field)) is not None]
+        return np.concatenate(parts) if parts else None
+
+    target, _ = _target_reader(source, Request(reading), world)(joined("labels"), joined("weights"))
+    texts = [text for block in blocks for text in block.texts.to_list()]
+    target = target.with_similar(reading.similar_labels, world)
+    return RawDocuments(texts, target, joined("ids"), joined("groups"), source.notes)
 
 
 def load_held_in(
@@ -88,7 +113,6 @@ def load_held_in(
     `earlier` is what the caller builds on, which must not have seen the held-out rows either.
     """
     raw = load_all(paths, options, world)
-    raw.refuse_measurement(world)
     with timed("compute"):
         return back_to_counts(held_in(raw, options, earlier, world)) if options.holdout else raw
 
@@ -112,10 +136,11 @@ def load_like(
     world: World,
     needed: Ints | None = None,
 ) -> Dataset:
-    """Read all rows into the columns of `like`. They keep their own classes."""
+    """Read all rows into the columns of `like`. They keep their own labels."""
     source = open_source(paths, Reading.of(options), world, like)
     if isinstance(source, DocumentStream):
-        source = _count_whole(source, _for_documents(like), world)
+        request = Request(Reading.of(options), like)
+        source = _count_whole(source, _for_documents(like), request, world)
     source = _with_next_id(source, paths, world)
     return _like_training(source, like, Reading.of(options), needed, world)
 
@@ -138,7 +163,8 @@ def batches_for(
     if isinstance(source, DocumentStream):
         from hpcfs.text.corpus import CorpusCounter
 
-        count = CorpusCounter(_for_documents(like), world).count_batch
+        read_target = _target_reader(source, Request(reading, like), world)
+        count = CorpusCounter(_for_documents(like), world, read_target).count_batch
         batches = ((key, count(block).with_notes(*source.notes)) for key, block in source.blocks)
     else:
         batches = source.batches() if isinstance(source, MatrixFiles) else [((world.rank,), source)]
@@ -210,7 +236,14 @@ def read_text(path: Path) -> str:
     return str(read_utf8(path, Request(Reading()))[0], "utf-8")
 
 
-def _count_whole(source: DocumentStream, preparation: Preparation, world: World) -> Dataset:
+def _target_reader(source: DocumentStream, request: Request, world: World) -> ReadTarget:
+    reader = TargetReader(request, source.reading, world, lambda row: f"document {row + 1:,}")
+    return lambda labels, own: reader.read(Coded(labels), None if own is None else Coded(own))
+
+
+def _count_whole(
+    source: DocumentStream, preparation: Preparation, request: Request, world: World
+) -> Dataset:
     from hpcfs.text.corpus import CorpusCounter
 
     def blocks() -> Iterator[tuple[BlockKey, Documents]]:
@@ -224,7 +257,8 @@ def _count_whole(source: DocumentStream, preparation: Preparation, world: World)
                 yield block
 
     with timed("compute"):
-        return CorpusCounter(preparation, world).count_all(blocks()).with_notes(*source.notes)
+        counter = CorpusCounter(preparation, world, _target_reader(source, request, world))
+        return counter.count_all(blocks()).with_notes(*source.notes)
 
 
 def _checking_memory(rounds: Iterable[Any], world: World) -> Iterator[Any]:
@@ -266,6 +300,6 @@ def _like_training(
         raw = _as_counts(raw, like.vocabulary, world)
     similar = Request(reading, like).option("similar_labels")
     # Merged before any rows are held out, as in training.
-    classes = raw.classes.with_similar(similar, world) if similar == "merge" else raw.classes
+    target = raw.target.with_similar(similar, world) if similar == "merge" else raw.target
     with timed("compute"):
-        return prepare_like(replace(raw, target=replace(classes, similar=similar)), like, needed)
+        return prepare_like(replace(raw, target=replace(target, similar=similar)), like, needed)

@@ -3,6 +3,7 @@
 import errno
 import glob
 import os
+import re
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -82,6 +83,15 @@ def files_under(folder: Path) -> list[Path]:
     except OSError as error:
         raise InputError(f"cannot read {folder}: {error.strerror}") from None
     return files
+
+
+def mulan_files(path: Path) -> list[Path]:
+    """Return the XML files that may list an ARFF file's labels: `x.xml` for `x-train.arff` too."""
+    if ".arff" not in path.name.lower():
+        return []
+    stems = [path.name[: end.start()] for end in re.finditer(r"[\W_]", path.name)]
+    files = (path.with_name(f"{stem}.xml") for stem in reversed(stems))
+    return [file for file in files if file.is_file()]
 
 
 def _refuse_loop(link: Path) -> None:

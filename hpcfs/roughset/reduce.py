@@ -11,6 +11,7 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import FREE_CELLS
+from hpcfs.data.targets import Classes
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
 from hpcfs.roughset.deletion import delete_columns
@@ -42,6 +43,7 @@ def find_reduct(
     through `checkpointed`, and any of them can be the `start` of a later call, on any ranks.
     If the reduct is `to_explain`, deletion does a little more, which spares `explain` a search.
     """
+    require_classes(dataset)
     used = _columns_in_use(dataset, columns, include, exclude)
     if _is_too_wide(dataset, len(used), world):
         what = "terms" if dataset.kind == "text" else "sparse columns"
@@ -62,6 +64,17 @@ def find_reduct(
             reduct = Reduct(space, search)
             advance(1)
     return reduct
+
+
+def require_classes(dataset: Dataset) -> None:
+    """Refuse a target that gives no lower approximations to count rows in."""
+    if not isinstance(dataset.target, Classes):
+        raise InputError(
+            f"a reduct keeps classes apart, and the label is {dataset.target.form}; select "
+            "features instead, or give `target=classes` if each label is a class"
+        )
+    if dataset.target.weights is not None:
+        raise InputError("a reduct takes no weights; read the source without `weight=`")
 
 
 def build_space(dataset: Dataset, columns: Ints, reducing: Reducing, world: World) -> Space:

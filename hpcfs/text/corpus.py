@@ -5,19 +5,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Array, Strings, strings
+from hpcfs.core.arrays import Array, Floats, Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import document_digests
-from hpcfs.data.matrices import join_rows, move_columns
+from hpcfs.data.matrices import join_rows
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes
 from hpcfs.parallel.memory import trim_heap
 from hpcfs.parallel.world import World
-from hpcfs.text.documents import BlockKey, Documents
-from hpcfs.text.merging import merge_terms
+from hpcfs.text.documents import BlockKey, Documents, ReadTarget
+from hpcfs.text.merging import share_vocabulary
 from hpcfs.text.term_counts import TermCounter
 
 
@@ -26,18 +27,26 @@ class _Block(NamedTuple):
     labels: Strings
     ids: Strings | None
     groups: Strings | None
+    weights: Strings | None
     digests: Array
 
 
 class CorpusCounter:
-    """Counts documents as `preparation` says: into its terms, or all terms if it has none."""
+    """Counts documents as `preparation` says: into its terms, or all terms if it has none.
 
-    def __init__(self, preparation: Preparation, world: World) -> None:
+    Without `read_target`, their labels are classes.
+    """
+
+    def __init__(
+        self, preparation: Preparation, world: World, read_target: ReadTarget | None = None
+    ) -> None:
         assert preparation.vocabulary is not None
         self._preparation, self._world = preparation, world
-        weighting, stop_words = preparation.vocabulary.weighting, preparation.vocabulary.stop_words
-        known = preparation.names if len(preparation.names) else None
-        self._counter, self._min_df = TermCounter(weighting, stop_words, known), weighting.min_df
+        self._counter = TermCounter.of(preparation)
+        self._min_df = preparation.vocabulary.weighting.min_df
+        self._read_target: ReadTarget = read_target or (
+            lambda labels, _: (Classes.of(labels, world), preparation.reading)
+        )
 
     def count_batch(self, documents: Documents) -> Dataset:
         """Count one block from each rank into the known terms, leaving the rows where they are."""
@@ -54,28 +63,29 @@ class CorpusCounter:
         return dataset
 
     def _count(self, documents: Documents) -> _Block:
-        counts = self._counter.count(documents.texts)
-        digests = document_digests(documents.texts)
-        return _Block(counts, documents.labels, documents.ids, documents.groups, digests)
+        counts, digests = self._counter.count(documents.texts), document_digests(documents.texts)
+        about = documents.labels, documents.ids, documents.groups, documents.weights
+        return _Block(counts, *about, digests)
 
     def _move_to_shared_vocabulary(self, blocks: dict[BlockKey, _Block]) -> Strings:
-        # Dropping rare terms now loses nothing: they are as rare in any fold or share.
-        terms = self._counter.terms
-        documents = np.zeros(terms.size, np.int64)
-        for block in blocks.values():
-            np.add.at(documents, block.counts.indices, 1)
-        names, columns = merge_terms(terms.strings(), documents, self._min_df, self._world)
-        for key, block in blocks.items():
-            blocks[key] = block._replace(counts=move_columns(block.counts, columns, len(names)))
+        counts, nothing = [block.counts for block in blocks.values()], csr_array((0, 0))
+        weights = [_most_weight(block.weights) for block in blocks.values()]
+        # With no other reference to them, the old counts are freed block by block.
+        blocks.update({key: block._replace(counts=nothing) for key, block in blocks.items()})
+        names = share_vocabulary(self._counter.terms, counts, weights, self._min_df, self._world)
+        for key, moved in zip(blocks, counts, strict=True):
+            blocks[key] = blocks[key]._replace(counts=moved)
         return names
 
     def _dataset(self, blocks: list[_Block], names: Strings) -> Dataset:
-        target = Classes.of(_joined([block.labels for block in blocks]), self._world)
-        ids = self._optional([block.ids for block in blocks if len(block.labels)], "an id")
-        groups = self._optional([block.groups for block in blocks if len(block.labels)], "a group")
+        filled = [block for block in blocks if len(block.labels)]
+        ids = self._optional([block.ids for block in filled], "an id")
+        groups = self._optional([block.groups for block in filled], "a group")
+        weights = self._optional([block.weights for block in filled], "a weight")
+        target, reading = self._read_target(_joined([block.labels for block in blocks]), weights)
         X = join_rows([block.counts for block in blocks], len(names))
         X.sort_indices()
-        preparation = replace(self._preparation, names=names)
+        preparation = replace(self._preparation, names=names, reading=reading)
         digests = np.vstack([np.empty((0, 2), np.uint64), *(block.digests for block in blocks)])
         return Dataset(X, target, ids, preparation, groups, holds_counts=True, digests=digests)
 
@@ -87,6 +97,14 @@ class CorpusCounter:
         if self._world.total(len(parts) - len(present)):
             raise InputError(f"some documents have {what} and others have none")
         return _joined(present)
+
+
+def _most_weight(written: Strings | None) -> Floats | None:
+    """Bound weights that are yet to be read and checked, so that no term is dropped too early."""
+    if written is None:
+        return None
+    plain = pl.Series(written.tolist(), dtype=pl.String).cast(pl.Float64, strict=False)
+    return plain.fill_nan(None).fill_null(np.inf).clip(0).to_numpy()
 
 
 def _joined(parts: list[Strings]) -> Strings:

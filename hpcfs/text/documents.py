@@ -1,17 +1,20 @@
 """Raw documents, as readers hand them over."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from hpcfs.core.arrays import Strings
 from hpcfs.data.options import Reading
+from hpcfs.data.targets import Target
 
 if TYPE_CHECKING:
     import polars as pl
 
 BlockKey = tuple[int, ...]
 """A key that sorts blocks of rows, from any ranks, into the order of their source."""
+ReadTarget = Callable[[Strings, Strings | None], tuple[Target, Reading]]
+"""From a rank's labels and weights as written to a target, and how they were read. Collective."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Documents:
     labels: Strings
     ids: Strings | None = None
     groups: Strings | None = None
+    weights: Strings | None = None
+    """As they are written."""
 
 
 @dataclass(frozen=True)
@@ -35,3 +40,13 @@ class DocumentStream:
     reading: Reading
     """The options as they were resolved: the names of the label, text and id fields."""
     notes: tuple[str, ...] = ()
+
+
+class RawDocuments(NamedTuple):
+    """All the documents of a source, with their target."""
+
+    texts: list[str]
+    target: Target
+    ids: Strings | None
+    groups: Strings | None
+    notes: tuple[str, ...]

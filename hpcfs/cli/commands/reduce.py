@@ -13,7 +13,7 @@ from hpcfs.io.loading import included_and_excluded, load_training
 from hpcfs.io.store.features import read_features
 from hpcfs.roughset.options import Exploring, Reducing
 from hpcfs.roughset.record import ReductRecord
-from hpcfs.roughset.reduce import find_reduct, require_memory
+from hpcfs.roughset.reduce import find_reduct, require_classes, require_memory
 from hpcfs.roughset.result import SearchState
 from hpcfs.roughset.row_index import RowIndex
 
@@ -25,6 +25,7 @@ def run(options: Reduce, context: Context) -> Summary:
     chosen = read_features(options.features, world)
     earlier = chosen.provenance if chosen else ()
     dataset = load_training(options.data, options, world, earlier).numbered(world)
+    require_classes(dataset)
     preparation, classes = dataset.preparation, dataset.classes.names
     columns = chosen.columns_in(preparation) if chosen else None
     include, exclude = included_and_excluded(options, preparation, world)

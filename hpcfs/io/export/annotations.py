@@ -7,10 +7,11 @@ import h5py
 
 from hpcfs.data.names import key, numbered_repeats
 from hpcfs.data.preparation import Preparation
-from hpcfs.io.readers.matrices.contents import NUMBER_KINDS, Contents
+from hpcfs.io.readers.coded import NUMBER_KINDS
+from hpcfs.io.readers.matrices.contents import Contents
 from hpcfs.io.readers.matrices.hdf5_contents import hdf5_contents
 from hpcfs.io.store import hdf5
-from hpcfs.io.store.schema import GROUP, LABEL
+from hpcfs.io.store.schema import GROUP, LABEL, LABELLED, WEIGHT
 from hpcfs.parallel.world import World
 
 
@@ -20,9 +21,13 @@ def copy_annotations(source: Path, preparation: Preparation, file: h5py.File) ->
         return
     reading = preparation.reading
     for path in contents.frame:
-        if key(name := path.removeprefix("obs/")) not in (LABEL, GROUP):
+        if key(name := path.removeprefix("obs/")) not in map(key, (LABEL, GROUP, WEIGHT, LABELLED)):
             _copy(contents, path, slice(None), file["obs"], name)
-        elif not contents.preparation and name not in (reading.label, reading.group):
+        elif not contents.preparation and name not in (
+            *reading.label,
+            reading.group,
+            reading.weight,
+        ):
             _copy(contents, path, slice(None), file["obs"], f"{name}.1")  # The name is taken.
     matrix = "X" if contents.preparation else reading.matrix_path
     index = contents.column_names.get(matrix or "", "")

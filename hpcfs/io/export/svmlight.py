@@ -3,16 +3,19 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Ints, Mask
+from hpcfs.core.arrays import Ints, Mask, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.label_sets import LabelSets
 from hpcfs.data.provenance import SEEN_LINE_END, seen_rows
+from hpcfs.data.targets import Target
 from hpcfs.io.atomic import replacing
 from hpcfs.parallel.world import World
 
@@ -37,14 +40,14 @@ def class_numbers(classes: list[str], n_known: int) -> Ints:
 
 
 def write_svmlight(path: Path, dataset: Dataset, numbers: Ints, world: World) -> None:
-    """Store all ranks' blocks with these class numbers, no comments, and indices from 1."""
+    """Store all ranks' blocks with these numbers for the target's names, and indices from 1."""
     _refuse_what_it_cannot_hold(dataset, world)
 
     def write(blocks: Iterator[bytes]) -> None:
         with replacing(path) as partial, partial.open("wb") as file:
             file.writelines(blocks)
 
-    world.write_on_root(_lines(dataset, numbers[dataset.classes.y], _seen(dataset, world)), write)
+    world.write_on_root(_lines(dataset, numbers, _seen(dataset, world)), write)
 
 
 def _refuse_what_it_cannot_hold(dataset: Dataset, world: World) -> None:
@@ -54,6 +57,8 @@ def _refuse_what_it_cannot_hold(dataset: Dataset, world: World) -> None:
         lacks = f"the categories of {preparation.names[min(preparation.categories)]!r}"
     elif world.total(int((~dataset.target.labelled).sum())):
         lacks = "rows with no label"
+    elif dataset.target.weights is not None:
+        lacks = "the rows' weights"
     elif not isinstance(X, csr_array) and world.total(int(np.isnan(X).any())):
         lacks = "missing values"
     if lacks:
@@ -68,14 +73,25 @@ def _seen(dataset: Dataset, world: World) -> Mask:
     return seen
 
 
-def _lines(dataset: Dataset, labels: Ints, seen: Mask) -> Iterator[bytes]:
+def _lines(dataset: Dataset, numbers: Ints, seen: Mask) -> Iterator[bytes]:
     from sklearn.datasets import dump_svmlight_file
 
-    for start in range(0, len(labels), _BLOCK_ROWS):
+    target = replace(dataset.target, names=strings(numbers))
+    for start in range(0, dataset.n_rows, _BLOCK_ROWS):
         rows, text = slice(start, start + _BLOCK_ROWS), io.BytesIO()
         X = csr_array(dataset.X[rows])
         X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
-        dump_svmlight_file(X, labels[rows], text, zero_based=False)
-        ends = (SEEN_LINE_END + b"\n" if is_seen else b"\n" for is_seen in seen[rows].tolist())
-        lines = zip(text.getvalue().splitlines(), ends, strict=True)
-        yield b"".join(line + end for line, end in lines)
+        dump_svmlight_file(X, np.zeros(X.shape[0], int), text, zero_based=False)
+        labels = map(str.encode, _labels(target.take(rows)))
+        lines = zip(labels, text.getvalue().splitlines(), seen[rows].tolist(), strict=True)
+        # A row with no label and no value would be a blank line, which readers pass over.
+        yield b"".join(
+            label + (line[1:] if label or line[2:] else b" 1:0") + SEEN_LINE_END * is_seen + b"\n"
+            for label, line, is_seen in lines
+        )
+
+
+def _labels(target: Target) -> list[str]:
+    if isinstance(target, LabelSets):
+        return [",".join(sorted(row, key=int)) for row in target.lists()]
+    return target.texts().tolist()

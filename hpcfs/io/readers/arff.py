@@ -9,6 +9,7 @@ import polars as pl
 from hpcfs.core.arrays import Ints
 from hpcfs.core.errors import InputError
 from hpcfs.data.names import numbered_repeats, shorten
+from hpcfs.io.readers.arff_labels import declared_labels
 from hpcfs.io.readers.decoding import read_utf8
 from hpcfs.io.readers.request import Request
 from hpcfs.io.readers.sheets import Sheet, frame_of, refuse_huge
@@ -23,7 +24,9 @@ def read_arff(path: Path, request: Request) -> Sheet:
     data, encoding = read_utf8(path, request)
     lines = pl.Series(str(data, "utf-8").replace("\r\n", "\n").replace("\r", "\n").split("\n"))
     start = (lines.str.contains(r"(?i)^\s*@data\b").arg_max() or 0) + 1
-    types, declared = _attributes(lines[:start])
+    relation, types, declared = _attributes(lines[:start])
+    labels = declared_labels(path, relation, [*types], request.given.labels)
+    declared |= dict.fromkeys(labels, "label")
     tokens, line_of = _tokens(lines[start:].str.replace(_WEIGHT, ""))
     if not types or not len(tokens):
         raise InputError(f"{path} cannot be read as ARFF: it needs @attribute lines and @data")
@@ -55,16 +58,20 @@ def read_arff(path: Path, request: Request) -> Sheet:
     return sheet.in_encoding(encoding, request)
 
 
-def _attributes(header: pl.Series) -> tuple[dict[str, list[str]], dict[str, str]]:
-    """Return the tokens of each attribute's type, and which are nominal or, in KEEL, the label."""
+def _attributes(header: pl.Series) -> tuple[str, dict[str, list[str]], dict[str, str]]:
+    """Return the relation, the tokens of each attribute's type, and what a `Sheet` declares."""
     tokens, line_of = _tokens(header)
     rows = np.split(tokens.to_numpy(), np.flatnonzero(np.diff(line_of)) + 1)
     listed = [row for row in rows if len(row) > 2 and row[0].lower() == "@attribute"]
     names = numbered_repeats([row[1] for row in listed])
     types = {name: row[2:].tolist() for name, row in zip(names, listed, strict=True)}
     outputs = [n for row in rows if len(row) and re.match("(?i)@output", row[0]) for n in row[1:]]
-    nominal = [name for name, kind in types.items() if kind[0] == "{"]
-    return types, dict.fromkeys(nominal, "nominal") | dict.fromkeys(outputs, "label")
+    relation = " ".join(
+        w for row in rows if len(row) and row[0].lower() == "@relation" for w in row
+    )
+    declared = {name: "nominal" for name, kind in types.items() if kind[0] == "{"}
+    declared |= {name: "flag" for name in declared if sorted(types[name][1:-1]) == ["0", "1"]}
+    return relation, types, declared | dict.fromkeys(outputs, "label")
 
 
 def _tokens(lines: pl.Series) -> tuple[pl.Series, Ints]:

@@ -30,7 +30,7 @@ GUNZIP_COST = 0.13
 
 _FEWEST_ROUNDS = 4
 _TYPICAL_BYTES = 2000
-_NAMING = ("label", "id", "group")
+_NAMING = ("label", "id", "group", "weight")
 
 
 class Chunk(NamedTuple):
@@ -82,9 +82,9 @@ def stream(plan: Plan | None, world: World) -> DocumentStream:
 def documents_of(text: Texts, **others: Texts) -> Documents:
     """Wrap the column of each role. None of them has nulls."""
     names = {role: tidy(pl.Series("", cells, pl.String)) for role, cells in others.items()}
-    label, id_, group = (strings(names[r].to_list()) if r in names else None for r in _NAMING)
+    label, *more = (strings(names[role].to_list()) if role in names else None for role in _NAMING)
     labels = strings([""] * len(text)) if label is None else label
-    return Documents(pl.Series("text", text, pl.String), labels, id_, group)
+    return Documents(pl.Series("text", text, pl.String), labels, *more)
 
 
 def _size(file: Any) -> int:

@@ -81,10 +81,13 @@ def _labelled_lines(path: Path, data: decoding.Content, has_labels: bool) -> She
     """Read lines of a label, a space and a text. As fastText writes them, a label may be absent."""
     lines = pl.Series(str(data, "utf-8").split("\n")).str.strip_chars()
     is_plain = has_labels and data.find(b"__label__", 0) < 0
-    label = r"^(\S*)\s*" if is_plain else r"^(?:__label__(\S+)\s*)?"
-    frame = frame_of([lines.str.extract(label), lines.str.replace(label, "")])
+    start = r"^(\S*)\s*" if is_plain else r"^(?:__label__(\S+(?:\s+__label__\S+)*)\s*)?"
+    labels = lines.str.extract(start)
+    if labels.str.contains(r"\s").any():
+        labels = labels.str.replace_all(r"\s+__label__", " ").str.split(" ")
+    frame = frame_of([labels, lines.str.replace(start, "")])
     for row in frame["1"].str.contains("__label__", literal=True).arg_true()[:1]:
-        raise InputError(f"{path}, line {row + 1}: give each line one label, at its start")
+        raise InputError(f"{path}, line {row + 1}: put each line's labels at its start")
     learnt = {"separator": dialects.FIRST_SPACE}
     sheet = Sheet(path, ["label", "text"], frame, lambda r: f"{path}, line {r + 1}", learnt=learnt)
     form = "a label and then a text" if has_labels else "a text; see `separator=first-space`"

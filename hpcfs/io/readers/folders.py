@@ -98,14 +98,15 @@ class _Reader:
 
 def _plan(files: list[_File], source: Path, request: Request, notes: list[str]) -> Plan:
     given = request.given
-    if given.group or given.labels or given.kind == "table":
-        raise InputError(f"{source} holds documents; leave out `group=`, `labels=` and `kind=`")
+    if given.group or given.weight or given.labels or given.kind == "table":
+        options = "`group=`, `weight=`, `labels=` and `kind=`"
+        raise InputError(f"{source} holds documents; leave out {options}")
     some = [files[at].path for at in evenly_spaced(len(files), _SAMPLE_FILES)]
     sample = (decoding.head_of(Path(path)) for path in some)
     reader = _Reader(decoding.choose_encoding(sample, source, request))
     labelled = ", labelled by its folder" if files[0].label else ", with no label"
     said, learnt = decoding.about_encoding(reader.encoding, request)
-    reading = replace(given, label=None, text=(), id=None, **learnt)
+    reading = replace(given, label=(), text=(), id=None, **learnt)
     said = (f"Each file is a document{labelled}.", *said, *notes)
     return Plan(files, reader.cut, reader.parse, reading, said)
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +14,9 @@ import polars as pl
 from hpcfs.core.errors import InputError
 from hpcfs.data.names import listing, lookup
 from hpcfs.io.readers import dealing, decoding
+from hpcfs.io.readers.coded import as_list
 from hpcfs.io.readers.dealing import Chunk, Plan
+from hpcfs.io.readers.label_cells import columns_as_lists
 from hpcfs.io.readers.request import ROLES, Request
 from hpcfs.io.readers.roles import Roles
 from hpcfs.io.readers.sheets import Sheet, frame_of
@@ -53,7 +56,9 @@ class _Lines(NamedTuple):
             elif name not in record and role == "text" and record:
                 cause = f"there is no field {name!r}, only {listing([*record])}"
                 raise InputError(f"{_where([self], at)}: {cause}; add it, or see `text=`")
-            if isinstance(values[at], list | dict):
+            if role == "label" and _is_flat_list(values[at]):
+                values[at] = as_list(_as_text(item) or "" for item in values[at] or ())
+            elif isinstance(values[at], list | dict):
                 cause = f"{name!r} holds a list or an object, and must be one value"
                 raise InputError(f"{_where([self], at)}: {cause}; see `{role}=`")
             values[at] = _as_text(values[at]) or ""
@@ -76,6 +81,9 @@ class _Reader:
             records = lines.records()
             for role, names in self.fields.items():
                 parts = [lines.field(records, name, role) for name in names]
+                if role == "label" and parts[1:]:
+                    cells = (pl.Series(part, dtype=pl.String) for part in parts)
+                    parts = [columns_as_lists(names, cells, len(records), partial(_where, [lines]))]
                 columns[role] += map("\n".join, zip(*parts, strict=True)) if parts[1:] else parts[0]
         return dealing.documents_of(**columns)
 
@@ -87,7 +95,7 @@ def jsonl_plan(paths: Sequence[Path], request: Request) -> Plan | None:
         return None
     reading = roles.with_label().reading
     # Rows with no label may come first, and those with one beyond the sample.
-    fields: dict[str, tuple[str, ...]] = {"label": (request.inherited.label or "label",)}
+    fields: dict[str, tuple[str, ...]] = {"label": request.inherited.label or ("label",)}
     fields |= {role: names for role in ROLES if (names := reading.columns(role))}
     reader = _Reader(sample.learnt.get("encoding", decoding.UTF8), fields)
     cost = dealing.GUNZIP_COST if decoding.is_compressed(paths[0]) else 0.0
@@ -146,10 +154,25 @@ def _parse(data: bytes, where: str) -> Any:
 
 
 def _whole(value: Any) -> Any:
-    """Replace the lone surrogates of a string, which UTF-8 cannot hold."""
+    """Replace the lone surrogates of strings, which UTF-8 cannot hold."""
+    if isinstance(value, list):
+        return [*map(_whole, value)]
     if not isinstance(value, str) or value.isascii():
         return value
     return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _is_flat_list(value: Any) -> bool:
+    return isinstance(value, list) and not any(isinstance(item, list | dict) for item in value)
+
+
+def _nested(values: list[Any]) -> pl.Series:
+    """Return lists of text, where a single value is a list of one. Anything deeper is emptied."""
+    lists = [value if value is None or isinstance(value, list) else [value] for value in values]
+    if not all(map(_is_flat_list, filter(None, lists))):
+        deep: list[Any] = [[] if isinstance(value, list | dict) else None for value in values]
+        return pl.Series(deep, dtype=pl.List(pl.List(pl.String)))
+    return pl.Series([own and [*map(_as_text, own)] for own in lists], dtype=pl.List(pl.String))
 
 
 def _sheet(path: Path, records: list[Record], where: Callable[[int], str]) -> Sheet:
@@ -160,8 +183,7 @@ def _sheet(path: Path, records: list[Record], where: Callable[[int], str]) -> Sh
     for name in names:
         values = [record.get(name) for record in records]
         if (kinds := set(map(type, values))) & {list, dict}:
-            nested: list[Any] = [[] if isinstance(value, list | dict) else None for value in values]
-            columns.append(pl.Series(nested, dtype=pl.List(pl.String)))
+            columns.append(_nested(values))
         else:
             cells = values if kinds == {str} else list(map(_as_text, values))
             columns.append(pl.Series(cells, dtype=pl.String))

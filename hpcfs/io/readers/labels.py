@@ -6,35 +6,43 @@ import numpy as np
 import polars as pl
 
 from hpcfs.core.errors import InputError
+from hpcfs.data.measurements import FEW_CLASSES, MANY_CLASSES
 from hpcfs.data.names import listing, shorten
 from hpcfs.io.readers import cells
-from hpcfs.io.readers.request import LABEL_NAMES, LIKELY_LABEL_NAMES, Request, usual
+from hpcfs.io.readers.label_cells import is_list
+from hpcfs.io.readers.request import LABEL_NAMES, LIKELY_LABEL_NAMES, SETS_NAMES, Request, usual
 from hpcfs.io.readers.sheets import Sheet
 
-_FEW_CLASSES, _MANY_CLASSES = 30, 100
 _MOST_LISTED = 10
 
 
 def find_label(sheet: Sheet, free: list[int], request: Request, has_text: bool) -> list[int]:
     """Return the label among the columns that have no role, or nothing, or ask which it is."""
-    sure = [place for place in free if sheet.declared.get(sheet.names[place]) == "label"]
-    sure = sure or usual(LABEL_NAMES, sheet.names, free)
+    if marked := [place for place in free if sheet.declared.get(sheet.names[place]) == "label"]:
+        return marked
+    sure = usual(LABEL_NAMES, sheet.names, free)
     likely = usual(LIKELY_LABEL_NAMES, sheet.names, free)
+    if not sure and request.form == "sets" and (has_text or not request.like):
+        sure = _lists_of_labels(sheet, free, is_wanted=not request.like)
     if sure or (request.like and sheet.named):
         return _only(sure or (likely if has_text and not request.inherited.label else []), sheet)
+    lists = _lists_of_labels(sheet, free, is_wanted=False)
     while free and cells.sample(sheet.column(free[-1])).is_empty():
         free = free[:-1]
     if len(free) < 2 or (has_text and likely):
-        return _only(likely or free, sheet) if has_text else []
+        return _only((likely or free or lists) if has_text else lists, sheet)
     last = free[-1]
+    _refuse_undeclared_sets(sheet, free)
     if (sheet.label_last or not sheet.named) and not has_text and not _ends_a_series(sheet):
         worded = (cells.has_words(sheet.column(place)) for place in reversed(free))
-        if next(worded) or not any(worded):
+        if next(worded) or not any(worded) or request.form == "numbers":
             return [last]
-    candidates = [place for place in free if _could_be_a_label(sheet.column(place))]
+    fits = _could_be_a_number if request.form == "numbers" else _could_be_a_label
+    if not (candidates := [place for place in free if fits(sheet.column(place))]) and lists:
+        return _only(lists, sheet)
     likely = [place for place in likely if place in candidates or place == last]
     # A lone column of hundreds of values is more often a date or a place than the label.
-    is_doubtful = len(candidates) == 1 and sheet.column(candidates[0]).n_unique() > _MANY_CLASSES
+    is_doubtful = len(candidates) == 1 and sheet.column(candidates[0]).n_unique() > MANY_CLASSES
     if not likely and (is_doubtful or not candidates):
         raise InputError(
             f"{sheet.source}: no column looks like a label; give `label=`, one of "
@@ -45,15 +53,21 @@ def find_label(sheet: Sheet, free: list[int], request: Request, has_text: bool) 
     return _only(likely if is_clear else candidates, sheet)
 
 
-def refuse_fractions(sheet: Sheet, place: int) -> None:
-    """Refuse a label that is a measurement, by its many values with fractions."""
-    values, name = cells.sample(sheet.column(place)).unique(), sheet.names[place]
-    fractions = values.str.contains(r"^[+-]?\d*[.,]\d*[1-9]\d*$").sum()
-    if 2 * fractions > len(values) > _FEW_CLASSES:
+def _lists_of_labels(sheet: Sheet, free: list[int], is_wanted: bool) -> list[int]:
+    """Return the columns of lists that have a usual name, or else all if sets are wanted."""
+    lists = [place for place in free if is_list(sheet.frame.to_series(place))]
+    named = usual(SETS_NAMES + LIKELY_LABEL_NAMES, sheet.names, lists)
+    return named or (lists if is_wanted else [])
+
+
+def _refuse_undeclared_sets(sheet: Sheet, free: list[int]) -> None:
+    """Ask about ARFF whose last attributes may all be labels, of which none is to be a feature."""
+    before, last = (sheet.names[place] for place in free[-2:])
+    if sheet.label_last and all(sheet.declared.get(name) == "flag" for name in (before, last)):
         raise InputError(
-            f"{sheet.source}: the label {name!r} has {sheet.column(place).n_unique():,} different "
-            "values with fractions, like a measurement; name a column of classes with `label=`, "
-            f"or give `categorical={name}` to make each value a class"
+            f"{sheet.source} ends in several attributes of 0 and 1, so the label could be the last "
+            f"or a set of them; give `label={last}`, `label=` for each label or with a pattern "
+            "such as 'tag*', or Mulan's XML file with `labels=`"
         )
 
 
@@ -61,6 +75,10 @@ def _ends_a_series(sheet: Sheet) -> bool:
     """Tell whether the last columns have names such as F21 and F22, and the first does not."""
     first, *_, before, last = (re.sub(r"\d+$", "#", name) for name in sheet.names[:1] + sheet.names)
     return first != before == last
+
+
+def _could_be_a_number(column: pl.Series) -> bool:
+    return not (cells.sample(column).is_empty() or cells.has_words(column))
 
 
 def _could_be_a_label(column: pl.Series) -> bool:
@@ -79,7 +97,7 @@ def _could_be_a_label(column: pl.Series) -> bool:
     if not 2 <= len(values) <= most or (values % 1).any():
         return False
     # Many classes are numbered from 0 or 1, and ages or counts are not.
-    return len(values) <= _FEW_CLASSES or (abs(values[0]) <= 1 and values[-1] <= 2 * len(values))
+    return len(values) <= FEW_CLASSES or (abs(values[0]) <= 1 and values[-1] <= 2 * len(values))
 
 
 def _only(places: list[int], sheet: Sheet) -> list[int]:

@@ -20,7 +20,8 @@ from hpcfs.io.readers.dealing import Chunk, Plan
 from hpcfs.io.readers.delimited import read_delimited
 from hpcfs.io.readers.examples import read_example
 from hpcfs.io.readers.formats import format_of
-from hpcfs.io.readers.label_files import labelled
+from hpcfs.io.readers.label_cells import label_cells
+from hpcfs.io.readers.label_files import labelled, lists_rows
 from hpcfs.io.readers.request import Request
 from hpcfs.io.readers.roles import Roles
 from hpcfs.io.readers.sheets import Sheet, join
@@ -63,7 +64,7 @@ def _examine(family: str, paths: Sequence[Path], request: Request) -> Dataset | 
     if folders.are_loose_documents(paths, request):
         return folders.loose_plan(paths, request)
     # Labels from a file, and a table on its side, need all the rows at once.
-    is_whole = request.given.labels or request.option("transpose")
+    is_whole = lists_rows(request.given.labels) or request.option("transpose")
     is_jsonl = family == "file" and format_of(paths[0]) == "JSON Lines"
     if is_jsonl and not is_whole and (plan := jsonl.jsonl_plan(paths, request)):
         return plan
@@ -122,7 +123,12 @@ class _Files:
 
     def chunks(self, sheet: Sheet) -> Iterator[Chunk]:
         places = (self.places or {}).items()
-        frame = pl.DataFrame({role: sheet.text(*at, option=role) for role, at in places})
+        frame = pl.DataFrame(
+            {
+                role: label_cells(sheet, at) if role == "label" else sheet.text(*at, option=role)
+                for role, at in places
+            }
+        )
         sizes = frame["text"].str.len_bytes().to_numpy().astype(np.int64) + 1
         if sizes.max() > decoding.LARGEST_DOCUMENT:
             raise decoding.too_large(sheet.where(int(sizes.argmax())))

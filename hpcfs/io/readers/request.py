@@ -7,8 +7,8 @@ from functools import cache, cached_property
 from typing import Any
 
 from hpcfs.core.errors import InputError, suggestion
-from hpcfs.data.names import each_name, key, listing, lookup
-from hpcfs.data.options import Reading
+from hpcfs.data.names import each_name, key, listing, lookup, matching
+from hpcfs.data.options import Form, Reading
 from hpcfs.data.preparation import Preparation
 
 LABEL_NAMES = ("label", "class", "target", "labels", "classlabel", "标签", "类别")
@@ -24,7 +24,9 @@ LIKELY_TEXT_NAMES = (
 )
 ID_NAMES = ("id", "docid", "rowid", "uuid", "rownames", "unnamed0", "indexlevel0", "编号", "序号")
 USUAL_NAMES = {*LABEL_NAMES, *LIKELY_LABEL_NAMES, *TEXT_NAMES, *LIKELY_TEXT_NAMES, *ID_NAMES}
-ROLES = ("label", "text", "id", "group")
+ROLES = ("label", "text", "id", "group", "weight")
+SETS_NAMES = ("tags", "topics", "categories", "genres", "classes", "targets")
+"""Those of a column of lists that is likely to be the label."""
 
 _ROW_NUMBER_NAMES = ("#", "index", "idx", "no.", "row", "rownumber", "row number")
 _LIKE_AN_ID = re.compile(r"(?i:(.*[\W_])?id|id[\W_]?(number|no\.?|code))|.*[a-z](Id|ID)")
@@ -48,6 +50,19 @@ class Request:
         """Return an option as it is given, or else as the training data had it."""
         given = getattr(self.given, name)
         return getattr(self.inherited, name) if given in (None, ()) else given
+
+    @property
+    def form(self) -> Form | None:
+        """The form that the target must have, or None if the labels are to tell."""
+        given = self.given.target or ("sets" if self.given.label_separator else None)
+        if given != "sets" and self.given.label_separator:
+            raise InputError(f"`label_separator=` is for sets, and cannot go with `target={given}`")
+        if not self.like:
+            return given
+        trained = self.inherited.target or "classes"  # Format 1 knew no other.
+        if given not in (None, trained):
+            raise InputError(f"the training data's label was {trained}; leave out `target={given}`")
+        return trained
 
     @property
     def trained_marks(self) -> set[str]:
@@ -104,9 +119,15 @@ def find(wanted: str, names: Sequence[str], option: str, source: object) -> int:
 
 
 def find_all(reading: Reading, option: str, names: Sequence[str], source: object) -> list[int]:
-    """Do as `find` for each entry of an option. An entry may list several names with commas."""
-    wanted = each_name(reading.columns(option), names)
-    return list(dict.fromkeys(find(name, names, option, source) for name in wanted))
+    """Do as `find` for each entry of an option. An entry may list several names with commas.
+
+    The label's may be a pattern, such as `tag_*`.
+    """
+    places: list[int] = []
+    for name in each_name(reading.columns(option), names):
+        is_pattern = option == "label" and "*" in name
+        places += (is_pattern and matching(name, names)) or [find(name, names, option, source)]
+    return list(dict.fromkeys(places))
 
 
 def usual(wanted: Sequence[str], names: Sequence[str], among: Iterable[int]) -> list[int]:

@@ -11,11 +11,12 @@ from hpcfs.data.names import key, listing, lookup
 from hpcfs.data.options import Reading
 from hpcfs.io.readers import cells
 from hpcfs.io.readers import request as names
-from hpcfs.io.readers.labels import find_label, refuse_fractions
+from hpcfs.io.readers.labels import find_label
 from hpcfs.io.readers.request import ROLES, Request, find_all, usual
 from hpcfs.io.readers.sheets import Sheet
 
 _LABELS = names.LABEL_NAMES + names.LIKELY_LABEL_NAMES
+_OF_SEVERAL = ("label", "text")
 _FEWEST_WORDS = 3
 """In the mean cell of a column of documents."""
 _WORDS_OF_A_NAME = 5
@@ -28,7 +29,7 @@ class Roles:
     def __init__(self, sheet: Sheet, request: Request) -> None:
         self._sheet, self._request = sheet, request
         self.places: dict[str, list[int]] = {}
-        """The columns that have each role. Only the text can have several."""
+        """The columns that have each role. Only the label and the text can have several."""
         self.categorical = set(find_all(request.given, "categorical", sheet.names, sheet.source))
         self._free = dict(enumerate(sheet.names))
         self._known: dict[int, str] = {}
@@ -54,9 +55,10 @@ class Roles:
         sheet, request = self._sheet, self._request
         if "label" not in self.places:
             self._give("label", find_label(sheet, [*self._free], request, bool(self.text)))
-        for place in self.places.get("label", ()) if not request.like else ():
-            if place not in self.categorical:
-                refuse_fractions(sheet, place)
+        others = (p for p, name in self._free.items() if sheet.declared.get(name) == "label")
+        self.leave_out(others, "for being labels too, as the file says")
+        if len(self.places.get("label", ())) > 1 and request.form not in (None, "sets"):
+            raise InputError(f"{request.form} are in one column; name it alone with `label=`")
         if self.text and request.given.kind == "table":
             raise InputError("`text=` is for documents, and cannot go with `kind=table`")
         self.leave_out([*self._free] if self.text else [], "beside the text")
@@ -75,15 +77,19 @@ class Roles:
         """The options to store with the data, with all that was found in reading it."""
         sheet = self._sheet
         found: dict[str, Any] = dict.fromkeys(ROLES) | {"labels": None, "header": sheet.named}
-        found |= {role: sheet.names[places[0]] for role, places in self.places.items()}
-        for option, places in (("text", self.text), ("ignore_column", self._ignored)):
-            found[option] = [sheet.names[place] for place in places]
+        for option, places in (self.places | {"ignore_column": self._ignored}).items():
+            named = [sheet.names[place] for place in places]
+            found[option] = named if option in (*_OF_SEVERAL, "ignore_column") else named[0]
+        if self.categorical.intersection(self.places.get("label", ())):
+            found["target"] = self._request.given.target or "classes"
         return replace(self._request.given, **found | sheet.learnt)
 
     @property
     def notes(self) -> tuple[str, ...]:
         sheet = self._sheet
-        said = [f"{r} {sheet.names[at]!r}" for r in ROLES for at in self.places.get(r, ())]
+        named = {role: [sheet.names[at] for at in self.places.get(role, ())] for role in ROLES}
+        said = [f"labels {listing(named.pop('label'), 3)}"] if named["label"][1:] else []
+        said += [f"{role} {name!r}" for role, own in named.items() for name in own]
         said += [] if "label" in self.places else ["no label"]
         heading = "Columns" if sheet.named else "Columns, by position as there is no header"
         return (*sheet.notes, f"{heading}: {', '.join(said)}.", *self._notes)
@@ -102,7 +108,7 @@ class Roles:
         given, sheet = self._request.given, self._sheet
         for role in ROLES:
             places = find_all(given, role, sheet.names, sheet.source)
-            if len(places) > 1 and role != "text":
+            if len(places) > 1 and role not in _OF_SEVERAL:
                 raise InputError(f"`{role}=` takes one column")
             for other in ("label", "text"):
                 if set(places) & set(self.places.get(other, ())):
@@ -123,12 +129,12 @@ class Roles:
                 del self._free[place]
         for role in (role for role in ROLES if role not in self.places):
             found_at = [lookup(name, own) for name in inherited.columns(role)]
-            # Ids and groups may share a column, or be in one that is no feature.
+            # Ids, groups and weights may share a column, or be in one that is no feature.
             spare = set(range(len(own))) - set(self._known) if role in ROLES[2:] else self._free
-            if role == "text" and None in found_at and len(found_at) > 1:
+            if None in found_at and len(found_at) > 1 and (role == "text" or {*found_at} != {None}):
                 raise InputError(
-                    f"{self._sheet.source} lacks one of the training data's texts, "
-                    f"{listing(inherited.text)}; name its own with `text=`"
+                    f"{self._sheet.source} lacks one of the training data's {role}s, "
+                    f"{listing(inherited.columns(role))}; name its own with `{role}=`"
                 )
             self._give(role, [place for place in found_at if place is not None and place in spare])
         unused = set(map(key, inherited.ignore_column if features else ()))
@@ -144,7 +150,10 @@ class Roles:
         # What the options have taken out of this sheet is taken out of training's layout too.
         taken = [r for r in ROLES if r not in wanted] + (["ignore_column"] if self._ignored else [])
         whole = [name for name in whole if not any(name in inherited.columns(o) for o in taken)]
-        layouts = whole, [n for n in whole if n != inherited.label], features or [*inherited.text]
+        unlabelled = [name for name in whole if name not in inherited.label]
+        unweighted = ([n for n in own if n != inherited.weight] for own in (whole, unlabelled))
+        # Weights are more often left out than labels.
+        layouts = whole, *unweighted, unlabelled, features or [*inherited.text]
         layout = next((layout for layout in layouts if len(layout) == len(self._free)), None)
         if layout is None:
             raise InputError(

@@ -34,7 +34,7 @@ class Sheet:
     named: bool = True
     """False when there is no header, so that `names` are positions."""
     declared: dict[str, str] = field(default_factory=dict)
-    """What the file says that some columns are: "nominal", "label" or "ignored"."""
+    """What the file says that some columns are: "nominal", a 0/1 "flag", "label", "ignored"."""
     label_last: bool = False
     """Whether the format's habit is to put the label last."""
     notes: tuple[str, ...] = ()

@@ -12,18 +12,23 @@ from hpcfs.data.digests import BY_NAME, column_keys, matrix_digests, other_cells
 from hpcfs.data.doubts import doubts
 from hpcfs.data.matrices import LARGEST_VALUE, canonical, missing_numbers
 from hpcfs.data.names import listing, shorten
+from hpcfs.data.options import Reading
 from hpcfs.data.preparation import Preparation
-from hpcfs.data.targets import Classes
+from hpcfs.data.targets import Target
 from hpcfs.io.readers import cells
+from hpcfs.io.readers.coded import Coded
+from hpcfs.io.readers.label_cells import coded_cells
 from hpcfs.io.readers.request import Request
 from hpcfs.io.readers.roles import Roles
 from hpcfs.io.readers.sheets import Sheet, frame_of
+from hpcfs.io.readers.targets import TargetReader
 from hpcfs.parallel.world import World
 
 MOST_CATEGORIES = 1000
 """Each category becomes a dense column, so more than this must be asked for."""
 
 _INFINITIES = ("inf", "-inf", "+inf", "infinity", "-infinity", "+infinity")
+_NOMINAL = ("nominal", "flag")
 _EXACT = 2**53
 """Floats hold every whole number up to this."""
 
@@ -58,18 +63,24 @@ def table_of(sheet: Sheet, roles: Roles, request: Request) -> Dataset:
         at = roles.places.get(role)
         return strings(cells.tidy(sheet.text(*at, option=role)).to_list()) if at else None
 
-    at = roles.places.get("label")
-    column = sheet.text(*at, option="label") if at else pl.repeat("", len(X), eager=True)
-    labels, codes = cells.factorise(column)
-    # A number such as 0 or -1 may be a class, though it stands for a missing feature.
-    absent = ["?", *(code for code in request.option("missing") if not missing_numbers([code]))]
-    classes = Classes.of(strings(labels.set(labels.is_in(absent), "").to_list()), World())
-    classes = replace(classes, y=classes.y[codes])
+    target, reading = _target(sheet, roles, request, reading)
+    preparation = replace(preparation, reading=reading)
     digests = _digests(X, preparation, sheet, set(places))
-    notes += [] if request.like else doubts(X, classes, preparation)
+    notes += [] if request.like else doubts(X, target, preparation)
     matrix = canonical(X, kind, World())[0] if kind == "text" else X
     ids, groups = named_by("id"), named_by("group")
-    return Dataset(matrix, classes, ids, preparation, groups, notes=(*notes,), digests=digests)
+    return Dataset(matrix, target, ids, preparation, groups, notes=(*notes,), digests=digests)
+
+
+def _target(
+    sheet: Sheet, roles: Roles, request: Request, reading: Reading
+) -> tuple[Target, Reading]:
+    # A number such as 0 or -1 may be a class, though it stands for a missing feature.
+    absent = ["?", *(code for code in request.option("missing") if not missing_numbers([code]))]
+    label, weight = map(roles.places.get, ("label", "weight"))
+    labels = coded_cells(sheet, label, absent) if label else Coded.blank(sheet.frame.height)
+    weights = coded_cells(sheet, weight) if weight else None
+    return TargetReader(request, reading, World(), sheet.where).read(labels, weights)
 
 
 def _features(
@@ -86,7 +97,7 @@ def _features(
     written: list[_Written] = []
     for place, name in roles.features.items():
         column = sheet.column(place)
-        is_declared = place in roles.categorical or sheet.declared.get(name) == "nominal"
+        is_declared = place in roles.categorical or sheet.declared.get(name) in _NOMINAL
         is_nominal = trained[name] is not None if name in trained else is_declared
         is_inexact = column.dtype in (pl.Int64, pl.UInt64) and (column.abs() > _EXACT).any()
         if column.dtype.is_numeric() and not (is_nominal or is_inexact):

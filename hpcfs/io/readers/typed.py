@@ -50,6 +50,10 @@ def _from_arrow(cells: Any, kind: Any) -> pl.Series:
     if isinstance(kind, dict) and kind.get("_type") == "ClassLabel":
         names = column.replace_strict(dict(enumerate(kind["names"])), default=None)
         return names.cast(pl.Categorical)
+    item = kind.get("feature") if isinstance(kind, dict) else kind and kind[0]
+    if isinstance(item, dict) and item.get("_type") == "ClassLabel":
+        named = pl.element().replace_strict(dict(enumerate(item["names"])), default=None)
+        return column.cast(pl.List(pl.Int64)).list.eval(named)
     if column.dtype == pl.Binary:
         texts = [(cell or b"").decode(errors="backslashreplace") for cell in column]
         return pl.Series(texts, dtype=pl.String)

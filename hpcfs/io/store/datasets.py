@@ -8,10 +8,13 @@ import h5py
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Array, strings
+from hpcfs.core.arrays import Array, Matrix, strings
+from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.label_sets import LabelSets
 from hpcfs.data.options import Kind
 from hpcfs.data.preparation import Preparation
+from hpcfs.data.targets import Classes, Target
 from hpcfs.io.store import hdf5
 from hpcfs.io.store.header import Header, header_of, missing_provenance, read_header, write_header
 from hpcfs.io.store.records import from_tree, to_tree
@@ -24,7 +27,11 @@ from hpcfs.io.store.schema import (
     HOLDS_COUNTS,
     INDEX,
     LABEL,
+    LABEL_NAMES,
+    LABEL_SETS,
+    LABELLED,
     NAMED_ROWS,
+    WEIGHT,
 )
 from hpcfs.parallel.world import World
 
@@ -39,13 +46,13 @@ def write_dataset(
 
     Rank 0 then gives the open file to `finish`, which may add to it.
     """
-    sizes = world.stack(np.array([dataset.n_rows, dataset.X.size], np.int64))
-    arrays = _row_arrays(dataset, int(sizes[: world.rank, 1].sum()), world)
+    arrays = _row_arrays(dataset, world)
+    lengths = world.reduce(np.array([*map(len, arrays.values())], np.int64)).tolist()
 
     def write(parts: Iterable[tuple[str, Array]]) -> None:
         with hdf5.writing(path) as file:
             write_header(file, header)
-            _lay_out(file, dataset, *sizes.sum(axis=0).tolist())
+            _lay_out(file, dataset, dict(zip(arrays, lengths, strict=True)))
             _fill(file, parts)
             finish(file)
 
@@ -53,8 +60,11 @@ def write_dataset(
 
 
 def read_preparation(path: Path) -> Preparation:
-    """Return the preparation of a dataset, a model or a reduct."""
-    if read_header(path, "dataset", "model", "reduct").kind != "dataset":
+    """Return the preparation of a dataset, a selection, a model or a reduct."""
+    header = read_header(path, "dataset", "selection", "model", "reduct")
+    if header.kind == "selection" and header.format_version == 1:
+        raise InputError(f"{path} does not hold its data's preparation; give the dataset file")
+    if header.kind != "dataset":
         return read_result(path, Preparation, entry="preparation")
     with hdf5.reading(path) as file:
         return preparation_of(file)
@@ -92,17 +102,23 @@ def kept_by_anndata(file: h5py.File) -> Preparation | None:
     return from_tree(tree | {"kind": "table", "names": strings(names.values())}, Preparation)
 
 
-def _row_arrays(dataset: Dataset, first_value: int, world: World) -> dict[str, Array]:
+def _row_arrays(dataset: Dataset, world: World) -> dict[str, Array]:
     """Return this block's part of each array that grows with the rows, by its name in the file."""
-    X = dataset.X
-    arrays = {f"obs/{INDEX}": dataset.row_ids(world), f"obs/{LABEL}/codes": dataset.classes.y}
-    arrays[DIGESTS] = dataset.digests
-    if dataset.groups is not None:
-        arrays[f"obs/{GROUP}"] = dataset.groups
+    target, arrays = dataset.target, {f"obs/{INDEX}": dataset.row_ids(world)}
+    if isinstance(target, LabelSets):
+        arrays |= {f"obs/{LABELLED}": target.labelled} | _matrix_arrays(LABEL_SETS, target.y, world)
+    else:
+        arrays[f"obs/{LABEL}/codes" if isinstance(target, Classes) else f"obs/{LABEL}"] = target.y
+    for name, column in ((GROUP, dataset.groups), (WEIGHT, target.weights)):
+        arrays |= {} if column is None else {f"obs/{name}": column}
+    return arrays | {DIGESTS: dataset.digests} | _matrix_arrays("X", dataset.X, world)
+
+
+def _matrix_arrays(name: str, X: Matrix, world: World) -> dict[str, Array]:
     if not isinstance(X, csr_array):
-        return arrays | {"X": X}
-    indptr = X.indptr[0 if world.is_root else 1 :].astype(np.int64) + first_value
-    return arrays | {"X/data": X.data, "X/indices": X.indices, "X/indptr": indptr}
+        return {name: X}
+    indptr = X.indptr[0 if world.is_root else 1 :].astype(np.int64) + world.offset(X.nnz)
+    return {f"{name}/data": X.data, f"{name}/indices": X.indices, f"{name}/indptr": indptr}
 
 
 def _parts(arrays: dict[str, Array]) -> Iterator[tuple[str, Array]]:
@@ -120,37 +136,59 @@ def _fill(file: h5py.File, parts: Iterable[tuple[str, Array]]) -> None:
         file[name][start : filled[name]] = part
 
 
-def _lay_out(file: h5py.File, dataset: Dataset, n_rows: int, n_values: int) -> None:
-    """Write what is equal on all ranks, and make room for the rows."""
+def _lay_out(file: h5py.File, dataset: Dataset, lengths: dict[str, int]) -> None:
+    """Write what is equal on all ranks, and make room for the arrays of `_row_arrays`."""
     hdf5.set_encoding(file, "anndata")
+    n_rows = lengths[f"obs/{INDEX}"]
     shape = (n_rows, dataset.n_features)
     if isinstance(dataset.X, csr_array):
-        X = _group(file, "X", "csr_matrix")
-        X.attrs["shape"] = shape
-        hdf5.create_array(X, "data", (n_values,), np.float64)
-        hdf5.create_array(X, "indices", (n_values,), np.int32)
-        hdf5.create_array(X, "indptr", (n_rows + 1,), np.int64)
+        _lay_out_sparse(file, "X", shape, lengths["X/data"], np.float64)
     else:
         hdf5.create_array(file, "X", shape, np.float64)
 
-    others = [] if dataset.groups is None else [GROUP]
-    obs = _frame(file, "obs", [LABEL, *others])
-    for name in (INDEX, *others):
+    columns = [name.split("/")[1] for name in lengths if name.startswith("obs/")]
+    obs = _frame(file, "obs", columns[1:])
+    for name in (name for name in (INDEX, GROUP) if name in columns):
         hdf5.set_encoding(obs.create_dataset(name, (n_rows,), h5py.string_dtype()), "string-array")
-    label = _group(obs, LABEL, "categorical")
-    label.attrs["ordered"] = False
-    hdf5.write_tree(label, {"categories": dataset.classes.names})
-    hdf5.create_array(label, "codes", (n_rows,), np.int32)
-
-    _group(file, "obsm", "dict")
+    if WEIGHT in columns:
+        hdf5.create_array(obs, WEIGHT, (n_rows,), np.float64)
+    for name in ("obsm", "uns"):
+        _group(file, name, "dict")
     hdf5.create_array(file, DIGESTS, (n_rows, 2), np.uint64)
+    _lay_out_target(file, dataset.target, lengths)
 
     about = to_tree(dataset.preparation)
     hdf5.write_tree(_frame(file, "var", []), {INDEX: about.pop("names")})
     about |= {NAMED_ROWS: dataset.ids is not None, HOLDS_COUNTS: dataset.holds_counts}
     names = dataset.preparation.names
     about[CATEGORICAL] = {str(j): names[j] for j in dataset.preparation.categories}
-    hdf5.write_tree(file, {"uns": {"hpcfs": about}})
+    hdf5.write_tree(file, {ABOUT: about})
+
+
+def _lay_out_target(file: h5py.File, target: Target, lengths: dict[str, int]) -> None:
+    obs, n_rows = file["obs"], lengths[f"obs/{INDEX}"]
+    if isinstance(target, LabelSets):
+        shape = n_rows, len(target.names)
+        _lay_out_sparse(file, LABEL_SETS, shape, lengths[f"{LABEL_SETS}/data"], bool)
+        hdf5.write_tree(file, {LABEL_NAMES: target.names})
+        hdf5.create_array(obs, LABELLED, (n_rows,), bool)
+    elif isinstance(target, Classes):
+        label = _group(obs, LABEL, "categorical")
+        label.attrs["ordered"] = False
+        hdf5.write_tree(label, {"categories": target.names})
+        hdf5.create_array(label, "codes", (n_rows,), np.int32)
+    else:
+        hdf5.create_array(obs, LABEL, (n_rows,), np.float64)
+
+
+def _lay_out_sparse(
+    file: h5py.File, name: str, shape: tuple[int, int], n_values: int, dtype: Any
+) -> None:
+    matrix = _group(file, name, "csr_matrix")
+    matrix.attrs["shape"] = shape
+    hdf5.create_array(matrix, "data", (n_values,), dtype)
+    hdf5.create_array(matrix, "indices", (n_values,), np.int32)
+    hdf5.create_array(matrix, "indptr", (shape[0] + 1,), np.int64)
 
 
 def _group(parent: h5py.Group, name: str, encoding: str) -> h5py.Group:

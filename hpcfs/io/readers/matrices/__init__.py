@@ -20,16 +20,20 @@ from hpcfs.core.errors import InputError
 from hpcfs.data.columns import as_categories
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import BY_NAME, column_keys, matrix_digests
+from hpcfs.data.label_sets import LabelSets
 from hpcfs.data.matrices import canonical, made_dense, with_missing
 from hpcfs.data.options import Kind, Reading
 from hpcfs.data.provenance import ProvenanceStep, merged
-from hpcfs.data.targets import UNLABELLED, Classes
+from hpcfs.data.targets import Target
+from hpcfs.io.readers.coded import Coded, as_list
 from hpcfs.io.readers.matrices.choosing import Source, choose
 from hpcfs.io.readers.matrices.columns import plan_columns
-from hpcfs.io.readers.matrices.contents import Coded, Contents, stacked
+from hpcfs.io.readers.matrices.contents import Contents, stacked
 from hpcfs.io.readers.matrices.hdf5_contents import hdf5_contents
 from hpcfs.io.readers.request import Request
+from hpcfs.io.readers.targets import TargetReader
 from hpcfs.io.store.fingerprints import fingerprint
+from hpcfs.io.store.schema import WEIGHT
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
 from hpcfs.text.documents import BlockKey
@@ -56,6 +60,7 @@ class MatrixFiles:
         if request.given.labels and len(paths) > 1:
             raise InputError("`labels=` goes with one matrix; prepare each with its own labels")
         self._sources = [choose(f, request, world) for f in _contents(form, paths, request, world)]
+        self._request = request
         self._world, self._columns = world, plan_columns(self._sources[0], request)
         for other in self._sources[1:]:
             _check_joinable(self._sources[0], other)
@@ -98,13 +103,49 @@ class MatrixFiles:
         is_sparse = kind == "table" and sparse.issparse(X)
         preparation = replace(columns.preparation, kind=kind, sparse=is_sparse)
         preparation = replace(preparation, provenance=merged(*steps))
+        target, reading = self._target(parts, start)
         with world.together():
-            labels = [source.labels_of(rows) for source, rows in parts]
             listed = [source.ids for source in self._sources], [s.groups for s in self._sources]
             ids, groups = (self._texts(each, parts) if any(each) else None for each in listed)
-        target, counts = _classes(labels, world), self._sources[0].contents.counts
+        preparation, counts = (
+            replace(preparation, reading=reading),
+            self._sources[0].contents.counts,
+        )
         dataset = Dataset(X, target, ids, preparation, groups, counts, self._notes(kind), digests)
         return as_categories(dataset, columns.to_encode, world)
+
+    def _target(self, parts: _Parts, first_row: int) -> tuple[Target, Reading]:
+        """Return the rows' target, and the columns' `reading` with what was found of it."""
+        world, first = self._world, self._sources[0]
+
+        def where(row: int) -> str:
+            return f"{first.contents.path}, row {first_row + row + 1:,}"
+
+        reader = TargetReader(self._request, first.reading, world, where)
+        labels = [source.labels_of(rows) for source, rows in parts]
+        with world.together():
+            cells = [source.weights.read(rows) for source, rows in parts if source.weights]
+            if 0 < len(cells) < len(parts):
+                raise InputError(
+                    f"{first.contents.path} and the files after it differ in `weight=`"
+                )
+        weights = Coded.joined(cells) if cells else None
+        if len(labels) == 1 and isinstance(labels[0], LabelSets) and reader.form in (None, "sets"):
+            target, found = (
+                reader.weighted(labels[0], weights),
+                replace(first.reading, target="sets"),
+            )
+        else:
+            written = Coded.joined([*map(_as_written, labels)])
+            target, found = reader.read(written, weights)
+        if isinstance(target, LabelSets) and first.contents.blank_is_a_set:
+            target = replace(target, unknown=None) if first.labels else target
+        reading = self._columns.preparation.reading
+        separator = found.label_separator or reading.label_separator
+        weight = found.weight if found.weight != WEIGHT else reading.weight
+        return target, replace(
+            reading, target=found.target, label_separator=separator, weight=weight
+        )
 
     def _matrix(self, block: Any, first_row: int) -> tuple[Matrix, Kind]:
         columns, kept = self._columns, self._columns.kept
@@ -175,6 +216,12 @@ def _contents(form: str, paths: Sequence[Path], request: Request, world: World) 
     return [whole_contents(path, form, world) for path in paths]
 
 
+def _as_written(labels: Coded | LabelSets) -> Coded:
+    if isinstance(labels, Coded):
+        return labels
+    return Coded(np.where(labels.labelled, strings(map(as_list, labels.lists())), ""))
+
+
 def _least_bytes(source: Source) -> int:
     """Return the memory that a matrix is sure to take. A foreign dense one may become sparse."""
     is_sparse = getattr(source.matrix, "members", None)
@@ -197,14 +244,3 @@ def _check_joinable(first: Source, other: Source) -> None:
         cause = f"they have {widths[0]:,} and {widths[1]:,} columns"
     if widths[0] != widths[1] or meaning(first) != meaning(other):
         raise InputError(f"cannot join {first.contents.path} and {other.contents.path}: {cause}")
-
-
-def _classes(labels: list[Coded], world: World) -> Classes:
-    """Number each spelling once, and the rows through their codes."""
-    classes = Classes.of(np.concatenate([part.spellings for part in labels]), world)
-    ends = np.cumsum([len(part.spellings) for part in labels])
-    y = [
-        own if part.codes is None else np.append(own, np.int32(UNLABELLED))[part.codes]
-        for part, own in zip(labels, np.split(classes.y, ends[:-1]), strict=True)
-    ]
-    return replace(classes, y=np.concatenate(y))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -9,12 +10,14 @@ import numpy as np
 
 from hpcfs.core.arrays import Strings, strings
 from hpcfs.core.errors import InputError
-from hpcfs.data.names import listing, lookup, numbered_repeats
+from hpcfs.data.label_sets import LabelSets
+from hpcfs.data.names import each_name, listing, lookup, matching, numbered_repeats
 from hpcfs.data.options import Reading
-from hpcfs.data.targets import UNLABELLED
-from hpcfs.io.readers.matrices.contents import Coded, Contents, Stored, Vector, check_shape
+from hpcfs.io.readers.coded import Coded
+from hpcfs.io.readers.matrices.contents import Contents, Stored, Vector, check_shape
+from hpcfs.io.readers.matrices.label_matrices import LabelMatrix
 from hpcfs.io.readers.request import LABEL_NAMES, LIKELY_LABEL_NAMES, Request, find
-from hpcfs.io.store.schema import GROUP, LABEL
+from hpcfs.io.store.schema import GROUP, LABEL, LABEL_SETS, WEIGHT
 from hpcfs.parallel.world import World
 
 USUAL_MATRICES = ("x", "data", "matrix", "features", "fea")
@@ -28,7 +31,8 @@ class Source:
 
     contents: Contents
     matrix: Stored
-    labels: Vector | None
+    labels: Vector | LabelMatrix | None
+    weights: Vector | None
     ids: Vector | None
     groups: Vector | None
     names: Strings | None
@@ -36,9 +40,12 @@ class Source:
     """The options as they were resolved."""
     note: str
 
-    def labels_of(self, rows: slice) -> Coded:
-        unlabelled = Coded(strings([]), np.full(rows.stop - rows.start, UNLABELLED))
-        return self.labels.read(rows) if self.labels else unlabelled
+    def labels_of(self, rows: slice) -> Coded | LabelSets:
+        """Read some rows' labels. Collective."""
+        if isinstance(self.labels, LabelMatrix):
+            return self.labels.sets(rows)
+        with self.matrix.world.together():
+            return self.labels.read(rows) if self.labels else Coded.blank(rows.stop - rows.start)
 
 
 def choose(contents: Contents, request: Request, world: World) -> Source:
@@ -47,44 +54,50 @@ def choose(contents: Contents, request: Request, world: World) -> Source:
     if own := contents.preparation:  # Options that were followed in preparing it are not again.
         done = own.reading.as_dict()
         reading = Reading(**{name: v for name, v in reading.as_dict().items() if v != done[name]})
-        defaults = Reading(label=LABEL, group=GROUP)
+        defaults = Reading(label=(LABEL,), group=GROUP, weight=WEIGHT)
     name = _matrix_name(contents, reading.matrix_path, defaults.matrix_path)
     matrix = contents.matrices[name]
     check_shape(contents.path, matrix.shape, matrix.n_values)
     folder = PurePosixPath(name).parent
     beside = [other for other in vectors if other != name and PurePosixPath(other).parent == folder]
     columns = beside if contents.frame is None else [*contents.frame]
-    row_id, group = (
-        _named(contents, columns, reading, role) or _among(columns, [getattr(defaults, role)])
-        for role in ("id", "group")
-    )
-    ids, groups = (vectors.get(key or "") for key in (row_id or contents.row_names, group))
+    paths = {
+        role: _named(contents, columns, getattr(reading, role), role)
+        or _among(columns, [getattr(defaults, role)])
+        for role in ("id", "group", "weight")
+    }
+    named = paths["id"] or contents.row_names, paths["group"], paths["weight"]
+    ids, groups, weights = (vectors.get(key or "") for key in named)
     if ids and not own and _counts_rows(ids, world):
         ids = None
 
-    label = None if reading.labels else _label_name(contents, name, columns, reading, defaults)
-    labels = vectors.get(label or "")
+    label = [] if reading.labels else _label_names(contents, name, columns, reading, defaults)
+    labels = _labels(contents, label, matrix)
     if reading.labels:
-        labels = Vector.of(world.on_root(lambda: _from_file(contents, matrix, ids, reading)))
+        from_file = partial(_from_file, contents, matrix, ids, replace(request, given=reading))
+        labels = Vector.of(world.on_root(from_file))
     if not (labels or request.like):
         raise _no_labels(contents, name, columns)
     turned = _is_sideways(contents, matrix.shape, labels, request)
     matrix = matrix.transposed() if turned else matrix
-    origin, size = reading.labels or label, "{:,} rows and {:,} columns".format(*matrix.shape)
-    for vector, what in ((labels, origin), (ids, row_id or contents.row_names), (groups, group)):
+    origin = reading.labels or ", ".join(label)
+    size = "{:,} rows and {:,} columns".format(*matrix.shape)
+    for vector, what in zip((labels, ids, groups, weights), (origin, *named), strict=True):
         if vector and vector.length != matrix.shape[0]:
             cause = f"{what} has {vector.length:,} entries, and the matrix in {contents.path}"
             raise InputError(f"{cause} has {size}; each row needs one")
 
-    paths = {"label": label, "id": row_id, "group": group}
     found: dict[str, Any] = {role: path and _short(path) for role, path in paths.items()}
-    found |= {"matrix_path": name, "label_path": label, "labels": None, "transpose": turned}
+    found |= {"label": [*map(_short, label)], "label_path": label[0] if len(label) == 1 else None}
+    found |= {"matrix_path": name, "labels": None, "transpose": turned}
+    if contents.kept and label in ([f"obs/{LABEL}"], [LABEL_SETS]) and not reading.label_separator:
+        found["target"] = reading.target or contents.kept.reading.target or (own and "classes")
     reading = replace(reading, **found)
     note = f"Read {contents.path} as {contents.description}: {name} has {size}"
     note += ", transposed so that each row is an example" if turned else ""
     note += f"; labels from {origin}." if labels else "; no labels."
     names = _column_names(contents, name, matrix.shape[1], request, world)
-    return Source(contents, matrix, labels, ids, groups, names, reading, note)
+    return Source(contents, matrix, labels, weights, ids, groups, names, reading, note)
 
 
 def _matrix_name(contents: Contents, wanted: str | None, default: str | None) -> str:
@@ -105,31 +118,76 @@ def _matrix_name(contents: Contents, wanted: str | None, default: str | None) ->
     raise InputError(f"{contents.path} has no matrix named {wanted or 'X'}; {advice}")
 
 
-def _label_name(
+def _label_names(
     contents: Contents, matrix: str, columns: list[str], reading: Reading, defaults: Reading
-) -> str | None:
-    if found := _named(contents, columns, reading, "label_path" if reading.label_path else "label"):
-        return found
-    if matrix == defaults.matrix_path and defaults.label_path in contents.vectors:
-        return defaults.label_path
+) -> list[str]:
+    """Return the label's vector, or its matrix, or several vectors that make a set."""
+    option, shorts = "label_path" if reading.label_path else "label", [*map(_short, columns)]
+    found: list[str | None] = []
+    for name in each_name(reading.columns(option), shorts):
+        matches = [columns[at] for at in matching(name, shorts)] if "*" in name else []
+        is_matrix = name.strip("/") in contents.matrices.keys() - {matrix}
+        found += matches or [
+            name.strip("/") if is_matrix else _named(contents, columns, name, option)
+        ]
+    if found:
+        return [*dict.fromkeys(filter(None, found))]
+    if contents.label_names is not None:
+        return [LABEL_SETS]
+    if (
+        matrix == defaults.matrix_path
+        and defaults.label_path in contents.vectors | contents.matrices
+    ):
+        return [str(defaults.label_path)]
+    trained = [_among(columns, [name]) for name in defaults.label]
+    if trained and all(trained):
+        return [*filter(None, trained)]
     # Among annotations, another column than the one trained on holds other classes.
-    exclusive = contents.row_names and (defaults.label or "y").lower() not in USUAL_LABELS
-    return _among(columns, [defaults.label, *(() if exclusive else USUAL_LABELS)])
+    if contents.row_names and not {name.lower() for name in defaults.label} <= {*USUAL_LABELS}:
+        return []
+    beside = [name for name in contents.matrices if name != matrix and contents.frame is None]
+    return [*filter(None, [_among(columns, USUAL_LABELS) or _among(beside, USUAL_LABELS)])]
 
 
-def _from_file(contents: Contents, matrix: Stored, ids: Vector | None, reading: Reading) -> Coded:
+def _labels(contents: Contents, names: list[str], matrix: Stored) -> Vector | LabelMatrix | None:
+    vectors = contents.vectors
+    if len(names) < 2:
+        if not names or names[0] in vectors:
+            return vectors[names[0]] if names else None
+        return LabelMatrix.of(contents, names[0], matrix.shape)
+    if not vectors.keys() >= {*names} or len({vectors[name].length for name in names}) > 1:
+        raise InputError(
+            f"`label=`: {listing(names)} in {contents.path} are not lists of one length"
+        )
+
+    def read(rows: slice) -> Coded:
+        import polars as pl
+
+        from hpcfs.io.readers.label_cells import columns_as_lists
+
+        def where(row: int) -> str:
+            return f"{contents.path}, row {rows.start + row + 1:,}"
+
+        texts = (vectors[name].read(rows).texts().tolist() for name in names)
+        columns = (pl.Series(own, dtype=pl.String) for own in texts)
+        n_rows = rows.stop - rows.start
+        return Coded(strings(columns_as_lists([*map(_short, names)], columns, n_rows, where)))
+
+    return Vector(vectors[names[0]].length, read)
+
+
+def _from_file(contents: Contents, matrix: Stored, ids: Vector | None, request: Request) -> Coded:
     from hpcfs.io.readers.label_files import LabelFile
 
-    assert reading.labels
-    file = LabelFile.read(reading.labels, reading, matrix.shape)
+    file = LabelFile.read(request, matrix.shape)
     own = ids.whole().tolist() if ids and file.ids else None
     count = next((n for n in matrix.shape if file.fits(n, own)), matrix.shape[0])
     return Coded(strings(file.of_rows(count, own, contents.path)))
 
 
-def _named(contents: Contents, columns: list[str], reading: Reading, option: str) -> str | None:
+def _named(contents: Contents, columns: list[str], wanted: str | None, option: str) -> str | None:
     """Return the vector that an option gives by name, by path, or by position in a frame."""
-    if (wanted := getattr(reading, option)) is None:
+    if wanted is None:
         return None
     path = wanted.strip("/")
     if path in contents.vectors and ("/" in wanted or not _among(columns, [path])):
@@ -161,7 +219,10 @@ def _no_labels(contents: Contents, matrix: str, columns: list[str]) -> InputErro
 
 
 def _is_sideways(
-    contents: Contents, shape: tuple[int, int], labels: Vector | None, request: Request
+    contents: Contents,
+    shape: tuple[int, int],
+    labels: Vector | LabelMatrix | None,
+    request: Request,
 ) -> bool:
     """Tell whether the examples are the columns, as R, Fortran and genomics tools write them."""
     like, given = request.like, request.given.transpose

@@ -10,42 +10,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from hpcfs.core.arrays import Array, Ints, Strings, numbers_as_text, strings
+from hpcfs.core.arrays import Array, Strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.preparation import Preparation
+from hpcfs.io.readers.coded import Coded
 from hpcfs.parallel.world import World
 
 LONGEST_SIDE = 2**31 - 1
 """The most rows, and the most columns."""
 LONGEST_EMPTY_SIDE = 1 << 24
 """Past this many rows or columns, a matrix must store at least as many values."""
-
-NUMBER_KINDS = "biuf"
-
-
-class Coded(NamedTuple):
-    """Some rows' texts, as positions in a list of spellings. A code of -1 stands for ""."""
-
-    spellings: Strings
-    codes: Ints | None = None
-    """None when there is one spelling for each row."""
-
-    @classmethod
-    def of(cls, values: Array) -> Self:
-        """Spell numbers as people would, with NaN as no value; decode bytes as UTF-8."""
-        if values.dtype.kind in NUMBER_KINDS:
-            distinct, codes = np.unique(values, return_inverse=True)
-            return cls(numbers_as_text(distinct), codes)
-        items = values.tolist()
-        return cls(strings(item.decode() if isinstance(item, bytes) else item for item in items))
-
-    def take(self, rows: slice) -> "Coded":
-        if self.codes is None:
-            return Coded(self.spellings[rows])
-        return Coded(self.spellings, self.codes[rows])
-
-    def texts(self) -> Strings:
-        return self.spellings if self.codes is None else np.append(self.spellings, "")[self.codes]
 
 
 class Vector(NamedTuple):
@@ -57,7 +31,7 @@ class Vector(NamedTuple):
 
     @classmethod
     def of(cls, whole: Coded) -> Self:
-        return cls(len(whole.spellings if whole.codes is None else whole.codes), whole.take)
+        return cls(whole.n_rows, whole.take)
 
     def whole(self) -> Strings:
         return self.read(slice(0, self.length)).texts()
@@ -101,6 +75,10 @@ class Contents:
     notes: tuple[str, ...] = ()
     seen: Vector | None = None
     """In svmlight: not "" for the rows whose labels helped to choose the columns."""
+    blank_is_a_set: bool = False
+    """In svmlight: among sets, a row with no label has the empty one."""
+    label_names: Strings | None = None
+    """The labels of the columns of `LABEL_SETS`, if there is such a matrix."""
     preparation: Preparation | None = None
     """It and the fields below it are found only in dataset files."""
     counts: bool = False

@@ -10,13 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from hpcfs.core.arrays import Array, strings
-from hpcfs.io.readers.matrices.contents import (
-    NUMBER_KINDS,
-    Coded,
-    Stored,
-    Vector,
-    check_compressed,
-)
+from hpcfs.io.readers.coded import NUMBER_KINDS, Coded
+from hpcfs.io.readers.matrices.contents import Stored, Vector, check_compressed
 from hpcfs.io.store import hdf5
 from hpcfs.io.store.header import header_of
 

@@ -7,11 +7,12 @@ from typing import Any
 import h5py
 
 from hpcfs.core.errors import InputError
-from hpcfs.io.readers.matrices.contents import NUMBER_KINDS, Contents
+from hpcfs.io.readers.coded import NUMBER_KINDS
+from hpcfs.io.readers.matrices.contents import Contents
 from hpcfs.io.readers.matrices.hdf5_arrays import InFile, text_attribute, vectors_in
 from hpcfs.io.store import datasets, hdf5
 from hpcfs.io.store.header import header_of
-from hpcfs.io.store.schema import ABOUT, DIGESTS, HOLDS_COUNTS, NAMED_ROWS
+from hpcfs.io.store.schema import ABOUT, DIGESTS, HOLDS_COUNTS, LABEL_NAMES, LABEL_SETS, NAMED_ROWS
 from hpcfs.parallel.world import World
 
 _SCIPY_MEMBERS = ("data", "indices", "indptr")
@@ -104,6 +105,7 @@ def _as_anndata(contents: Contents, file: h5py.File) -> Contents:
     n_rows = vectors[index].length if index in vectors else None
     if digests and (file[DIGESTS].dtype != "u8" or digests.shape != (n_rows, 2)):
         raise ValueError(f"{DIGESTS} does not hold two whole numbers for each row")
+    has_sets = LABEL_NAMES in file and LABEL_SETS in contents.matrices
     return replace(
         contents,
         description="an AnnData file",
@@ -111,6 +113,7 @@ def _as_anndata(contents: Contents, file: h5py.File) -> Contents:
         row_names=index if index in vectors else None,
         column_names={matrix: name for matrix, name in names.items() if name in vectors},
         digests=digests,
+        label_names=hdf5.read_strings(file[LABEL_NAMES]) if has_sets else None,
         kept=datasets.kept_by_anndata(file),
     )
 

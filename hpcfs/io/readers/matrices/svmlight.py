@@ -17,15 +17,9 @@ from hpcfs.core.arrays import strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import SEEN_LINE_END
+from hpcfs.io.readers.coded import Coded, as_list
 from hpcfs.io.readers.decoding import LARGEST_DOCUMENT, head_of, opened, too_large
-from hpcfs.io.readers.matrices.contents import (
-    LONGEST_SIDE,
-    Coded,
-    Contents,
-    InMemory,
-    Vector,
-    stacked,
-)
+from hpcfs.io.readers.matrices.contents import LONGEST_SIDE, Contents, InMemory, Vector, stacked
 from hpcfs.parallel.world import World
 
 BLOCK_BYTES = 1 << 20
@@ -89,11 +83,12 @@ def _contents(path: Path, share: _Share, base: int, width: int, world: World) ->
         if any(spellings := sorted(set().union(*world.allgather(set(texts))))):
             code = {spelling: number for number, spelling in enumerate(spellings)}
             codes = world.concatenate(np.array([code[text] for text in texts], np.int32))
+            spellings = [as_list(own.split(",")) if "," in own else own for own in spellings]
             vectors[name] = Vector.of(Coded(strings(spellings), codes))
     seen, frame = vectors.pop("seen", None), tuple(vectors)
     matrix = InMemory(world, (world.total(len(about)), width), n_values, X)
     contents = Contents(path, "an svmlight file", {"X": matrix}, vectors, frame)
-    return replace(contents, first_index=base, notes=tuple(notes), seen=seen)
+    return replace(contents, first_index=base, notes=tuple(notes), seen=seen, blank_is_a_set=True)
 
 
 def _parse_share(path: Path, world: World) -> _Share:
@@ -134,8 +129,8 @@ def _parse(lines: list[bytes]) -> _Share:
             about.append((label, query, "seen" if line.endswith(SEEN_LINE_END) else ""))
             rows.append(line[start.end() :].partition(b"#")[0].split())
     for label in {row[0] for row in about}:
-        if re.fullmatch(r"[0-9]+(,[0-9]+)+", label) or not label.isprintable():
-            raise InputError(f"the label {label!r} is a list, or no text; give each row one class")
+        if not label.isprintable():
+            raise InputError(f"the label {label!r} is no text")
     text = b"\n".join([b"at:value", *(b"\n".join(row) for row in rows if row)])
     try:
         pairs = pl.read_csv(text, separator=":", quote_char=None, schema=_PAIRS)

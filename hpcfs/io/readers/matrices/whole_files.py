@@ -14,10 +14,9 @@ from scipy import io, sparse
 from hpcfs.core.arrays import Array, numbers_as_text, strings
 from hpcfs.core.errors import InputError
 from hpcfs.io.paths import files_under
+from hpcfs.io.readers.coded import NUMBER_KINDS, Coded
 from hpcfs.io.readers.decoding import head_of, is_compressed, opened, refusing
 from hpcfs.io.readers.matrices.contents import (
-    NUMBER_KINDS,
-    Coded,
     Contents,
     InMemory,
     Vector,
