@@ -61,6 +61,6 @@ def test_one_class_is_refused():
 
 
 def test_measurement_is_refused_only_above_fifty_rows():
-    dataset_of(np.eye(50), np.arange(50)).refuse_measurement(World())
+    dataset_of(np.eye(50), np.arange(50) / 7).refuse_measurement(World())
     with pytest.raises(InputError, match="like a measurement"):
         dataset_of(np.eye(51), np.arange(51) / 7).refuse_measurement(World())

@@ -56,8 +56,8 @@ def test_one_digest_follows_the_names_and_the_other_the_places():
     assert of(X[:, :2], "ab")[:, 0] + other_cells_digest("c", pl.Series(["red"])) == whole[0, 0]
 
 
-def test_a_document_is_known_whatever_its_line_ends():
-    found = document_digests(pl.Series(["a\r\nb\r\n", "a\nb", "a b"]))[:, 0]
+def test_a_document_is_known_whatever_its_case_spaces_and_punctuation():
+    found = document_digests(pl.Series(["a\r\nb\r\n", "A, b!", "a c"]))[:, 0]
     assert found[0] == found[1] != found[2]
 
 

@@ -35,7 +35,7 @@ def documents(rows=30):
         plain.preparation,
         names=strings(["nan", "词", *plain.preparation.names[2:]]),
         vocabulary=Vocabulary(Weighting(ngrams=2), strings([]), *lists),
-        reading=Reading(label="topic", group="author"),
+        reading=Reading(label="topic", group="author", target="classes"),
     )
     plain.classes.y[-1] = UNLABELLED
     return replace(
@@ -50,7 +50,7 @@ def table():
     X = [[0.5, 1, -3], [np.nan, 0, 1e9], [2, np.nan, 0], [4, 1, 0]]
     plain = dataset_of(X, ["NA", "None", "NA", "None"], {1: strings(["no", "yes"])})
     nameless = replace(plain.preparation, names=strings("012"), named=False, first_index=1)
-    return replace(plain, preparation=nameless)
+    return replace(plain, preparation=replace(nameless, reading=Reading(target="classes")))
 
 
 def assert_same(read, written):

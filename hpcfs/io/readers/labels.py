@@ -32,10 +32,10 @@ def find_label(sheet: Sheet, free: list[int], request: Request, has_text: bool) 
     if len(free) < 2 or (has_text and likely):
         return _only((likely or free or lists) if has_text else lists, sheet)
     last = free[-1]
-    _refuse_undeclared_sets(sheet, free)
     if (sheet.label_last or not sheet.named) and not has_text and not _ends_a_series(sheet):
         worded = (cells.has_words(sheet.column(place)) for place in reversed(free))
         if next(worded) or not any(worded) or request.form == "numbers":
+            _refuse_undeclared_sets(sheet, free)
             return [last]
     fits = _could_be_a_number if request.form == "numbers" else _could_be_a_label
     if not (candidates := [place for place in free if fits(sheet.column(place))]) and lists:
@@ -111,5 +111,7 @@ def _only(places: list[int], sheet: Sheet) -> list[int]:
     first = cells.sample(sheet.column(0))
     is_sideways = more and first.is_unique().all() and "transpose" not in sheet.learnt
     advice = "name it with `label=`"
+    if sum(sheet.declared.get(sheet.names[place]) == "flag" for place in places) > 1:
+        advice += ", and each of the others if they make a set"
     advice += ", and give `transpose=True` if each column is a sample" if is_sideways else ""
     raise InputError(f"{sheet.source}: the label could be {', '.join(each)}{more}; {advice}")

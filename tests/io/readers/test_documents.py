@@ -87,7 +87,7 @@ def test_what_python_and_twitter_write_is_read():
     [
         (b'{"label": "a", "text": "cut', "not valid JSON"),
         (b"[1, 2]", "expected an object"),
-        (b'{"label": ["a", "b"], "text": "x"}', "'label' holds a list.*--label"),
+        (b'{"label": [["a"], "b"], "text": "x"}', "'label' holds a list.*--label"),
         (b'{"label": "a", "txt": "x"}', "no field 'text'"),
         (b'{"label": "a", "text": "\xff"}', "not utf-8.*--encoding"),
         (b'{"text": ' + b"[" * 100_000, "nested too deeply"),

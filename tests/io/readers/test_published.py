@@ -111,9 +111,9 @@ def test_lines_to_predict_keep_their_first_word(cli):
     assert read(write("new.txt", "fine film\nlong film"), like=like)[0] == (None, "", "fine film")
 
 
-def test_fasttext_lines_may_lack_a_label_but_not_have_two():
+def test_fasttext_lines_may_lack_a_label_and_have_them_at_the_start():
     assert read(write("d.txt", "__label__a one\ntwo")) == [(None, "a", "one"), (None, "", "two")]
-    assert "line 2" in refusal(write("d.txt", "__label__a one\n__label__a __label__b two"))
+    assert "line 2" in refusal(write("d.txt", "__label__a one\n__label__a two __label__b"))
 
 
 def test_stray_quotes_between_tabs_swallow_no_rows():

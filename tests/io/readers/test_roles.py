@@ -40,7 +40,7 @@ def table(kinds, header=None):
 )
 def test_the_label_is_taken_when_it_is_plain(kinds, header, label):
     found = read(table(kinds, header))
-    assert found[0][1] == "red" if "prose" in kinds else found.preparation.reading.label == label
+    assert found[0][1] == "red" if "prose" in kinds else found.preparation.reading.label == (label,)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_the_label_is_taken_when_it_is_plain(kinds, header, label):
 def test_otherwise_the_candidates_are_listed(kinds, header, candidates):
     message = refusal(table(kinds, header))
     assert candidates in message and "--label" in message
-    assert read("t.csv", label="-1")
+    assert read("t.csv", label="-1", target="classes")
 
 
 def test_a_measurement_with_a_code_for_missing_is_no_candidate():
@@ -76,12 +76,12 @@ def test_a_lone_column_of_days_is_not_taken_for_the_label():
 
 def test_the_last_of_a_series_is_not_taken_for_the_label_of_an_arff_file():
     def arff(*attributes):
-        declared = "".join(f"@attribute {name} {{0,1}}\n" for name in attributes)
+        declared = "".join(f"@attribute {name} {{0,1,2}}\n" for name in attributes)
         return write("t.arff", f"@relation r\n{declared}@data\n" + "0,1,0\n1,0,1\n" * 3)
 
     assert "'sick' (2 values)" in refusal(arff("sick", "F1", "F2"))
-    assert read(arff("A1", "A2", "A3")).preparation.reading.label == "A3"
-    assert read(arff("F1", "F2", "sick")).preparation.reading.label == "sick"
+    assert read(arff("A1", "A2", "A3")).preparation.reading.label == ("A3",)
+    assert read(arff("F1", "F2", "sick")).preparation.reading.label == ("sick",)
 
 
 def test_prose_is_never_dropped_to_make_a_table():
@@ -102,9 +102,9 @@ def test_a_title_and_a_body_are_joined_and_later_data_follows(cli):
     assert read(path, text=["b", "a"]) == [(None, "1", "two\none")]
 
 
-def test_a_label_of_fractions_is_asked_about():
+def test_a_label_of_fractions_is_numbers_unless_it_is_categorical():
     path = table("flag measure", "a target")
-    assert "--categorical target" in refusal(path)
+    assert read(path).target.form == "numbers"
     assert len(read(path, categorical=["target"]).classes.names) == 40
 
 

@@ -162,7 +162,7 @@ def test_columns_are_named_in_any_case_or_by_position():
     )
     assert cells(table)[0] == ["20", "Zürich"]
     assert table.groups.tolist() == [row[-1] for row in ROWS]
-    assert table.preparation.reading.label == "city"
+    assert table.preparation.reading.label == ("city",)
     assert "did you mean 'class'" in refusal("t.csv", label="clas")
 
 
@@ -243,9 +243,9 @@ def test_rows_without_a_label_are_kept_and_marked():
 
 
 def test_a_measurement_is_refused_as_the_label(cli):
-    path = write("t.csv", as_csv([["x", "humidity"], *([n % 3, n / 7] for n in range(60))]))
+    path = write("t.csv", as_csv([["x", "humidity"], *([n % 3, n + 30] for n in range(60))]))
     message = cli.refusal("prepare", path, "--label", "-1", "-o", "d.h5")
-    assert re.search("'humidity'.*--label", message)
+    assert re.search("'humidity'.*--target.*--label", message)
 
 
 @pytest.mark.parametrize(
@@ -259,7 +259,7 @@ def test_a_measurement_is_refused_as_the_label(cli):
         ("x,label,target\n1,a,b\n", "'label' .*, 'target' .*; name it with --label"),
         ("x,class\n", "no rows"),
         ("\n", "is empty"),
-        (parquet(pl.DataFrame({"x": [1], "label": [["a"]]})), "'label' holds a list.*--label"),
+        (parquet(pl.DataFrame({"x": [1], "label": [[["a"]]]})), "'label' holds a list.*--label"),
         (parquet(pl.DataFrame({"x": [-math.inf], "label": ["a"]})), "row 1: column 'x' holds -inf"),
         (CSV.encode("utf-16-le").replace(b"\xfc", b"u").replace(b"\xe3", b"a"), "--encoding"),
         (CSV.encode() + b"p,1,1,\xff,ill\n", "line 26: the bytes are not utf-8"),

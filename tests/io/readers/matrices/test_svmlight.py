@@ -68,9 +68,9 @@ def test_a_base_in_doubt_is_refused_until_a_comment_states_it(read):
     assert read("1 3:7", from_a_table).X.toarray().tolist() == [[0, 0, 7]]
 
 
-def test_a_list_of_labels_is_refused(read):
-    with pytest.raises(InputError, match="line 2: the label '1,2' is a list"):
-        read("1 1:1\n1,2 1:1\n")
+def test_a_list_of_labels_is_a_set_and_no_label_the_empty_one(read):
+    target = read("1 1:1\n1,2 1:1\n 2:1\n").target
+    assert target.lists() == [["1"], ["1", "2"], []] and target.labelled.all()
 
 
 @pytest.mark.mpi
