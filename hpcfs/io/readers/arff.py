@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csc_array, csr_array
 
-from hpcfs.core.arrays import Ints
+from hpcfs.core.arrays import Ints, Mask, starts
 from hpcfs.core.errors import InputError
+from hpcfs.data.matrices import LARGEST_VALUE
 from hpcfs.data.names import numbered_repeats, shorten
 from hpcfs.io.readers.arff_labels import declared_labels
 from hpcfs.io.readers.decoding import read_utf8
@@ -35,26 +37,37 @@ def read_arff(path: Path, request: Request) -> Sheet:
     def where(row: int) -> str:
         return f"{path}, line {start + used[row] + 1}"
 
-    refuse_huge(len(used), len(types), path)
-    places, is_whole = _places(tokens, counts, len(types))
+    cells, is_whole = _cells(tokens, counts, len(types))
     if not is_whole.all():
         raise InputError(f"{where(int(is_whole.argmin()))}: expected {len(types)} values")
     # A sparse row leaves out each zero, and each attribute's first value.
     defaults = [kind[1] if kind[0] == "{" and len(kind) > 1 else "0" for kind in types.values()]
+    is_sparse, first_default = (tokens.gather(starts(counts)[:-1]) == "{").all(), len(tokens)
     tokens = pl.concat([tokens.replace(["?", "<null>"], [None, None]), pl.Series(defaults)])
     numbers, columns = tokens.cast(pl.Float64, strict=False), []
-    for (name, kind), at in zip(types.items(), places.T, strict=True):
+    matrix, is_left = None, np.ones(len(types), bool)
+    if is_sparse:
+        matrix, is_left = _numbers(cells, tokens, numbers, [*types.values()])
+    refuse_huge(len(used), int(is_left.sum()), path)
+    nothing = pl.repeat(None, len(used), dtype=pl.Null, eager=True)
+    for place, (name, kind) in enumerate(types.items()):
+        if not is_left[place]:
+            columns.append(nothing)
+            continue
+        at, own = np.full(len(used), first_default + place), slice(*cells.indptr[place : place + 2])
+        at[cells.indices[own]] = cells.data[own]
         # A column with a word among its numbers stays text, to be refused by name.
         column = tokens.gather(at)
-        if re.match("(?i)numeric|real|integer", kind[0]):
+        if _is_numeric(kind):
             values = numbers.gather(at)
             column = values if values.null_count() == column.null_count() else column
         for row in (~column.is_in(kind[1:-1])).arg_true()[:1] if kind[0] == "{" else ():
             raise InputError(f"{where(row)}: {name!r} does not list {shorten(column[row])}; add it")
         columns.append(column)
-    sheet = Sheet(path, [*types], frame_of(columns), where, declared=declared, label_last=True)
+    frame = frame_of(columns)
+    sheet = Sheet(path, [*types], frame, where, declared=declared, label_last=True, sparse=matrix)
     if lines[start:].str.contains(_WEIGHT).any():
-        sheet = sheet.noting("The rows' weights are not used.")
+        sheet = sheet.noting("The rows' weights in braces are not used; see `weight=`.")
     return sheet.in_encoding(encoding, request)
 
 
@@ -85,18 +98,42 @@ def _tokens(lines: pl.Series) -> tuple[pl.Series, Ints]:
     return tokens, frame["line"].to_numpy()
 
 
-def _places(tokens: pl.Series, counts: Ints, width: int) -> tuple[Ints, Ints]:
-    """Return the token of each cell, and which rows are whole. Defaults follow the last token."""
-    ends = np.cumsum(counts)
-    places = (ends - counts)[:, np.newaxis] + np.arange(width)
-    is_sparse, is_whole = (tokens.gather(ends - counts) == "{").to_numpy(), counts == width
-    if not is_sparse.any():
-        return places, is_whole
-    indices = tokens.cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
-    for row in np.flatnonzero(is_sparse).tolist():
-        at = np.arange(ends[row] - counts[row] + 1, ends[row] - 1, 2)
-        is_closed = tokens[int(ends[row]) - 1] == "}" and counts[row] % 2 == 0
-        is_whole[row] = is_closed and ((indices[at] >= 0) & (indices[at] < width)).all()
-        places[row] = len(tokens) + np.arange(width)
-        places[row, indices[at].clip(0, width - 1)] = at + 1
-    return places, is_whole
+def _cells(tokens: pl.Series, counts: Ints, width: int) -> tuple[csc_array, Mask]:
+    """Return the token of each cell that the file spells out, and which rows are whole."""
+    bounds, rows = starts(counts), np.repeat(np.arange(len(counts)), counts)
+    is_sparse = (tokens.gather(bounds[:-1]) == "{").to_numpy()
+    at = np.arange(len(tokens))
+    columns, is_whole = at - bounds[rows], counts == width
+    if is_sparse.any():  # Between its braces, an index comes before each value.
+        is_closed = (tokens.gather(bounds[1:] - 1) == "}").to_numpy()
+        is_whole[is_sparse] = (is_closed & (counts % 2 == 0))[is_sparse]
+        at = np.flatnonzero(~is_sparse[rows] | ((columns % 2 == 0) & (columns > 0)))
+        indices = tokens.gather(np.maximum(at - 1, 0)).cast(pl.Int64, strict=False).fill_null(-1)
+        rows = rows[at]
+        columns = np.where(is_sparse[rows], indices.to_numpy(), columns[at])
+    is_whole[rows[(columns < 0) | (columns >= width)]] = False
+    row_starts = starts(np.bincount(rows, minlength=len(counts)))
+    cells = csr_array((at, columns.clip(0, width - 1), row_starts), shape=(len(counts), width))
+    cells.sort_indices()
+    is_whole[rows[1:][(np.diff(cells.indices) == 0) & (np.diff(rows) == 0)]] = False
+    return cells.tocsc(), is_whole
+
+
+def _numbers(
+    cells: csc_array, tokens: pl.Series, numbers: pl.Series, kinds: list[list[str]]
+) -> tuple[csc_array, Mask]:
+    """Return the attributes of numbers or of 0 and 1 that lack no cell, and mark the others."""
+    is_flag = np.array([kind == ["{", "0", "1", "}"] for kind in kinds])
+    is_left = ~(is_flag | [*map(_is_numeric, kinds)])
+    columns = np.repeat(np.arange(len(kinds)), np.diff(cells.indptr))
+    values = numbers.gather(cells.data).to_numpy()
+    is_listed = tokens.gather(cells.data).is_in(["0", "1"]).fill_null(False).to_numpy()
+    is_left[columns[~(np.abs(values) <= LARGEST_VALUE) | (is_flag[columns] & ~is_listed)]] = True
+    parts = np.where(is_left[columns], 0.0, values), cells.indices, cells.indptr
+    matrix = csc_array(parts, shape=cells.shape, copy=True)
+    matrix.eliminate_zeros()
+    return matrix, is_left
+
+
+def _is_numeric(kind: list[str]) -> bool:
+    return bool(re.match("(?i)numeric|real|integer", kind[0]))

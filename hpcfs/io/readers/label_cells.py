@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import strings
 from hpcfs.core.errors import InputError
+from hpcfs.data.label_sets import LabelSets
 from hpcfs.data.names import shorten
 from hpcfs.io.readers import cells
 from hpcfs.io.readers.coded import ITEM, Coded, as_list
@@ -18,6 +20,9 @@ _NO = ["0", "0.0", "-1", "-1.0", "false", "f", "no", "n"]
 
 def label_cells(sheet: Sheet, places: Sequence[int]) -> pl.Series:
     """Return the labels as text, with "" for none. Lists and several columns become `as_list`."""
+    if len(places) > 1 and (marks := _sparse_marks(sheet, places)) is not None:
+        sets = LabelSets(marks, strings(sheet.names[place] for place in places))
+        return pl.Series([*map(as_list, sets.lists())], dtype=pl.String)
     if len(places) > 1:
         columns = (sheet.text(place, option="label") for place in places)
         names = [sheet.names[place] for place in places]
@@ -34,6 +39,14 @@ def coded_cells(sheet: Sheet, places: Sequence[int], absent: Sequence[str] = ())
         return Coded(column.to_numpy())
     spellings, codes = cells.factorise(label_cells(sheet, places))
     return Coded(strings(spellings.set(spellings.is_in(absent), "").to_list()), codes.astype(int))
+
+
+def _sparse_marks(sheet: Sheet, places: Sequence[int]) -> csr_array | None:
+    """Return some columns as they are stored, if they are sparse and hold only 0 and 1."""
+    if sheet.sparse is None or not all(map(sheet.is_sparse, places)):
+        return None
+    marks = sheet.sparse[:, places].tocsr()
+    return marks if (marks.data == 1).all() else None
 
 
 def is_list(column: pl.Series) -> bool:

@@ -127,6 +127,7 @@ def labelled(sheet: Sheet, request: Request) -> tuple[Sheet, Request]:
         turn = not file.fits(height, sheet.text(0).to_list())
     if turn:
         rows_ignored = [name for name in given.ignore_column if name not in sheet.names[1:]]
+        sheet = sheet.dense()
         sheet, given = sheet.transposed(samples), replace(given, ignore_column=tuple(rows_ignored))
     if file:
         sheet, given = _with_labels(sheet, file, replace(given, label=()), request.like)

@@ -207,7 +207,7 @@ class Roles:
             raise InputError(f"{sheet.source}: give `text=`, one of {listing(sheet.names)}")
 
     def _may_be_text(self, place: int) -> bool:
-        column, name = self._sheet.column(place), self._sheet.names[place]
+        column, name = self._sheet.frame.to_series(place), self._sheet.names[place]
         if column.dtype != pl.String or place in self.categorical or name in self._sheet.declared:
             return column.dtype.is_nested()
         start = column.head(cells.SAMPLE_CELLS).drop_nulls()

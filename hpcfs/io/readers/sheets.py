@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csc_array, hstack, vstack
 
 from hpcfs.core.errors import InputError
 from hpcfs.data.names import key, listing, numbered_repeats
@@ -42,6 +43,8 @@ class Sheet:
     """What was found in reading, such as the separator, under the name of its option."""
     marks: frozenset[str] = frozenset()
     """The decimal mark of the fractions that the file's parser has read."""
+    sparse: csc_array | None = None
+    """The numbers of a sparse file. They stand for the columns that have no type in `frame`."""
 
     def __post_init__(self) -> None:
         if not self.frame.height:
@@ -53,7 +56,20 @@ class Sheet:
             object.__setattr__(self, "notes", (*self.notes, note))
 
     def column(self, place: int) -> pl.Series:
+        if self.sparse is not None and self.is_sparse(place):
+            return pl.Series(self.sparse[:, [place]].toarray()[:, 0])
         return self.frame.to_series(place)
+
+    def is_sparse(self, place: int) -> bool:
+        return self.sparse is not None and self.frame.to_series(place).dtype == pl.Null
+
+    def dense(self) -> Self:
+        """Spell out the sparse columns."""
+        if self.sparse is None:
+            return self
+        refuse_huge(*self.frame.shape, self.source)
+        columns = [*map(self.column, range(self.frame.width))]
+        return replace(self, frame=frame_of(columns), sparse=None)
 
     def text(self, place: int, *more: int, option: str = "ignore_column") -> pl.Series:
         """Return a column as text, with "" for an empty cell. Several become lines of one text."""
@@ -77,7 +93,10 @@ class Sheet:
         return replace(self, notes=notes + self.notes, learnt=self.learnt | learnt)
 
     def with_column(self, name: str, cells: pl.Series) -> Self:
-        return replace(self, names=[*self.names, name], frame=frame_of([*self.frame, cells]))
+        frame, sparse = frame_of([*self.frame, cells]), self.sparse
+        if sparse is not None:
+            sparse = hstack([sparse, csc_array((len(cells), 1))], "csc")
+        return replace(self, names=[*self.names, name], frame=frame, sparse=sparse)
 
     def without_rows(self, dropped: pl.Series) -> Self:
         if not dropped.any():
@@ -96,7 +115,9 @@ class Sheet:
                 f"{first.source} and {self.source} differ in columns {differing}; "
                 "the files of one source must have the same ones"
             )
-        return replace(self, names=first.names, frame=frame_of([*map(self.column, order)]))
+        frame = frame_of([*map(self.frame.to_series, order)])
+        sparse = None if self.sparse is None else self.sparse[:, order]
+        return replace(self, names=first.names, frame=frame, sparse=sparse)
 
     def samples(self, ignored: Sequence[str]) -> list[int]:
         """Return the columns that would be rows: not the features' names, nor their annotations."""
@@ -153,6 +174,9 @@ def join(sheets: Sequence[Sheet]) -> Sheet:
     """Stack the sheets of several files, or of parts of one, whose columns are in one order."""
     if len(sheets) == 1:
         return sheets[0]
+    matrices = [sheet.sparse for sheet in sheets if sheet.sparse is not None]
+    if len(matrices) < len(sheets):
+        sheets, matrices = [sheet.dense() for sheet in sheets], []
     starts = np.cumsum([0, *(sheet.frame.height for sheet in sheets)])
     wheres = [sheet.where for sheet in sheets]
 
@@ -161,6 +185,8 @@ def join(sheets: Sequence[Sheet]) -> Sheet:
         return wheres[part](row - int(starts[part]))
 
     def joined(place: int) -> pl.Series:
+        if all(sheet.is_sparse(place) for sheet in sheets):
+            return pl.Series(dtype=pl.Null).extend_constant(None, int(starts[-1]))
         if len({sheet.column(place).dtype for sheet in sheets}) == 1:
             return pl.concat([sheet.column(place) for sheet in sheets])
         return pl.concat([_as_written(sheet, place) for sheet in sheets])
@@ -169,7 +195,8 @@ def join(sheets: Sequence[Sheet]) -> Sheet:
     notes = tuple(dict.fromkeys(note for sheet in sheets for note in sheet.notes))
     learnt = {name: value for sheet in reversed(sheets) for name, value in sheet.learnt.items()}
     marks = frozenset(mark for sheet in sheets for mark in sheet.marks)
-    return replace(sheets[0], frame=frame, where=where, notes=notes, learnt=learnt, marks=marks)
+    whole = replace(sheets[0], frame=frame, sparse=vstack(matrices, "csc") if matrices else None)
+    return replace(whole, where=where, notes=notes, learnt=learnt, marks=marks)
 
 
 def _as_written(sheet: Sheet, place: int) -> pl.Series:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Array, Floats, Strings, strings
+from hpcfs.core.arrays import Array, Floats, Matrix, Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import BY_NAME, column_keys, matrix_digests, other_cells_digest
@@ -29,22 +30,18 @@ MOST_CATEGORIES = 1000
 
 _INFINITIES = ("inf", "-inf", "+inf", "infinity", "-infinity", "+infinity")
 _NOMINAL = ("nominal", "flag")
+_Features = tuple[Matrix, dict[int, Strings], set[str]]
+"""The matrix, the categories of its columns, and the decimal marks found."""
 _EXACT = 2**53
 """Floats hold every whole number up to this."""
 
 
 def table_of(sheet: Sheet, roles: Roles, request: Request) -> Dataset:
     """Read each feature as numbers or categories, and leave out those that cannot be features."""
-    columns, spellings, marks = _features(sheet, roles, request)
+    X, categories, marks = _sparse_matrix(sheet, roles, request) or _matrix(sheet, roles, request)
     places, names = list(roles.features), list(roles.features.values())
-    if not places:
-        raise InputError(
-            f"{sheet.source} has no column that can be a feature among {listing(sheet.names)}; "
-            "name a column of documents with `text=`, or the separator with `separator=`"
-        )
-    categories = {j: spellings[place] for j, place in enumerate(places) if place in spellings}
-    X = frame_of([columns[place] for place in places]).to_numpy(order="c", writable=True)
-    missing = _count_missing(X, names, sheet)
+    is_sparse = isinstance(X, csr_array)
+    missing = 0 if is_sparse else _count_missing(X, names, sheet)
     kind = request.given.kind or (request.like.kind if request.like else "table")
     if kind == "text" and (categories or missing):
         cause = f"{names[min(categories)]!r} is not numeric" if categories else "cells are missing"
@@ -64,12 +61,35 @@ def table_of(sheet: Sheet, roles: Roles, request: Request) -> Dataset:
         return strings(cells.tidy(sheet.text(*at, option=role)).to_list()) if at else None
 
     target, reading = _target(sheet, roles, request, reading)
-    preparation = replace(preparation, reading=reading)
+    preparation = replace(preparation, reading=reading, sparse=is_sparse and kind == "table")
     digests = _digests(X, preparation, sheet, set(places))
-    notes += [] if request.like else doubts(X, target, preparation)
+    notes += [] if request.like or is_sparse else doubts(X, target, preparation)
     matrix = canonical(X, kind, World())[0] if kind == "text" else X
     ids, groups = named_by("id"), named_by("group")
     return Dataset(matrix, target, ids, preparation, groups, notes=(*notes,), digests=digests)
+
+
+def _matrix(sheet: Sheet, roles: Roles, request: Request) -> _Features:
+    columns, spellings, marks = _features(sheet.dense(), roles, request)
+    if not (places := list(roles.features)):
+        raise InputError(
+            f"{sheet.source} has no column that can be a feature among {listing(sheet.names)}; "
+            "name a column of documents with `text=`, or the separator with `separator=`"
+        )
+    categories = {j: spellings[place] for j, place in enumerate(places) if place in spellings}
+    X = frame_of([columns[place] for place in places]).to_numpy(order="c", writable=True)
+    return X, categories, marks
+
+
+def _sparse_matrix(sheet: Sheet, roles: Roles, request: Request) -> _Features | None:
+    """Keep a sparse file's features sparse, if all are plain numbers."""
+    places, like = list(roles.features), request.like
+    if sheet.sparse is None or not places or not all(map(sheet.is_sparse, places)):
+        return None
+    has_categories = roles.categorical.intersection(places) or (like and like.categories)
+    if has_categories or request.option("missing"):
+        return None
+    return canonical(sheet.sparse[:, places], "table", World())[0], {}, set()
 
 
 def _target(
@@ -226,7 +246,7 @@ def _count_missing(X: Floats, names: list[str], sheet: Sheet) -> int:
     return int(np.count_nonzero(np.isnan(X)))
 
 
-def _digests(X: Floats, preparation: Preparation, sheet: Sheet, features: set[int]) -> Array:
+def _digests(X: Matrix, preparation: Preparation, sheet: Sheet, features: set[int]) -> Array:
     digests = matrix_digests(X, column_keys(X.shape[1], preparation.names), preparation.categories)
     for place in set(range(len(sheet.names))) - features:
         column, name = sheet.column(place), sheet.names[place]
