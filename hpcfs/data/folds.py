@@ -3,22 +3,32 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array, hstack, vstack
 
 from hpcfs.core.arrays import Floats, Ints, Mask, order_by_class
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.spreading import balance_groups, spread_rows
 from hpcfs.data.targets import UNLABELLED
 from hpcfs.parallel.world import World
 
+_SIZE_BEFORE_STRATA = 30
+
 
 def held_out(dataset: Dataset, share: float, seed: int, world: World) -> Mask:
-    """Mark about `share` of each class in this block, leaving every class a row."""
+    """Mark about `share` of each class, label or range of numbers in this block.
+
+    Every class is left a row, and without groups so is every label.
+    """
     y, groups, mine = _all_labels(dataset, world)
-    if groups is None:
+    shares = np.array([1 - share, share])
+    if (marks := dataset.target.marks(world)) is not None:
+        marked = _spread(marks, groups, shares, seed, world, keeps_one=True) == 1
+    elif groups is None:
         place, size = _shuffle_within_classes(y, seed)
         marked = place < np.minimum(np.rint(share * size), size - 1)
     else:
-        marked = _balance_groups(y, groups, np.array([1 - share, share]), seed) == 1
+        marked = _balance_classes(y, groups, shares, seed) == 1
         # A class that is wholly marked gets its smallest group back.
         while len(lost := np.setdiff1d(y[y != UNLABELLED], y[~marked])):
             own = np.unique(groups[y == lost[0]])
@@ -32,10 +42,13 @@ def held_out(dataset: Dataset, share: float, seed: int, world: World) -> Mask:
 def fold_numbers(dataset: Dataset, folds: int, seed: int, world: World) -> Ints:
     """Return the fold of each row in this block."""
     y, groups, mine = _all_labels(dataset, world)
-    if groups is not None:
-        return _balance_groups(y, groups, np.full(folds, 1 / folds), seed)[mine]
-    if len(y) < folds:
+    shares = np.full(folds, 1 / folds)
+    if groups is None and len(y) < folds:
         raise InputError(f"{len(y)} rows cannot fill {folds} folds; lower `folds=`")
+    if (marks := dataset.target.marks(world)) is not None:
+        return _spread(marks, groups, shares, seed, world)[mine]
+    if groups is not None:
+        return _balance_classes(y, groups, shares, seed)[mine]
     place, _ = _shuffle_within_classes(y, seed)
     earlier_classes = np.searchsorted(np.sort(y), y)
     return ((earlier_classes + place) % folds)[mine]
@@ -76,23 +89,26 @@ def _shuffle_within_classes(y: Ints, seed: int) -> tuple[Ints, Ints]:
     return np.argsort(order) - start, stop - start
 
 
-def _balance_groups(y: Ints, groups: Ints, shares: Floats, seed: int) -> Ints:
-    """Give whole groups, largest first, to the part that most lacks their classes."""
-    sizes = np.bincount(groups)
-    if len(sizes) < len(shares):
-        raise InputError(f"`group=` has {len(sizes)} values, too few for {len(shares)} parts")
+def _spread(
+    own: csr_array,
+    groups: Ints | None,
+    shares: Floats,
+    seed: int,
+    world: World,
+    keeps_one: bool = False,
+) -> Ints:
+    """Return the part of every rank's rows, given this one's `Target.marks`."""
+    marks = vstack(world.allgather(own), "csr")
+    if groups is None:
+        return spread_rows(marks.tocsc(), shares, seed, keeps_one)
+    # One more stratum holds every labelled row, and outweighs the rest to keep the parts' sizes.
+    rows, strata = hstack([marks, csr_array(np.diff(marks.indptr)[:, np.newaxis])]).nonzero()
+    weight = 1 / np.maximum(np.bincount(strata, minlength=marks.shape[1] + 1), 1)
+    weight[-1] *= np.sqrt(_SIZE_BEFORE_STRATA * marks.shape[1])
+    return balance_groups(groups, rows, strata, weight, shares, seed)
+
+
+def _balance_classes(y: Ints, groups: Ints, shares: Floats, seed: int) -> Ints:
     classes = y - UNLABELLED
     weight = 1 / np.maximum(np.bincount(classes), 1)
-    members = np.split(classes[np.argsort(groups, kind="stable")], np.cumsum(sizes)[:-1])
-    filled = np.zeros((len(shares), len(weight)))
-    part = np.empty(len(sizes), np.int64)
-    order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes))
-    for left, group in zip(range(len(order), 0, -1), order, strict=True):
-        load = np.bincount(members[group], minlength=len(weight)) * weight
-        fullness = (filled + load / 2) @ load / shares + 1e-9 * filled.sum(axis=1)
-        empty = ~filled.any(axis=1)
-        if empty.sum() == left:
-            fullness[~empty] = np.inf
-        part[group] = fullness.argmin()
-        filled[part[group]] += load
-    return part[groups]
+    return balance_groups(groups, np.arange(len(y)), classes, weight, shares, seed)

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array, get_index_dtype, vstack
+from scipy.sparse import csr_array, get_index_dtype, hstack, vstack
 
 from hpcfs.core.arrays import Ints, Mask, Strings, starts, strings
 from hpcfs.core.errors import InputError
@@ -60,6 +60,11 @@ class LabelSets(Target):
         strata = np.where(self.labelled, len(self.names), UNLABELLED)
         strata[has_label] = by_rarity[np.minimum.reduceat(rarity, firsts)]
         return strata
+
+    def marks(self, world: World) -> csr_array:
+        """Mark each label, and then the empty set."""
+        is_empty = self.labelled & (np.diff(self.y.indptr) == 0)
+        return hstack([self.y, csr_array(is_empty[:, np.newaxis])], "csr")
 
     def for_learning(self, world: World) -> Self:
         """Drop the labels that have no row, and refuse rows that all have one set."""

@@ -4,8 +4,18 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Floats, Ints, Mask, Strings, evenly_spaced, numbers_as_text, strings
+from hpcfs.core.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    Strings,
+    evenly_spaced,
+    numbers_as_text,
+    starts,
+    strings,
+)
 from hpcfs.core.errors import InputError
 from hpcfs.data.metrics import NumberMetrics
 from hpcfs.data.targets import UNLABELLED, Target
@@ -36,6 +46,11 @@ class NumberTarget(Target):
         count = min(len(ascending) // _LEAST_STRATUM_ROWS, _MOST_STRATA)
         edges = np.unique(ascending[evenly_spaced(len(ascending), count)[1:]])
         return np.where(self.labelled, np.searchsorted(edges, self.y, "right"), UNLABELLED)
+
+    def marks(self, world: World) -> csr_array:
+        parts = np.ones(self.labelled.sum(), bool), self.strata(world)[self.labelled]
+        indptr = starts(self.labelled.view(np.uint8))
+        return csr_array((*parts, indptr), shape=(self.n_rows, _MOST_STRATA))
 
     def for_learning(self, world: World) -> Self:
         """Refuse a number that never changes."""

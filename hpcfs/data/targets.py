@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Floats, Ints, Mask, Strings, strings
 from hpcfs.core.errors import InputError
@@ -50,6 +51,10 @@ class Target(ABC):
     @abstractmethod
     def strata(self, world: World) -> Ints:
         """Return each row's stratum, which every split shares out evenly, or `UNLABELLED`."""
+
+    def marks(self, world: World) -> csr_array | None:
+        """Return rows × all that a split is to share out evenly, or None to split each stratum."""
+        return None
 
     @abstractmethod
     def for_learning(self, world: World) -> Self:

@@ -56,9 +56,9 @@ class LabelFile(NamedTuple):
 
     @classmethod
     def _of_table(cls, sheet: Sheet, reading: Reading, are_sets: bool) -> "LabelFile":
-        others = positions(len(sheet.names))[1:]
+        first, *others = sheet.names
         label = reading.label or (others if len(others) == 1 else [])
-        roles = Roles(sheet, Request(Reading(id="0", label=(*label,), kind="table")))
+        roles = Roles(sheet, Request(Reading(id=first, label=(*label,), kind="table")))
         if not label and are_sets:
             places = [*roles.features]
         elif not (places := roles.with_label().places.get("label", [])):
