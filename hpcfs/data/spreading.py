@@ -17,7 +17,7 @@ def spread_rows(marks: csc_array, shares: Floats, seed: int, keeps_one: bool) ->
     """
     rng, n_parts = np.random.default_rng(seed), len(shares)
     part, sizes = np.full(marks.shape[0], _NO_PART), np.diff(marks.indptr)
-    n_marked = np.count_nonzero(np.bincount(marks.indices))
+    n_marked = int(np.count_nonzero(np.bincount(marks.indices)))
     room = np.bincount(_in_turn(shares * n_marked, n_marked), minlength=n_parts)
     for column in np.lexsort((rng.random(len(sizes)), sizes)).tolist():
         rows = marks.indices[marks.indptr[column] : marks.indptr[column + 1]]
