@@ -46,9 +46,11 @@ def _select(criterion: str, train: Dataset, k: int) -> np.ndarray:
 
 def _taken_by_auto(train: Dataset, ks: tuple[int, ...]) -> list[str]:
     """Return the criterion for each k. One contest holds the same predictions as one for each."""
-    contest = hold_contest(train, Design(CONTESTANTS, ks), JUDGES, SERIAL)
+    contest = hold_contest(train, Design(CONTESTANTS, ks), JUDGES["classes"], SERIAL)
     return [
-        decide(replace(contest, ks=(k,), predicted=contest.predicted[:, [at]]), JUDGES).criterion
+        decide(
+            replace(contest, ks=(k,), predicted=contest.predicted[:, [at]]), contest.classifiers
+        ).criterion
         for at, k in enumerate(ks)
     ]
 

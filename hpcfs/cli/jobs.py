@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Collection, Sequence
-from dataclasses import Field, fields
+from dataclasses import Field, fields, replace
 from os.path import isfile
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
@@ -25,7 +25,7 @@ from hpcfs.core.errors import InputError, rewrite_option_names, suggestion
 from hpcfs.core.options import Options
 from hpcfs.data.options import IncludeExclude, Loading, Reading, Splitting
 from hpcfs.io.paths import is_example
-from hpcfs.models.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIERS, Training
+from hpcfs.models.classifiers import Training
 from hpcfs.roughset.options import Changing
 from hpcfs.selection.criteria import AUTO
 
@@ -122,6 +122,14 @@ def plan(options: Run) -> Steps:
     return _Planner(options).plan()
 
 
+def with_judge(step: FileCommand, steps: Steps, form: str) -> FileCommand:
+    """Let a job's one classifier judge the criteria. Its default waits for the target's `form`."""
+    if not isinstance(step, Select) or step.criterion != AUTO or step.judge:
+        return step
+    names = {other.suited_to(form).name for other, _ in steps if isinstance(other, Train)}
+    return replace(step, judge=names.pop()) if len(names) == 1 else step
+
+
 class _Planner:
     def __init__(self, options: Run) -> None:
         self._file, self._folder = options.job, options.job.parent
@@ -163,9 +171,7 @@ class _Planner:
     def _add_feature_steps(self, dataset: Prepare) -> None:
         inherited, made = {"data": [dataset.output], "seed": dataset.seed}, self._features
         if "select" in self._job:
-            section = self._section("select")
-            judge = self._only_classifier() if section.get("criterion") == AUTO else None
-            selection = self._add(Select, "selection.h5", section, **inherited, judge=judge)
+            selection = self._add(Select, "selection.h5", self._section("select"), **inherited)
             made["select"] = selection.output
         if "reduce" in self._job:
             section, features = self._features_for(self._section("reduce"))
@@ -176,16 +182,6 @@ class _Planner:
                 raise InputError(f"{self._file}: [update] needs a [reduce] to start from")
             section = self._section("update")
             made["update"] = self._add(Update, "updated.h5", section, reduct=reduct.output).output
-
-    def _only_classifier(self) -> str | None:
-        """Return the classifier that the job trains, unless it has none or several."""
-        sections = self._job.get("train", [])
-        sections = sections if isinstance(sections, list) else [sections]
-        default = DEFAULT_CLASSIFIERS["classes"]
-        given = (s.get("classifier", default) for s in sections if isinstance(s, dict))
-        names = set(map(str, given))
-        # A wrong name is left for [train] to refuse.
-        return names.pop() if len(names) == 1 and names <= CLASSIFIERS.keys() else None
 
     def _test_options(self, dataset: Prepare, sources: Section) -> Section | None:
         """Return what tells `predict` its rows, or None if the job has none to predict."""
@@ -216,7 +212,7 @@ class _Planner:
     def _add_comparison(self, dataset: Prepare, sources: Section) -> None:
         # From the source and not the dataset, so that each fold fits its own TF-IDF.
         inherited = self._options_of(Prepare, Loading) | {"data": dataset.data}
-        inherited |= self._options_of(Select, IncludeExclude)
+        inherited |= {"terms": [dataset.terms]} | self._options_of(Select, IncludeExclude)
         section = self._section("compare")
         for step, _ in reversed(self._steps):
             # Another classifier's options would not suit the one that the section names.

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os.path import isfile
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter, Token, convert
@@ -38,6 +39,7 @@ def _split_at_commas(hint: Any, tokens: Sequence[Token]) -> Any:
 COMMA_SEPARATED = Parameter(converter=_split_at_commas)
 
 Output = Annotated[Path, Parameter(alias="-o")]
+TermKind: Any = Loading.__dataclass_fields__["terms"].type
 Methods = list[tuple[Mapping[str, Entry], Sequence[str]]]
 
 WORDS_OR_FILE = ("stop_words", "remove", "include", "exclude")
@@ -164,9 +166,9 @@ class Select(Stopping, IncludeExclude, Scoring, Learning):
     criterion: CriterionOrAuto = DEFAULT_CRITERION
     """What a feature is scored by; "auto" tries several on folds of the training rows."""
     judge: ClassifierName | None = None
-    """The classifier for automatic choices: by default svm, or for a criterion, svm or knn."""
+    """The classifier for automatic choices: that of `train`, or for a criterion, also knn."""
     tolerance: NonNegative = 0.01
-    """For -k auto: how much held-out macro-F1 may be given up against the best k."""
+    """For -k auto: how much of the held-out F1 or R² may be given up against the best k."""
     max_k: Count = 2000
     """For -k auto: the largest k to try."""
 
@@ -223,7 +225,7 @@ class Predict(Splitting, Reading, FileCommand):
 
 @dataclass(frozen=True, kw_only=True)
 class Compare(Stopping, Training, IncludeExclude, Scoring, Learning):
-    """Measure accuracy against the number of features, for several criteria."""
+    """Score several criteria against the number of features, with intervals and tests."""
 
     test: tuple[Path, ...] = ()
     """Score on these rows in place of cross-validation."""
@@ -236,7 +238,7 @@ class Compare(Stopping, Training, IncludeExclude, Scoring, Learning):
         "ig",
         "parzen",
     )
-    """The criteria to compare, separated by commas. On text, the default leaves out parzen."""
+    """The criteria to compare, separated by commas. The default drops those that cannot run."""
     k: Annotated[tuple[Count, ...], COMMA_SEPARATED, Parameter(name="-k")] = ()
     """The numbers of features to try; by default, a ladder that suits the data's width."""
     delta: Annotated[tuple[NonNegative | Literal["auto"], ...], COMMA_SEPARATED] = ("auto",)
@@ -249,6 +251,12 @@ class Compare(Stopping, Training, IncludeExclude, Scoring, Learning):
     """For "reduct" on text: how many terms Rényi selection hands to the reduction."""
     folds: Annotated[int, Meta(ge=2)] = 5
     """How many stratified folds to cross-validate on."""
+    repeats: Count = 1
+    """How many times to cross-validate, on new folds. More make the tests sharper."""
+    features: tuple[Path, ...] = ()
+    """Also score the features in this file: names, one to a line, or a selection or reduct."""
+    terms: Annotated[tuple[TermKind, ...], COMMA_SEPARATED] = ("words",)  # type: ignore[assignment]
+    """The kinds of term to set side by side, separated by commas."""
 
     def methods(self) -> Methods:
         # A reduct of text starts from a selection, and shares `classic` with it.
@@ -261,8 +269,15 @@ class Compare(Stopping, Training, IncludeExclude, Scoring, Learning):
             raise InputError("--test and --holdout each say what to score; give only one")
         if self.test_labels and not self.test:
             raise InputError("--test-labels needs --test")
-        if not (self.criteria and self.delta and self.tolerance):
-            raise InputError("--criteria, --delta and --tolerance each need at least one value")
+        if self.repeats > 1 and (self.test or self.holdout):
+            raise InputError("--repeats is for cross-validation; drop it, or --test and --holdout")
+        for name in ("criteria", "delta", "tolerance", "terms"):
+            if not getattr(self, name):
+                raise InputError(f"--{name} needs at least one value")
+
+    def loading(self, terms: str) -> Loading:
+        """Return the options for reading the data, with one kind of term."""
+        return Loading.of(SimpleNamespace(**vars(self) | {"terms": terms}))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -284,10 +299,12 @@ class Report(FileCommand):
 
 @dataclass(frozen=True, kw_only=True)
 class Export(Reading, FileCommand):
-    """Write a result as CSV, or data cut down to chosen features as HDF5 or svmlight."""
+    """Write a result as CSV, SVG, Markdown or LaTeX, or data as HDF5 or svmlight."""
 
     file: Path = field(kw_only=False)
-    """For .csv, a selection, reduct, predictions or comparison; for .h5 or .svm, any data."""
+    """A result, for .csv, .svg, .md or .tex; or any data, for .h5 or .svm."""
+    more_files: tuple[Path, ...] = field(default=(), kw_only=False)
+    """For .md or .tex: comparisons on more data sets, for the same table."""
     features: Path | None = None
     """Keep only the features of this selection or reduct, in their order of choice."""
     like: Path | None = None

@@ -9,9 +9,12 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Ints
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
-from hpcfs.evaluation.compare import FINE_LADDER, Checkpointer, ComparisonState, compare
-from hpcfs.evaluation.splits import Fold, cross_validation
+from hpcfs.evaluation.compare import FINE_LADDER, Checkpointer, ComparisonState, try_design
+from hpcfs.evaluation.conclusion import Tried, conclude
+from hpcfs.evaluation.measures import MEASURES, Measure
+from hpcfs.evaluation.splits import Fold, cross_validation, whole_if_small
 from hpcfs.evaluation.trials import Design
+from hpcfs.evaluation.uncertainty import Chance
 from hpcfs.parallel.world import World
 
 FOLDS = 5
@@ -27,20 +30,27 @@ class Curve:
 
     k: Ints
     """Ascending."""
-    macro_f1: Floats
-    """The mean over the folds, for each k."""
+    scores: Floats
+    """The mean of the main score over the folds, for each k."""
     folds: int
     tolerance: float
     n_repeated: int = 0
     """The held-out rows that repeat a training row."""
     without_repeats: tuple[float | None, ...] = ()
-    """The macro-F1 of the other rows, for each k."""
+    """The score of the other rows, for each k."""
+    target: str = "classes"
+    chance: Chance | None = None
+    """Whether any k scores more than guessing."""
+
+    @property
+    def measure(self) -> Measure:
+        return MEASURES[self.target]
 
     @property
     def chosen(self) -> int:
         """The place of the least k that is within the tolerance of the best."""
-        enough = self.macro_f1.max() - self.tolerance - _LEAST_ROUNDING
-        return int(np.argmax(self.macro_f1 >= enough))
+        enough = self.scores.max() - self.tolerance - _LEAST_ROUNDING
+        return int(np.argmax(self.scores >= enough))
 
 
 def ladder(most: int) -> tuple[int, ...]:
@@ -59,21 +69,37 @@ def score_ladder(
     checkpointed: Checkpointer = iter,
 ) -> Curve:
     """Score each k of a design's one criterion, on folds of rows that all have labels."""
-    folds = inner_folds(raw, seed, world)
-    scores = compare(folds, "folds", raw.preparation.names, design, world, start, checkpointed)
+    whole, own_world = whole_if_small(raw, _fold_counts(raw, world)[1], world)
+    folds, names = inner_folds(whole, seed, own_world), raw.preparation.names
+    state = try_design(folds, names, design, world, start, checkpointed)
+    found = conclude([Tried(design, names, state)], folds, "folds")
     # Past the first k at which every fold ran out of candidates, the scores only repeat.
-    end = np.count_nonzero(scores.k < scores.n_features.max()) + 1
-    without_repeats = tuple(average.macro_f1_without_repeats for average in scores.averages()[:end])
-    macro_f1, (n_repeated, _) = scores.macro_f1.mean(axis=0)[:end], scores.repeats()
-    return Curve(scores.k[:end], macro_f1, len(folds), tolerance, n_repeated, without_repeats)
+    end = np.count_nonzero(found.k < found.n_features.max()) + 1
+    averages, main = found.averages()[:end], found.measure.main.name
+    return Curve(
+        k=found.k[:end],
+        scores=np.array([average.scores[main] for average in averages]),
+        folds=len(folds),
+        tolerance=tolerance,
+        n_repeated=found.repeated_rows()[0],
+        without_repeats=tuple(average.scores[f"{main}_without_repeats"] for average in averages),
+        target=found.target,
+        chance=Chance(found.chance or 0.0, bool(found.beats_chance)),
+    )
 
 
 def inner_folds(raw: Dataset, seed: int, world: World) -> list[Fold]:
     """Return the folds of the training rows that an automatic choice is scored on."""
+    parts, n_scored = _fold_counts(raw, world)
+    return cross_validation(raw, parts, seed, world)[:n_scored]
+
+
+def _fold_counts(raw: Dataset, world: World) -> tuple[int, int]:
+    """Return how many folds the rows are cut into, and how many of those are scored."""
     n_rows = units = world.total(raw.n_rows)
     if raw.groups is not None:
         units = len(set().union(*world.allgather(set(raw.groups.tolist()))))
     if units < 2:
         raise InputError("auto holds out whole groups, and `group=` has only one value")
-    folds = cross_validation(raw, min(FOLDS, units), seed, world)
-    return folds[: math.ceil(ENOUGH_ROWS * len(folds) / n_rows)]
+    parts = min(FOLDS, units)
+    return parts, min(math.ceil(ENOUGH_ROWS * parts / n_rows), parts)

@@ -34,6 +34,10 @@ class Measure(ABC):
     guessed: str
     """What the `guess` gives every row."""
 
+    @property
+    def main_first(self) -> list[Score]:
+        return sorted(self.scores, key=lambda score: score != self.main)
+
     @abstractmethod
     def guess(self, train: Any, n_rows: int, world: World) -> Any:
         """Return one answer for each of `n_rows`, from the training labels alone. Collective."""

@@ -1,11 +1,12 @@
 """Training and test rows, with everything fitted on the training rows alone."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from hpcfs.core.arrays import Array, Mask
 from hpcfs.core.errors import InputError
@@ -23,12 +24,16 @@ from hpcfs.data.provenance import (
     unchecked_note,
     unrecorded,
 )
+from hpcfs.data.targets import Target
 from hpcfs.parallel.world import World
 from hpcfs.text.preparing import back_to_counts, fit_preparation, prepare_like
 
+MOST_BYTES_REPLICATED = 32 << 20
+"""Up to this size every rank gets all the rows, and works on whole folds alone."""
+
 
 class Split(NamedTuple):
-    """This rank's blocks of two datasets with the same columns."""
+    """This rank's blocks of two datasets with the same columns. Test rows all have labels."""
 
     train: Dataset
     test: Dataset
@@ -36,8 +41,50 @@ class Split(NamedTuple):
     """The test rows that repeat a row whose label was learnt from."""
 
 
-Fold: TypeAlias = Callable[[], Split]
-"""Makes a split when its turn comes, so that only one is in memory. Collective."""
+class ScoredRows(NamedTuple):
+    """The labelled rows of all ranks that are to be predicted."""
+
+    truth: Target
+    ids: Array
+    """Their own, or else their positions."""
+    units: Array
+    """Equal for rows that are not independent: a group's, or one row in several folds."""
+
+    @classmethod
+    def of(cls, data: Dataset, world: World) -> Self:
+        rows = data.target.labelled
+        positions = world.concatenate(np.flatnonzero(rows) + world.offset(data.n_rows))
+        ids, units = (
+            positions if names is None else world.concatenate(names[rows])
+            for names in (data.ids, data.groups)
+        )
+        y = stacked(world.allgather(data.target.take(rows).y))
+        return cls(type(data.target)(y, data.target.names), ids, units)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        truths, ids, units = zip(*parts, strict=True)
+        truth = replace(truths[0], y=stacked([truth.y for truth in truths]))
+        return cls(truth, np.concatenate(ids), np.concatenate(units))
+
+    def take(self, rows: Mask) -> Self:
+        return type(self)(self.truth.take(rows), self.ids[rows], self.units[rows])
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A split that is made when it is called, so that only one is in memory."""
+
+    make: Callable[[], Split]
+    scored: ScoredRows
+    """Its test rows."""
+    world: World
+    """The ranks that hold its rows, and make it together."""
+    parts: int = 1
+    """How many folds, with this one, score each row once."""
+
+    def __call__(self) -> Split:
+        return self.make()
 
 
 @dataclass
@@ -74,23 +121,72 @@ def held_in(data: Dataset, options: Splitting, earlier: Provenance, world: World
     return data.numbered(world).take(~aside).with_notes(note, *unchecked)
 
 
-def split_of(train: Dataset, test: Dataset, world: World) -> Split:
+def split_of(train: Dataset, test: Dataset, world: World, earlier: Provenance = ()) -> Split:
     """Pair training rows with test rows that have been prepared like them."""
     trained_on = np.sort(world.concatenate(prepared_digests(train.X)[train.target.labelled]))
-    return Split(train, test, repeated(test, trained_on))
+    test = test.take(test.target.labelled)
+    return Split(train, test, repeated(test, trained_on, earlier))
 
 
-def split_off(raw: Dataset, aside: Mask, world: World) -> Split:
+def split_off(raw: Dataset, aside: Mask, world: World, earlier: Provenance = ()) -> Split:
     """Fit TF-IDF on the rows that are not `aside`, and apply it to those that are."""
     train = fit_preparation(back_to_counts(raw.take(~aside)), world)
-    return split_of(train, prepare_like(back_to_counts(raw.take(aside)), train.preparation), world)
+    test = prepare_like(back_to_counts(raw.take(aside)), train.preparation)
+    return split_of(train, test, world, earlier)
 
 
-def cross_validation(raw: Dataset, folds: int, seed: int, world: World) -> list[Fold]:
-    """Return stratified folds of labelled rows, with each group's rows kept together."""
-    _refuse_seen(raw, np.ones(raw.n_rows, bool), (), world, in_folds=True)
-    numbers = fold_numbers(raw, folds, seed, world)
-    return [partial(split_off, raw, numbers == fold, world) for fold in range(folds)]
+def fold_of_test(train: Dataset, test: Dataset, earlier: Provenance, world: World) -> Fold:
+    """Score a test set whose labels are numbered as those of training."""
+    return Fold(partial(split_of, train, test, world, earlier), ScoredRows.of(test, world), world)
+
+
+def fold_held_out(raw: Dataset, options: Splitting, earlier: Provenance, world: World) -> Fold:
+    """Score the share that `holdout` sets aside."""
+    aside = rows_held_out(raw, options, earlier, world)
+    scored = ScoredRows.of(raw, world).take(world.concatenate(aside[raw.target.labelled]))
+    return Fold(partial(split_off, raw, aside, world, earlier), scored, world)
+
+
+def cross_validation(
+    raw: Dataset, folds: int, seed: int, world: World, repeats: int = 1, earlier: Provenance = ()
+) -> list[Fold]:
+    """Return stratified folds of labelled rows, with each group's rows kept together.
+
+    Each of the `repeats` cuts the rows anew, by the next seed.
+    """
+    _refuse_seen(raw, np.ones(raw.n_rows, bool), earlier, world, in_folds=True)
+    everyone, made = ScoredRows.of(raw, world), []
+    for repeat in range(repeats):
+        numbers = fold_numbers(raw, folds, seed + repeat, world)
+        all_numbers = world.concatenate(numbers)
+        for fold in range(folds):
+            make = partial(split_off, raw, numbers == fold, world, earlier)
+            made.append(Fold(make, everyone.take(all_numbers == fold), world, folds))
+    return made
+
+
+def whole_if_small(data: Dataset, n_tasks: int, world: World) -> tuple[Dataset, World]:
+    """Give each rank all the rows and a world of its own, if they fit and it would have a task."""
+    if not 1 < world.size <= n_tasks or world.total(data.n_bytes) > MOST_BYTES_REPLICATED:
+        return data, world
+    return replicated(data, world), World()
+
+
+def replicated(data: Dataset, world: World) -> Dataset:
+    """Return the rows of all ranks, which all have labels."""
+
+    def whole(block: Any) -> Any:
+        return None if block is None else stacked(world.allgather(block))
+
+    own = data.target
+    target = replace(own.take(slice(0)), y=whole(own.y), weights=whole(own.weights))
+    rows = {name: whole(getattr(data, name)) for name in ("X", "ids", "groups", "digests")}
+    return replace(data, target=target, **rows)
+
+
+def stacked(blocks: Sequence[Any]) -> Any:
+    """Put blocks of rows end to end, dense or sparse."""
+    return sparse.vstack(blocks, "csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
 
 
 def repeated(test: Dataset, trained_on: Array, earlier: Provenance = ()) -> Mask:

@@ -1,21 +1,24 @@
-"""One criterion on one split: choose features from the training rows, and score them."""
+"""One criterion on one split: choose features from the training rows, and predict the others."""
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from hpcfs.core.arrays import Ints
+from hpcfs.core.errors import InputError
+from hpcfs.core.methods import Entry
 from hpcfs.core.timing import stopwatch
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.metrics import Metrics
-from hpcfs.evaluation.comparison_record import ALL, REDUCT, Figures
-from hpcfs.evaluation.splits import Split
+from hpcfs.data.targets import Target
+from hpcfs.evaluation.comparison_record import ALL, GUESSES, RANDOM, REDUCT
+from hpcfs.evaluation.measures import MEASURES
+from hpcfs.evaluation.splits import Split, stacked
 from hpcfs.models.classifiers import Training
 from hpcfs.models.model import fit_model
 from hpcfs.parallel.world import World
@@ -30,7 +33,7 @@ class Design:
     """What to try on every split."""
 
     criteria: tuple[str, ...]
-    """Criteria of selection, `REDUCT` or `ALL`."""
+    """Criteria of selection, names of `lists`, `REDUCT`, `RANDOM`, one of `GUESSES`, or `ALL`."""
     ks: tuple[int, ...]
     """Ascending."""
     scoring: Scoring = field(default_factory=Scoring)
@@ -43,6 +46,13 @@ class Design:
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     """Names, which count in the splits whose vocabulary has them."""
+    lists: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Names of features that were chosen elsewhere, under the name of each list."""
+
+    @property
+    def settings(self) -> list[tuple[str, int]]:
+        """Each criterion with each of its ks."""
+        return [(criterion, k) for criterion in self.criteria for k in self.ks_of(criterion)]
 
     def with_include_exclude(self, first: list[int], never: list[int], data: Dataset) -> Self:
         """Add the columns to include and exclude. No k can be less than the number included."""
@@ -52,8 +62,22 @@ class Design:
 
     def ks_of(self, criterion: str) -> tuple[int, ...]:
         """Return the k of each of a criterion's settings, or 0 where it has none."""
-        n_reducts = len(self.deltas) * len(self.tolerances)
-        return {ALL: (0,), REDUCT: (0,) * n_reducts}.get(criterion, self.ks)
+        if criterion == ALL or criterion in GUESSES:
+            return (0,)
+        if criterion == REDUCT:
+            return (0,) * len(self.deltas) * len(self.tolerances)
+        if criterion in self.lists:
+            return (len(self.listed(criterion)),)
+        # A list is tested against as many features of the first criterion.
+        lists = self.lists if criterion == self.criteria[0] else ()
+        return tuple(sorted({*self.ks, *(len(self.listed(name)) for name in lists)} - {0}))
+
+    def listed(self, name: str) -> list[str]:
+        """Return a list's features, with those to include and without those to exclude."""
+        excluded = set(self.exclude)
+        return [
+            one for one in dict.fromkeys(self.include + self.lists[name]) if one not in excluded
+        ]
 
     def task(self, train: Dataset, criterion: str, k: int, world: World) -> Task:
         include, exclude = self.include_exclude_columns(train)
@@ -76,80 +100,107 @@ class Chosen(NamedTuple):
     tolerance: float = math.nan
 
 
-Trial: TypeAlias = tuple[Ints, Figures]
+class Figures(NamedTuple):
+    """What is noted of one setting on one fold. `Comparison` explains them."""
+
+    delta: float
+    tolerance: float
+    n_features: int
+    select_seconds: float
+    classify_seconds: float
 
 
-def trials(split: Split, criterion: str, design: Design, world: World) -> Iterator[Trial]:
-    """Yield the columns and the figures of each of a criterion's settings."""
-    if np.count_nonzero(split.train.classes.sizes(world)) > 1:
-        split = split._replace(train=split.train.for_learning(world))
-        choices = _choices(split.train, criterion, design, world)
-    else:
-        choices = [Chosen(np.empty(0, np.int64))] * len(design.ks_of(criterion))
+class Trial(NamedTuple):
+    columns: Ints
+    figures: Figures
+    predicted: Any
+    """For the test rows of all ranks."""
+
+
+def trials(
+    split: Split, criterion: str, design: Design, world: World, fold: int
+) -> Iterator[Trial]:
+    """Yield the outcome of each of a criterion's settings, on the fold of this number."""
+    choices = [Chosen(np.empty(0, np.int64))] * len(design.ks_of(criterion))
+    if criterion not in GUESSES and (train := learnable(split.train, world)):
+        choices = _choices(train, criterion, design, world, fold)
     scored = None
     for columns, select_seconds, delta, tolerance in choices:
         if scored is None or not np.array_equal(columns, scored):
             with stopwatch() as elapsed:
-                metrics, without_repeats = score_columns(split, columns, design.training, world)
+                predicted = predict_with(split, columns, design.training, world)
                 scored, classify_seconds = columns, elapsed()
-        n_left = without_repeats.n_rows
-        figures = Figures(
-            delta=delta,
-            n_features=len(columns),
-            accuracy=metrics.accuracy,
-            macro_f1=metrics.macro_f1,
-            select_seconds=select_seconds,
-            classify_seconds=classify_seconds,
-            n_scored=metrics.n_rows,
-            n_repeated=metrics.n_rows - n_left,
-            accuracy_without_repeats=without_repeats.accuracy if n_left else math.nan,
-            macro_f1_without_repeats=without_repeats.macro_f1 if n_left else math.nan,
-            tolerance=tolerance,
-        )
-        yield columns, figures
+        figures = Figures(delta, tolerance, len(columns), select_seconds, classify_seconds)
+        # Rank 0's clock speaks for all.
+        yield Trial(columns, world.broadcast(figures), predicted)
 
 
-def score_columns(
-    split: Split, columns: Ints, training: Training, world: World
-) -> tuple[Metrics, Metrics]:
-    """Train on some columns; score all the test rows, and those that repeat no training row.
+def takes(entry: Entry, target: Target) -> bool:
+    """Tell whether a method accepts a target, with its weights."""
+    return target.form in entry.targets and (target.weights is None or entry.takes_weights)
 
-    With no column, every row gets the largest class.
+
+def learnable(train: Dataset, world: World) -> Dataset | None:
+    """Return the rows to learn from, or None if a fold was left with only one label."""
+    try:
+        return train.for_learning(world)
+    except InputError:
+        return None
+
+
+def predict_with(split: Split, columns: Ints, training: Training, world: World) -> Any:
+    """Train on some columns, or with none guess, and predict the test rows of all ranks.
+
+    Labels are numbered as in the test rows' target.
     """
-    train, test, repeated = split
+    train, test, _ = split
     if len(columns):
         model = fit_model(train, columns, training, world)
         known, predicted = model.classes, model.predictor(world)(test.X).predicted
     else:
-        largest = train.classes.sizes(world).argmax()
-        known, predicted = train.classes.names, np.full(test.n_rows, largest)
-    truth = test.classes.renumbered_as(known)
-    return truth.score(predicted, world), truth.take(~repeated).score(predicted[~repeated], world)
+        target = train.target.take(train.target.labelled)
+        known, predicted = target.names, MEASURES[target.form].guess(target, test.n_rows, world)
+    predicted = type(test.target)(predicted, known).renumbered_as(test.target.names).y
+    if predicted.dtype.kind == "i":  # Many are kept, so a class takes as few bytes as it can.
+        predicted = predicted.astype(np.min_scalar_type(-len(test.target.names)))
+    return stacked(world.allgather(predicted))
 
 
-def _choices(train: Dataset, criterion: str, design: Design, world: World) -> list[Chosen]:
-    if criterion == ALL:
-        _, exclude = design.include_exclude_columns(train)
-        return [Chosen(np.delete(np.arange(train.n_features), exclude))]
+def _choices(
+    train: Dataset, criterion: str, design: Design, world: World, fold: int
+) -> list[Chosen]:
+    if criterion in CRITERIA:
+        return _selections(train, criterion, design.ks_of(criterion), design, world)
     if criterion == REDUCT:
         return _reducts(train, design, world)
-    return _selections(train, criterion, design, world)
+    if criterion in design.lists:
+        position = {name: column for column, name in enumerate(train.preparation.names.tolist())}
+        listed = [position[name] for name in design.listed(criterion) if name in position]
+        return [Chosen(np.array(listed, np.int64))]
+    include, exclude = design.include_exclude_columns(train)
+    if criterion == RANDOM:
+        free = np.delete(np.arange(train.n_features), include + exclude)
+        drawn = np.random.default_rng([design.scoring.seed, fold]).permutation(free)
+        order = np.concatenate([np.array(include, np.int64), drawn])
+        return [Chosen(order[:k]) for k in design.ks_of(criterion)]
+    return [Chosen(np.delete(np.arange(train.n_features), exclude))]
 
 
-def _selections(train: Dataset, criterion: str, design: Design, world: World) -> list[Chosen]:
+def _selections(
+    train: Dataset, criterion: str, ks: tuple[int, ...], design: Design, world: World
+) -> list[Chosen]:
     """Select for the largest k and note when each smaller one was reached, if picks are nested."""
-    if not CRITERIA[criterion].nested and len(design.ks) > 1:
-        each = (replace(design, ks=(k,)) for k in design.ks)
-        return [_selections(train, criterion, one, world)[0] for one in each]
+    if not CRITERIA[criterion].nested and len(ks) > 1:
+        return [_selections(train, criterion, (k,), design, world)[0] for k in ks]
     reached: list[float] = []
     with stopwatch() as elapsed:
-        task = design.task(train, criterion, design.ks[-1], world)
+        task = design.task(train, criterion, ks[-1], world)
         for state in selection_states(train, task, world):
-            passed = bisect_right(design.ks, len(state.columns))
+            passed = bisect_right(ks, len(state.columns))
             reached += [elapsed()] * (passed - len(reached))
         # The candidates may have run out.
-        reached += [elapsed()] * (len(design.ks) - len(reached))
-    return [Chosen(state.columns[:k], at) for k, at in zip(design.ks, reached, strict=True)]
+        reached += [elapsed()] * (len(ks) - len(reached))
+    return [Chosen(state.columns[:k], at) for k, at in zip(ks, reached, strict=True)]
 
 
 def _reducts(train: Dataset, design: Design, world: World) -> list[Chosen]:

@@ -143,6 +143,14 @@ class Chance(NamedTuple):
     """The most that guessing can be expected to score."""
     is_beaten: bool
 
+    def warning(self, score: Score) -> list[str]:
+        """Return a line for the summary, if nothing is more than luck."""
+        line = (
+            f"Nothing here clearly beats the baseline of guessing, which can score "
+            f"{score.show(self.score)} {score.title}: the features may be noise."
+        )
+        return [] if self.is_beaten else [line]
+
 
 def against_chance(
     jackknife: Jackknife, attempts: Sequence[Floats], folds: int, parts: int

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints
-from hpcfs.data.targets import Classes
+from hpcfs.core.arrays import Array, Floats
+from hpcfs.data.targets import Target
+from hpcfs.evaluation.measures import MEASURES
+from hpcfs.evaluation.uncertainty import Chance, Jackknife, against_chance
 from hpcfs.parallel.world import World
 
 RESAMPLES = 200
@@ -20,10 +22,14 @@ class Contest:
     criteria: tuple[str, ...]
     ks: tuple[int, ...]
     classifiers: tuple[str, ...]
-    truth: Classes
-    predicted: Ints
+    truth: Target
+    predicted: Array
     """Criteria × ks × classifiers × rows."""
     folds: int
+    """How many were scored, of the `parts` that the rows were cut into."""
+    parts: int = 5
+    units: Array | None = None
+    """Equal for the rows of a group."""
 
 
 class Standing(NamedTuple):
@@ -32,11 +38,12 @@ class Standing(NamedTuple):
     criterion: str
     k: int
     classifier: str
-    macro_f1: float
+    score: float
+    """The target's main score."""
     by_classifier: dict[str, float]
-    """Every classifier's macro-F1 at that k."""
+    """Every classifier's score at that k."""
     lead: float = 0.0
-    """Its macro-F1 less its rival's."""
+    """Its score less its rival's."""
     noise: float = 0.0
     """The standard error of that lead."""
 
@@ -53,24 +60,39 @@ class Verdict:
     better: Standing | None = None
     """One that is clearly ahead of the winner, but by a classifier that was not a judge."""
     folds: int = 0
+    target: str = "classes"
+    chance: Chance | None = None
+    """Whether anything in the contest scores more than guessing."""
+    unopposed: str = ""
+    """Why there was no contest, as the start of a sentence."""
 
 
 def decide(contest: Contest, judges: Collection[str]) -> Verdict:
     """Judge each criterion at its best k, by the best of the `judges`."""
-    scores = np.apply_along_axis(lambda one: _macro_f1(contest.truth, one), -1, contest.predicted)
+    scores = np.apply_along_axis(lambda one: _score(contest.truth, one), -1, contest.predicted)
     first, *others = _standings(contest, scores, judges)
     others = [_against(first, other, contest) for other in others]
     winner = _best([first, *(other for other in others if other.lead > other.noise)])
     free = _best(_standings(contest, scores, contest.classifiers))
     better = None if free.classifier in judges else _against(winner, free, contest)
     better = better if better and better.lead > better.noise else None
-    return Verdict(winner.criterion, winner.classifier, (first, *others), better, contest.folds)
+    jackknife = Jackknife(contest.truth, contest.units)
+    attempts = list(map(jackknife.main, contest.predicted.reshape(scores.size, -1)))
+    return Verdict(
+        winner.criterion,
+        winner.classifier,
+        (first, *others),
+        better,
+        contest.folds,
+        contest.truth.form,
+        against_chance(jackknife, attempts, contest.folds, contest.parts),
+    )
 
 
 def _standings(contest: Contest, scores: Floats, judges: Collection[str]) -> list[Standing]:
     is_judge, standings = [name in judges for name in contest.classifiers], []
     for criterion, own in zip(contest.criteria, scores, strict=True):
-        rung, judge = np.unravel_index(np.where(is_judge, own, -1).argmax(), own.shape)
+        rung, judge = np.unravel_index(np.where(is_judge, own, -np.inf).argmax(), own.shape)
         each = dict(zip(contest.classifiers, own[rung].tolist(), strict=True))
         classifier = contest.classifiers[judge]
         standings.append(Standing(criterion, contest.ks[rung], classifier, each[classifier], each))
@@ -78,7 +100,7 @@ def _standings(contest: Contest, scores: Floats, judges: Collection[str]) -> lis
 
 
 def _best(standings: list[Standing]) -> Standing:
-    return max(standings, key=lambda standing: standing.macro_f1)
+    return max(standings, key=lambda standing: standing.score)
 
 
 def _against(rival: Standing, standing: Standing, contest: Contest) -> Standing:
@@ -95,9 +117,9 @@ def _against(rival: Standing, standing: Standing, contest: Contest) -> Standing:
     for _ in range(RESAMPLES):
         rows = rng.integers(len(ours), size=len(ours))
         truth = replace(contest.truth, y=contest.truth.y[rows])
-        leads.append(_macro_f1(truth, ours[rows]) - _macro_f1(truth, theirs[rows]))
-    return standing._replace(lead=standing.macro_f1 - rival.macro_f1, noise=float(np.std(leads)))
+        leads.append(_score(truth, ours[rows]) - _score(truth, theirs[rows]))
+    return standing._replace(lead=standing.score - rival.score, noise=float(np.std(leads)))
 
 
-def _macro_f1(truth: Classes, predicted: Ints) -> float:
-    return truth.score(predicted, World()).macro_f1
+def _score(truth: Target, predicted: Array) -> float:
+    return getattr(truth.score(predicted, World()), MEASURES[truth.form].main.name)

@@ -1,24 +1,29 @@
 """Which plots each kind of result gets."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from hpcfs.evaluation.comparison_record import ALL, REDUCT, Average
+from hpcfs.evaluation.comparison_record import ALL, GUESSES, RANDOM, REDUCT, Average
+from hpcfs.evaluation.measures import Measure, measure_in
 from hpcfs.report.plots import BLUE, ORANGE, Plot, Series, plot
 from hpcfs.selection.criteria import CRITERIA, CriterionEntry
 from hpcfs.selection.protocol import NOBODY, Selection
 
-_GREY = "#444444"
+_GREY, _FAINT = "#444444", "#b4bac1"
 _PALETTE = f"{BLUE} #8d99a6 #b2182b #e69f00 #009e73 #cc79a7 #9a9a1f #56b4e9 #6a3d9a #8c510a #1b7837"
 _COLOURS = dict(zip(CRITERIA, cycle(_PALETTE.split()))) | {REDUCT: ORANGE, ALL: _GREY}
+_COLOURS |= dict.fromkeys((RANDOM, *GUESSES), _FAINT)
+_LIST_COLOURS = "#000000", "#e7298a", "#66a61e", "#7570b3"
+_DASHES = "", "2 2", "8 2 2 2"
 _MOST_VOTE_POINTS = 40
 
 
 def selection_plots(
-    selection: Selection, entry: CriterionEntry, auto_k: dict[str, Any] | None
+    selection: Selection, entry: CriterionEntry, values: dict[str, Any]
 ) -> list[Plot]:
     """Plot the score and the votes by round, and the curve that decided k."""
     if not len(selection.columns):
@@ -26,7 +31,7 @@ def selection_plots(
     rounds, names = np.arange(1, len(selection.columns) + 1), selection.features.tolist()
     title = f"Each feature's {selection.criterion} {entry.score}"
     if entry.cumulative:
-        title = f"{entry.score.capitalize()} about the class"
+        title = f"{entry.score.capitalize()} about the label"
     title += f", in {entry.unit}" if entry.unit else ""
     plots = [plot(title, "round", [Series("", rounds, selection.scores, notes=names)])]
 
@@ -41,14 +46,18 @@ def selection_plots(
         averaged = " (neighbouring rounds averaged)" if len(runs) < len(voted) else ""
         plots.append(plot("Subsets that voted for the winner", f"round{averaged}", series))
 
-    if auto_k:
-        ks, scores, chosen = auto_k["k"], auto_k["macro_f1"], auto_k["chosen"]
+    if auto_k := values.get("auto_k"):
+        main = measure_in(values).main
+        ks, scores, chosen = auto_k["k"], auto_k[main.name], auto_k["chosen"]
         series = [
             Series("held out", ks, scores),
             Series("chosen", [chosen], [scores[ks.index(chosen)]], ORANGE, "points"),
-            Series("enough", [], [max(max(scores) - auto_k["tolerance"], 0)], ORANGE, "level"),
+            Series("enough", [], [max(scores) - auto_k["tolerance"]], ORANGE, "level"),
         ]
-        plots.append(plot("The macro-F1 that decided k", "k", series, log_x=True, percent=True))
+        if "chance" in auto_k:
+            series.append(Series("guessing", [], [auto_k["chance"]], _GREY, "level"))
+        title = f"The {main.title} that decided k"
+        plots.append(plot(title, "k", series, log_x=True, percent=main.is_share))
     return plots
 
 
@@ -76,13 +85,11 @@ def batch_plots(batches: Sequence[dict[str, Any]]) -> list[Plot]:
     ]
 
 
-def comparison_plots(averages: Sequence[Average]) -> list[Plot]:
+def comparison_plots(averages: Sequence[Average], measure: Measure) -> list[Plot]:
     """Plot each figure of a comparison against the number of features, and a sweep against δ."""
-    plots = [
-        against_k(averages, "Macro-F1", "macro_f1", percent=True),
-        against_k(averages, "Accuracy", "accuracy", percent=True),
-        against_k(averages, "Seconds to select, train and predict", "seconds"),
-    ]
+    plots = [against_k(averages, s.capitalized, s.name, s.is_share) for s in measure.main_first]
+    with_features = [average for average in averages if average.criterion not in GUESSES]
+    plots.append(against_k(with_features, "Seconds to select, train and predict", "seconds"))
     if any(average.stability is not None for average in averages):
         plots.append(against_k(averages, "Stability over the folds", "stability"))
     if len({average.delta for average in averages if average.delta is not None}) > 1:
@@ -105,31 +112,37 @@ def against_delta(
         line = Series(
             f"within {100 * tolerance:.3g}%" if tolerance else "exact",
             [average.delta or 0 for average in own],
-            [getattr(average, figure) for average in own],
+            [average.figure(figure) for average in own],
             colour,
-            spread=[getattr(average, f"{figure}_sd", None) or 0.0 for average in own],
+            spread=[average.figure(f"{figure}_sd") or 0.0 for average in own],
         )
         series.append(line)
-    levels = [getattr(average, figure) for average in averages if average.criterion == ALL]
+    levels = [average.figure(figure) for average in averages if average.criterion == ALL]
     if percent:
         series += [Series("all features", [], [level], _GREY, "level") for level in levels]
     return plot(title, "δ", series, percent=percent, whole_x=False, whole_y=not percent)
 
 
 def against_k(averages: Sequence[Average], title: str, figure: str, percent: bool = False) -> Plot:
-    """Plot one figure, with a line for each criterion, points for reducts and a level for all."""
-    series = []
-    for criterion in dict.fromkeys(average.criterion for average in averages):
-        own = [a for a in averages if a.criterion == criterion and getattr(a, figure) is not None]
-        if own:
-            line = Series(
-                "all features" if criterion == ALL else criterion,
-                [max(average.n_features, 1) for average in own if criterion != ALL],
-                [getattr(average, figure) for average in own],
-                _COLOURS.get(criterion, _GREY),
-                "level" if criterion == ALL else "points" if criterion == REDUCT else "line",
-                [getattr(average, f"{figure}_sd", None) or 0.0 for average in own],
-                [average.name for average in own],
-            )
-            series.append(line)
+    """Plot one figure: lines along k, points for reducts and lists, levels for the rest."""
+    by_method = defaultdict(list)
+    for average in averages:
+        if average.figure(figure) is not None:
+            by_method[average.method].append(average)
+    kinds = list(dict.fromkeys(average.terms for average in averages if average.terms))
+    series, list_colours = [], cycle(_LIST_COLOURS)
+    for method, own in by_method.items():
+        criterion, terms = own[0].criterion, own[0].terms
+        is_level, is_line = criterion in (ALL, *GUESSES), criterion in (*CRITERIA, RANDOM)
+        line = Series(
+            "all features" if method == ALL else method,
+            [] if is_level else [max(average.n_features, 1) for average in own],
+            [average.figure(figure) for average in own],
+            _COLOURS.get(criterion) or next(list_colours),
+            "level" if is_level else "line" if is_line else "points",
+            0.0 if is_level else [average.figure(f"{figure}_sd") or 0.0 for average in own],
+            [average.name for average in own],
+            _DASHES[kinds.index(terms)] if terms else "",
+        )
+        series.append(line)
     return plot(title, "number of features", series, log_x=True, percent=percent)

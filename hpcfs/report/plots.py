@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+from unicodedata import east_asian_width
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,8 @@ BLUE, ORANGE = "#0b62a4", "#d55e00"
 
 _WIDTH, _HEIGHT = 500, 320
 _LEFT, _TOP, _RIGHT, _BOTTOM = 56, 40, 474, 272
-_LEGEND_COLUMNS, _LEGEND_ROW = 5, 20
+_LEGEND_ROW, _LEGEND_KEY, _LETTER = 20, 32, 6.5
+_LONGEST_NAME = 56
 _MOST_MARKERS = 40
 _MOST_TICKS = 11
 
@@ -31,6 +33,8 @@ class Series(NamedTuple):
     """How far each point's error bar reaches, up and down."""
     notes: Sequence[str] = ()
     """What each point is, for its tooltip."""
+    dashes: str = ""
+    """The lengths of a line's dashes and gaps. A level is always dashed."""
 
 
 class Tick(NamedTuple):
@@ -90,26 +94,38 @@ def plot(
     def format_y(y: float) -> str:
         return f"{100 * y:.4g}%" if percent else f"{y:,.6g}"
 
-    legend_rows = math.ceil(len(series) / _LEGEND_COLUMNS) if len(series) > 1 else 0
+    series = [one._replace(name=_shortened(one.name)) for one in series]
+    legend = _legend([one.name for one in series])
     return Plot(
         title,
         x_label,
         [Tick(at, f"{x:,.12g}") for at, x in zip(across(x_values), x_values, strict=True)],
         [Tick(at, format_y(y)) for at, y in zip(down(y_values), y_values, strict=True)],
-        [_trace(one, place, across, down, format_y) for place, one in enumerate(series)],
-        _HEIGHT + _LEGEND_ROW * legend_rows,
+        [_trace(one, at, across, down, format_y) for one, at in zip(series, legend, strict=True)],
+        legend[-1][1] + _LEGEND_ROW - 4 if len(series) > 1 else _HEIGHT,
     )
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else f"…{name[1 - _LONGEST_NAME :]}"
+
+
+def _legend(names: list[str]) -> list[tuple[int, int]]:
+    """Place names in as many columns as the longest leaves room for."""
+    letters = max(sum(1 + (east_asian_width(letter) in "WF") for letter in name) for name in names)
+    columns = max(int((_WIDTH - _LEFT) // (_LEGEND_KEY + _LETTER * letters)), 1)
+    places = (divmod(place, columns) for place in range(len(names)))
+    step = (_WIDTH - _LEFT) // columns
+    return [(_LEFT + column * step, _HEIGHT + row * _LEGEND_ROW + 4) for row, column in places]
 
 
 def _trace(
     series: Series,
-    place: int,
+    legend: tuple[int, int],
     across: Callable[[ArrayLike], list[float]],
     down: Callable[[ArrayLike], list[float]],
     format_y: Callable[[float], str],
 ) -> Trace:
-    row, column = divmod(place, _LEGEND_COLUMNS)
-    legend = _LEFT + column * (_RIGHT - _LEFT) // _LEGEND_COLUMNS, _HEIGHT + row * _LEGEND_ROW + 4
     x, y = _floats(series.x), _floats(series.y)
     if series.style == "level":
         return Trace(series, f"{_LEFT},{down(y)[0]} {_RIGHT},{down(y)[0]}", [], legend)

@@ -9,13 +9,17 @@ from typing import Any
 import numpy as np
 
 from hpcfs.core.arrays import Ints
-from hpcfs.evaluation.comparison_record import ALL, REDUCT, Average
+from hpcfs.evaluation.comparison_record import ALL, BASELINES, GUESSES, Average
 from hpcfs.evaluation.confusion import commonest_mistakes, confusion_matrix
+from hpcfs.evaluation.measures import measure_in
+from hpcfs.evaluation.uncertainty import LEVEL, Chance
+from hpcfs.io.export.spreadsheets import words_behind
 from hpcfs.io.store.header import Header, read_header
 from hpcfs.io.store.results import read_entries, read_result
 from hpcfs.io.store.schema import BOUNDARY_IDS, COLUMNS_IN_USE, NAMES, STEPS
 from hpcfs.models.classifiers import CLASSIFIERS
 from hpcfs.report.curves import batch_plots, comparison_plots, dependency_plot, selection_plots
+from hpcfs.report.wording import about_tests, scored_on
 from hpcfs.selection.criteria import CRITERIA, CriterionEntry
 from hpcfs.selection.protocol import Selection
 
@@ -49,7 +53,8 @@ def read_section(path: Path, command_line: Callable[[str, dict[str, Any]], str])
     """
     header = read_header(path, *KINDS)
     more = KINDS[header.kind]
-    details = header.values | (more(path, header.values) if more else {})
+    details = {"target": "classes", "measure": measure_in(header.values)} | header.values
+    details |= more(path, details) if more else {}
     if name := details.get("classifier"):
         details["title"] = CLASSIFIERS[name].title if name in CLASSIFIERS else name
     return Section(path, header, details, command_line(header.command, header.options))
@@ -60,10 +65,19 @@ def _selection(path: Path, values: Details) -> Details:
     names, points_to = selection.features.tolist(), selection.points_to.tolist()
     by_class = defaultdict(list)
     for name, label in zip(names, points_to, strict=True):
-        by_class[label].append(name)
+        if label:
+            by_class[label].append(name)
     entry = CRITERIA.get(selection.criterion) or CriterionEntry(title=selection.criterion, run="")
     merits = np.diff(selection.scores, prepend=0) if entry.cumulative else selection.scores
-    columns = names, points_to, merits.tolist(), selection.votes.tolist()
+    columns = (
+        names,
+        points_to,
+        merits.tolist(),
+        selection.votes.tolist(),
+        words_behind(selection).tolist(),
+    )
+    autos = (values.get(name, {}) for name in ("auto_k", "auto_criterion"))
+    chances = (Chance(auto["chance"], auto["beats_chance"]) for auto in autos if "chance" in auto)
     return {
         "title": entry.title,
         "merit": entry.score.capitalize() + (" added" if entry.cumulative else ""),
@@ -71,7 +85,8 @@ def _selection(path: Path, values: Details) -> Details:
         "ranked": list(zip(range(1, len(names) + 1), *columns, strict=True)),
         "top_merit": merits.max(initial=0),
         "by_class": list(by_class.items()),
-        "plots": selection_plots(selection, entry, values.get("auto_k")),
+        "warnings": next((chance.warning(values["measure"].main) for chance in chances), []),
+        "plots": selection_plots(selection, entry, values),
     }
 
 
@@ -99,14 +114,14 @@ def _reduct(path: Path, values: Details) -> Details:
 
 
 def _predictions(path: Path, values: Details) -> Details:
-    if not values["n_labelled"]:
-        return {}
-    names = values["classes"] + values["unseen_labels"]
     if "confusion_cells" in values:
         cells = np.array(values["confusion_cells"])
-    else:
+    elif "confusion" in values:
         matrix = np.array(values["confusion"])
         cells = np.column_stack([*matrix.nonzero(), matrix[matrix > 0]])
+    else:
+        return {"mistakes": [], "crossed": []}
+    names = values["classes"] + values["unseen_labels"]
     mistakes = commonest_mistakes(cells)
     down = _most_confused(mistakes, len(names))
     across = down[down < len(values["classes"])]
@@ -128,17 +143,26 @@ def _most_confused(mistakes: Ints, n_classes: int) -> Ints:
 
 
 def _comparison(path: Path, values: Details) -> Details:
-    averages = [Average(**result) for result in values["results"]]
-    by_k = defaultdict(list)
+    averages, measure = [Average.of(result) for result in values["results"]], values["measure"]
+    by_k: dict[int, dict[str, Average]] = defaultdict(dict)
     for average in averages:
-        if average.criterion not in (ALL, REDUCT):
-            by_k[average.k].append(average)
+        if average.k:
+            by_k[average.k][average.method] = average
+    chosen = [average for average in averages if average.criterion not in BASELINES]
+
+    def merit(average: Average) -> tuple[float, float]:
+        return average.scores[measure.main.name], -average.n_features
+
     return {
         "averages": averages,
-        "by_k": [(k, own, max(a.macro_f1 for a in own)) for k, own in by_k.items()],
-        "baseline": averages[-1],
-        "best": max(averages[:-1], key=lambda average: (average.macro_f1, -average.n_features)),
-        "plots": comparison_plots(averages),
+        "methods": list(dict.fromkeys(average.method for average in averages if average.k)),
+        "by_k": [(k, own, max(map(merit, own.values()))[0]) for k, own in sorted(by_k.items())],
+        "baselines": [average for average in averages if average.criterion in (ALL, *GUESSES)],
+        "best": max(chosen, key=merit),
+        "scored_on": scored_on(values),
+        "about_tests": about_tests(averages, measure.main, values["folds"]),
+        "level": LEVEL,
+        "plots": comparison_plots(averages, measure),
     }
 
 

@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from hpcfs import FeatureSelector
 from hpcfs.core.errors import InputError
 from hpcfs.evaluation import auto_criterion
-from hpcfs.evaluation.auto_criterion import JUDGES, choose_criterion, contest_design, hold_contest
+from hpcfs.evaluation.auto_criterion import choose_criterion, contest_design, hold_contest
 from hpcfs.evaluation.verdict import Contest, decide
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import Scoring
@@ -17,6 +17,7 @@ from tests.selection.test_neighbors import xor
 from tests.support import block_of, classes_of, dataset_of
 
 SERIAL = World()
+JUDGES = auto_criterion.JUDGES["classes"]
 TRUTH = np.arange(400) % 2
 
 
@@ -38,7 +39,7 @@ def test_a_lead_within_the_noise_keeps_the_first_criterion():
     verdict = decide(contest_of([first, first], [other, other]), JUDGES)
     standing = verdict.standings[1]
     assert verdict.criterion == "a"
-    assert standing.macro_f1 == pytest.approx(f1_score(TRUTH, other, average="macro"))
+    assert standing.score == pytest.approx(f1_score(TRUTH, other, average="macro"))
     assert standing.lead == pytest.approx(4 / 400)
     # Two balanced classes: that of a difference of accuracies, on 156 rows where they disagree.
     assert standing.noise == pytest.approx(np.sqrt(156) / 400, rel=0.15)
@@ -75,7 +76,7 @@ def test_auto_finds_a_pure_interaction():
 def test_no_criterion_sees_the_rows_that_score_it():
     X = np.random.default_rng(0).normal(size=(100, 500))
     verdict = FeatureSelector(10, criterion="auto").fit(X, np.arange(100) % 2).verdict_
-    assert max(standing.macro_f1 for standing in verdict.standings) < 0.65
+    assert max(standing.score for standing in verdict.standings) < 0.65
 
 
 def test_text_takes_renyi_without_a_contest():

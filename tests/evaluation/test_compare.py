@@ -14,7 +14,8 @@ from hpcfs.data.folds import fold_numbers
 from hpcfs.data.vocabulary import Vocabulary
 from hpcfs.data.weighting import Weighting
 from hpcfs.evaluation.auto_k import Curve, ladder, score_ladder
-from hpcfs.evaluation.compare import compare, default_ladder
+from hpcfs.evaluation.compare import default_ladder, try_design
+from hpcfs.evaluation.conclusion import Tried, conclude
 from hpcfs.evaluation.splits import cross_validation
 from hpcfs.evaluation.trials import Design
 from hpcfs.models.classifiers import Training
@@ -50,7 +51,8 @@ def term_counts(rows=90, seed=0):
 
 def cross_validate(raw, design, folds=3, world=SERIAL, **resuming):
     splits = cross_validation(raw, folds, 0, world)
-    return compare(splits, "folds", raw.preparation.names, design, world, **resuming)
+    state = try_design(splits, raw.preparation.names, design, world, **resuming)
+    return conclude([Tried(design, raw.preparation.names, state)], splits, "folds")
 
 
 def assert_same(one, other):
@@ -70,7 +72,9 @@ def test_scores_equal_those_of_a_scikit_learn_pipeline():
             assert found.macro_f1[fold, setting] == pytest.approx(expected)
             expected = accuracy_score(data.classes.y[test], predicted)
             assert found.accuracy[fold, setting] == pytest.approx(expected)
-    assert found.averages()[1].accuracy_sd == pytest.approx(found.accuracy[:, 1].std(ddof=1))
+    assert found.averages()[1].scores["accuracy_sd"] == pytest.approx(
+        found.accuracy[:, 1].std(ddof=1)
+    )
 
 
 @pytest.mark.parametrize("criterion", ["renyi", "anova"])
@@ -108,7 +112,7 @@ def test_reducts_have_one_setting_for_each_radius():
     small, large, empty = found.averages()
     assert (small.delta, large.delta) == (0.02, 0.3)
     assert 0 < small.n_features < large.n_features
-    assert empty.n_features == 0 and empty.accuracy == pytest.approx(1 / 3, abs=0.05)
+    assert empty.n_features == 0 and empty.scores["accuracy"] == pytest.approx(1 / 3, abs=0.05)
 
 
 @pytest.mark.parametrize("y", [[0, 0, 0, 1, 1, 1, 2], [0, 0, 0, 0, 0, 0, 1], [0, 1]])

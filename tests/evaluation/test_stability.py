@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hpcfs.evaluation.compare import nogueira_index
+from hpcfs.evaluation.conclusion import nogueira_index
 
 
 def index_of(runs, width):

@@ -23,16 +23,19 @@ from hpcfs.parallel.world import World
 from hpcfs.text.preparing import fit_preparation
 
 _SVMLIGHT = (".svm", ".svmlight", ".libsvm")
+_TABLES = (".md", ".tex")
 
 
 def run(options: Export, context: Context) -> Summary:
     world, suffix = context.world, options.output.suffix.lower()
-    if suffix == ".csv":
-        return world.on_root(lambda: _export_result(options))
+    if options.more_files and suffix not in _TABLES:
+        raise InputError("several files go only into one table; end the output in .md or .tex")
+    if suffix in (".csv", ".svg", *_TABLES):
+        return world.on_root(lambda: _export_result(options, suffix))
     if suffix not in HDF5_SUFFIXES + _SVMLIGHT:
         raise InputError(
-            f"the name {options.output} tells no format; end it in .csv for a result, or in .h5 "
-            "or .svm for data"
+            f"the name {options.output} tells no format; end it in .csv, .svg, .md or .tex for a "
+            "result, or in .h5 or .svm for data"
         )
     dataset = _load(options, world)
     if options.writes_hdf5:
@@ -52,9 +55,13 @@ def run(options: Export, context: Context) -> Summary:
     return _describe(dataset, options, world) + Summary({"class_numbers": key}, lines)
 
 
-def _export_result(options: Export) -> Summary:
+def _export_result(options: Export, suffix: str) -> Summary:
     if options.features or options.like:
         raise InputError("--features and --like are for data; export it to a .h5 or .svm file")
+    if suffix != ".csv":
+        from hpcfs.cli.for_papers import export_plots, export_tables
+
+        return export_tables(options) if suffix in _TABLES else export_plots(options)
     kind = read_header(options.file, *COLUMNS_OF, "dataset").kind
     if kind == "dataset":
         raise InputError(f"{options.file} is a dataset; export it to a .h5 or .svm file")

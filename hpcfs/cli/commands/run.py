@@ -2,11 +2,12 @@
 
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from hpcfs.cli.checkpoint import stop_between_steps
 from hpcfs.cli.commands import execute
 from hpcfs.cli.context import Context
-from hpcfs.cli.jobs import Steps, plan
+from hpcfs.cli.jobs import Steps, plan, with_judge
 from hpcfs.cli.options import FileCommand, Run
 from hpcfs.cli.summary import Summary
 from hpcfs.core.errors import InputError
@@ -31,9 +32,12 @@ def run(options: Run, context: Context) -> Summary:
 
 def _run_steps(steps: Steps, options: Run, context: Context) -> Summary:
     world = context.world
-    values, lines = [], []
+    values: list[dict[str, Any]] = []
+    lines = []
     stop.forced = options.force
     for number, (step, given) in enumerate(steps, 1):
+        if values:  # The first step has read the data.
+            step = with_judge(step, steps, values[0].get("target", "classes"))
         own = Context(step, world, given)
         finished = None if options.force else _finished(step, own)
         if not finished:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hpcfs.core.arrays import Array
-from hpcfs.evaluation.comparison_record import Comparison, Figures
+from hpcfs.core.arrays import Array, Strings, strings
+from hpcfs.evaluation.comparison_record import Comparison
 from hpcfs.evaluation.predictions import Predictions
 from hpcfs.io.atomic import replacing
 from hpcfs.io.store.results import read_entries, read_result
@@ -48,9 +48,16 @@ def _cells(values: Array) -> list[object]:
     return values.astype(np.int64).tolist()
 
 
+def words_behind(selection: Selection) -> Strings:
+    """Return the commonest words behind each feature that is a prefix, and "" for any other."""
+    if (preparation := selection.preparation) and preparation.vocabulary:
+        return preparation.vocabulary.words_behind(preparation.names, selection.columns)
+    return strings([""] * len(selection.columns))
+
+
 def _selection(path: Path) -> Columns:
     selection = read_result(path, Selection, "selection")
-    return {
+    columns = {
         "rank": np.arange(1, len(selection.columns) + 1),
         "feature": selection.features,
         "column": selection.columns,
@@ -58,6 +65,9 @@ def _selection(path: Path) -> Columns:
         "points_to": selection.points_to,
         "votes": selection.votes,
     }
+    if (words := words_behind(selection)).any():
+        columns["words"] = words
+    return columns
 
 
 def _reduct(path: Path) -> Columns:
@@ -85,13 +95,17 @@ def _predictions(path: Path) -> Columns:
 
 def _comparison(path: Path) -> Columns:
     record = read_result(path, Comparison, "comparison")
-    setting, fold = np.divmod(np.arange(record.accuracy.size), record.folds)
+    setting, fold = np.divmod(np.arange(record.n_features.size), record.folds)
+    scores = [score.name for score in record.measure.scores]
+    names = ["delta", "n_features", *scores, "select_seconds", "classify_seconds", "stability"]
+    names += ["n_scored", "n_repeated", *(f"{name}_without_repeats" for name in scores)]
+    names += ["tolerance", "terms", "difference", "p_value", "p_unadjusted"]
     columns = {"criterion": record.criterion[setting], "k": record.k[setting], "fold": fold}
-    for name in Figures._fields:
-        if name == "n_scored":
-            columns["stability"] = record.stability[setting]
+    for name in names:
         if (figure := getattr(record, name)) is not None:
-            columns[name] = figure[fold, setting]
+            columns[name] = figure[fold, setting] if figure.ndim == 2 else figure[setting]
+    if record.interval is not None:
+        columns["interval_low"], columns["interval_high"] = record.interval[setting].T
     return columns
 
 

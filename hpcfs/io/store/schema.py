@@ -88,7 +88,10 @@ Predictions        evaluation.predictions:Predictions
     compared neighbor_ids similarities
 Comparison         evaluation.comparison_record:Comparison
     criterion k stability delta n_features accuracy macro_f1 select_seconds classify_seconds scheme
-    n_scored n_repeated accuracy_without_repeats macro_f1_without_repeats tolerance
+    n_scored n_repeated accuracy_without_repeats macro_f1_without_repeats tolerance target terms
+    micro_f1 r2 rmse micro_f1_without_repeats r2_without_repeats rmse_without_repeats interval
+    difference p_unadjusted p_value chance beats_chance features chosen id fold classes label
+    predicted
 """
 """Each record's name in a file, its type under `hpcfs`, and its entries, which may run on."""
 

@@ -28,7 +28,7 @@ def test_default_criteria_suit_a_table_with_negative_values(cli):
     )
     words = ("compare", "t.csv", "-k", 1, "--folds", 2, "-o", "c.h5")
     tried = {result["criterion"] for result in cli.json(*words)["results"]}
-    assert tried == {"renyi", "anova", "ig", "parzen", "all"}
+    assert tried == {"renyi", "anova", "ig", "parzen", "random", "majority", "all"}
     assert "Left out chi2" in cli(*words).out
     assert "negative value" in cli.refusal(*words, "--criteria", "renyi,chi2")
 
@@ -64,8 +64,9 @@ def test_file_holds_every_fold_and_the_json_has_no_nan(cli, documents):
     printed = cli("compare", documents, *QUICK, "--folds", 4, "--json").out
     results = json.loads(printed, parse_constant=pytest.fail)["results"]
     with h5py.File("c.h5") as file:
-        assert file["criterion"].asstr()[()].tolist() == ["renyi"] * 2 + ["chi2"] * 2 + ["all"]
-        assert file["accuracy"].shape == (4, 5)
+        expected = ["renyi"] * 2 + ["chi2"] * 2 + ["random"] * 2 + ["majority", "all"]
+        assert file["criterion"].asstr()[()].tolist() == expected
+        assert file["accuracy"].shape == (4, 8)
         assert file["accuracy"][()].mean(axis=0) == pytest.approx([r["accuracy"] for r in results])
 
 
@@ -99,7 +100,8 @@ def test_job_gives_a_test_matrix_its_labels(cli):
         '[data]\ntrain = "train.npy"\nlabels = "train.txt"\ntest = "test.npy"\n'
         'test_labels = "test.txt"\n[compare]\ncriteria = ["anova"]\nk = [3]'
     )
-    assert scores(cli.json("run", "job.toml")["steps"][1]) == [("anova", 3, 1), ("all", 3, 1)]
+    found = scores(cli.json("run", "job.toml")["steps"][1])
+    assert found == [("anova", 3, 1), ("random", 3, 1), ("majority", 0, 1 / 3), ("all", 3, 1)]
     words = "compare", "train.npy", "--labels", "train.txt", "--test", "test.npy", "-o", "c.h5"
     assert "--test-labels" in cli.refusal(*words)
 
@@ -160,7 +162,7 @@ def test_stopped_search_for_k_resumes(cli, documents, monkeypatch):
 
 def test_each_tolerance_is_tried_with_each_radius(cli):
     sweep = "--criteria", "reduct", "--delta", "0.1,0.2", "--tolerance", "0,0.1", "--folds", 2
-    *results, everything = cli.json("compare", "example:wine", *sweep, "-o", "c.h5")["results"]
+    *results, _, everything = cli.json("compare", "example:wine", *sweep, "-o", "c.h5")["results"]
     size = {(one["delta"], one["tolerance"]): one["n_features"] for one in results}
     assert list(size) == [(0.1, 0), (0.2, 0), (0.1, 0.1), (0.2, 0.1)]
     assert size[0.2, 0.1] < size[0.2, 0] and everything["tolerance"] is None

@@ -73,7 +73,7 @@ def test_comparison_as_csv_has_a_row_for_each_fold(cli, table):
     mean = cli.json("compare", table, *words, "-o", "c.h5")["results"][0]["macro_f1"]
     rows = exported(cli, "c.h5")
     assert [(row["criterion"], row["fold"]) for row in rows] == [
-        (criterion, fold) for criterion in ("anova", "all") for fold in "012"
+        (criterion, fold) for criterion in ("anova", "random", "majority", "all") for fold in "012"
     ]
     assert np.mean([float(row["macro_f1"]) for row in rows[:3]]) == pytest.approx(mean)
     assert rows[0]["delta"] == ""
