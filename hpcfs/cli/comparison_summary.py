@@ -1,7 +1,7 @@
 """What `compare` says about its data and its results."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from hpcfs.cli.feature_lists import FeatureLists
 from hpcfs.cli.options import Compare
@@ -26,7 +26,7 @@ def data_summary(data: Dataset, lists: FeatureLists, options: Compare, world: Wo
         small = target.names[target.sizes(world) < options.folds].tolist()
         rare = "Classes with fewer rows than folds, which some folds lack"
         cautions += [f"{rare}: {listing(small, 10).strip()}."] if small else []
-    values = {"target": target.form, "n_rows": world.total(data.n_rows)}
+    values: dict[str, Any] = {"target": target.form, "n_rows": world.total(data.n_rows)}
     values |= {"classes": target.names.tolist(), "unchecked": unchecked, "cautions": cautions}
     return Summary(values, data.notes)
 

@@ -91,6 +91,7 @@ class SetMetrics:
     micro_f1: float
     """The F1 of all pairs of a row and a label together."""
     macro_f1: float
+    """The mean F1 of all labels, with 0 for one that these rows lack, as in scikit-learn."""
     precision: Floats
     recall: Floats
     f1: Floats
@@ -101,7 +102,8 @@ class SetMetrics:
     def of(cls, right: Ints, called: Ints, support: Ints, n_rows: int) -> Self:
         each = Metrics.of(right, called, support)
         micro_f1 = float(2 * right.sum() / max(support.sum() + called.sum(), 1))
-        return cls(micro_f1, each.macro_f1, each.precision, each.recall, each.f1, support, n_rows)
+        macro_f1 = float(each.f1.sum() / max(len(each.f1), 1))
+        return cls(micro_f1, macro_f1, each.precision, each.recall, each.f1, support, n_rows)
 
 
 @dataclass(frozen=True)

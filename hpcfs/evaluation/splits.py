@@ -58,14 +58,12 @@ class ScoredRows(NamedTuple):
             positions if names is None else world.concatenate(names[rows])
             for names in (data.ids, data.groups)
         )
-        y = stacked(world.allgather(data.target.take(rows).y))
-        return cls(type(data.target)(y, data.target.names), ids, units)
+        return cls(data.target.joined(world.allgather(data.target.take(rows))), ids, units)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         truths, ids, units = zip(*parts, strict=True)
-        truth = replace(truths[0], y=stacked([truth.y for truth in truths]))
-        return cls(truth, np.concatenate(ids), np.concatenate(units))
+        return cls(truths[0].joined(truths), np.concatenate(ids), np.concatenate(units))
 
     def take(self, rows: Mask) -> Self:
         return type(self)(self.truth.take(rows), self.ids[rows], self.units[rows])
@@ -173,13 +171,12 @@ def whole_if_small(data: Dataset, n_tasks: int, world: World) -> tuple[Dataset, 
 
 
 def replicated(data: Dataset, world: World) -> Dataset:
-    """Return the rows of all ranks, which all have labels."""
+    """Return the rows of all ranks."""
 
     def whole(block: Any) -> Any:
         return None if block is None else stacked(world.allgather(block))
 
-    own = data.target
-    target = replace(own.take(slice(0)), y=whole(own.y), weights=whole(own.weights))
+    target = data.target.joined(world.allgather(data.target))
     rows = {name: whole(getattr(data, name)) for name in ("X", "ids", "groups", "digests")}
     return replace(data, target=target, **rows)
 

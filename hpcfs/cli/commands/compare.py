@@ -45,7 +45,6 @@ def run(options: Compare, context: Context) -> Summary:
     for terms in kinds:
         loading = options.loading(terms)
         raw = load_all(options.data, loading, world)
-        raw.refuse_measurement(world)
         labelled, options = raw.for_learning(world), options.suited_to(raw.target.form)
         # One split of the rows is held beside all of them.
         memory.check_fits("compare", Need(0 if options.test else labelled.n_bytes), world)

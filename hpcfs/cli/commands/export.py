@@ -43,15 +43,19 @@ def run(options: Export, context: Context) -> Summary:
         finish = partial(copy_annotations, options.file, dataset.preparation)
         return context.save_dataset(options.output, dataset, summary, finish=finish)
 
-    known = world.on_root(lambda: _training_classes(options, dataset.classes.names.tolist()))
-    dataset = replace(dataset, target=dataset.classes.renumbered_as(strings(known)))
-    classes = dataset.classes.names.tolist()
+    known = world.on_root(lambda: _training_classes(options, dataset.target.names.tolist()))
+    dataset = replace(dataset, target=dataset.target.renumbered_as(strings(known)))
+    classes = dataset.target.names.tolist()
     numbers = class_numbers(classes, len(known))
     with timed("write"):
         write_svmlight(options.output, dataset, numbers, world)
     key = dict(zip(classes, numbers.tolist(), strict=True))
     shown = listing([f"{number}={label}" for label, number in key.items()])
-    lines = ["Its indices start at 1, and its classes are:", shown]
+    lines = (
+        ["Its indices start at 1, and its labels are:", shown]
+        if key
+        else ["Its indices start at 1."]
+    )
     return _describe(dataset, options, world) + Summary({"class_numbers": key}, lines)
 
 
