@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hpcfs.core.arrays import Floats, Ints, Matrix, blocks
+from hpcfs.core.arrays import Floats, Ints, Matrix, Strings, blocks
 from hpcfs.core.errors import InputError
 from hpcfs.data.options import Kind
 from hpcfs.parallel.world import World
@@ -27,12 +27,18 @@ _BLOCK_CELLS = 1 << 16
 
 
 def canonical(
-    block: Any, kind: Kind | None, world: World, first_row: int = 0, allow_nan: bool = True
+    block: Any,
+    kind: Kind | None,
+    world: World,
+    first_row: int = 0,
+    allow_nan: bool = True,
+    names: Strings | None = None,
 ) -> tuple[Matrix, Kind]:
     """Check this rank's rows and store them as `Dataset` does, finding the kind if not given.
 
     The caller's matrix is never changed, and is not copied if it is already in that form.
-    Messages number the rows from `first_row`. With `allow_nan`, a table may lack cells.
+    Messages number the rows from `first_row`, and use the columns' `names` if there are any.
+    With `allow_nan`, a table may lack cells.
     """
     X: Any = (
         _clean_csr(block) if sparse.issparse(block) else np.asarray(block, np.float64, order="C")
@@ -41,7 +47,7 @@ def canonical(
     # In a sparse matrix, NaN is more often a mistake than a missing cell.
     may_lack_cells = kind == "table" or (kind is None and not sparse.issparse(X))
     with world.together():
-        has_nan = _check_values(X, first, allow_nan and may_lack_cells)
+        has_nan = _check_values(X, first, allow_nan and may_lack_cells, names)
     has_nan, n_sparse = world.total(has_nan) > 0, world.total(sparse.issparse(X))
     if kind is None and not has_nan and is_mostly_zero(X, world):
         X = sparse.csr_array(X)
@@ -118,7 +124,7 @@ def _clean_csr(block: Any) -> sparse.csr_array:
     return X
 
 
-def _check_values(X: Matrix, first_row: int, nan_is_missing: bool) -> bool:
+def _check_values(X: Matrix, first_row: int, nan_is_missing: bool, names: Strings | None) -> bool:
     """Refuse a value that cannot be used, and tell whether any is missing."""
     values = X.data if isinstance(X, sparse.csr_array) else X.reshape(-1)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -134,8 +140,9 @@ def _check_values(X: Matrix, first_row: int, nan_is_missing: bool) -> bool:
         row, column = int(np.searchsorted(X.indptr, at, "right")) - 1, X.indices[at]
     else:
         row, column = divmod(at, X.shape[1])
+    called = f"{column} (from 0)" if names is None else repr(names[column])
     raise InputError(
-        f"row {first_row + row}, column {column} (from 0) holds "
+        f"row {first_row + row}, column {called} holds "
         f"{'NaN' if np.isnan(values[at]) else values[at]}; "
         f"values must be finite and within ±{LARGEST_VALUE:g}"
     )

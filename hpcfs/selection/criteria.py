@@ -4,8 +4,8 @@ A criterion is a function `(dataset, task, world)` that yields `Round`s, equal o
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta
 
@@ -59,7 +59,7 @@ class BinningOptions(Options):
     """Criteria that count"""
 
     bins: Annotated[int, Meta(ge=2, le=255)] = 5
-    """How many bins a table's numbers are cut into."""
+    """How many bins a table's numbers, or a numeric target, are cut into."""
     binning: Literal["frequency", "width"] = "frequency"
     """Whether the bins hold equal numbers of rows, or equal parts of the column's range."""
 
@@ -87,11 +87,28 @@ class CriterionEntry(Entry):
     score: str = "score"
     unit: str = ""
     """What summaries and plots call the score, and what it is measured in."""
+    number_score: str | None = None
+    """What the score is for a numeric target, if it is another. That one has no unit."""
     takes_negatives: bool = True
     suits_text: bool = True
     """If not, it is tried on text only when it is asked for by name."""
     subsets: Callable[[Any, Sequence[int]], int] | None = None
-    """If subsets of the rows vote: how many, given its options and the classes' sizes."""
+    """If subsets of the rows vote: how many, given its options and the strata's sizes."""
+
+    def for_target(self, form: str) -> Self:
+        """Return the entry with the `score` and `unit` that it has for a form of target."""
+        is_other = self.number_score and form == "numbers"
+        return replace(self, score=str(self.number_score), unit="") if is_other else self
+
+
+_ANY_TARGET = ("classes", "numbers", "sets")
+_CLASSES_OR_NUMBERS = ("classes", "numbers")
+
+
+def _one_pass(
+    module: str, name: str, targets: tuple[str, ...] = _ANY_TARGET, **more: Any
+) -> CriterionEntry:
+    return _entry(module, name, targets=targets, takes_weights=True, **more)
 
 
 def _entry(module: str, name: str, **more: Any) -> CriterionEntry:
@@ -105,28 +122,32 @@ CRITERIA = {
         run="hpcfs.selection.renyi.sweeps:by_renyi",
         memory="hpcfs.selection.renyi.memory:need",
         options=RenyiOptions,
+        targets=_ANY_TARGET,
+        takes_weights=True,
         cumulative=True,
         score="information",
         unit="nats",
         subsets=RenyiOptions.subset_count,
     ),
-    "df": _entry("univariate", "df"),
-    "tf": _entry("univariate", "tf"),
-    "chi2": _entry("univariate", "chi2", takes_negatives=False),
-    "anova": _entry("univariate", "anova"),
-    "ig": _entry("shannon", "ig", options=BinningOptions),
-    "pmi": _entry("shannon", "pmi", options=BinningOptions),
-    "mrmr": _entry("shannon", "mrmr", options=BinningOptions),
-    "jmi": _entry("shannon", "jmi", options=BinningOptions),
-    "cmim": _entry("shannon", "cmim", options=BinningOptions),
+    "df": _one_pass("univariate", "df"),
+    "tf": _one_pass("univariate", "tf"),
+    "chi2": _one_pass("univariate", "chi2", ("classes", "sets"), takes_negatives=False),
+    "anova": _one_pass("univariate", "anova"),
+    "ig": _one_pass("shannon", "ig", options=BinningOptions),
+    "pmi": _one_pass("shannon", "pmi", options=BinningOptions),
+    "mrmr": _entry("shannon", "mrmr", options=BinningOptions, targets=_CLASSES_OR_NUMBERS),
+    "jmi": _entry("shannon", "jmi", options=BinningOptions, targets=_CLASSES_OR_NUMBERS),
+    "cmim": _entry("shannon", "cmim", options=BinningOptions, targets=_CLASSES_OR_NUMBERS),
     "parzen": CriterionEntry(
         title="Rényi selection with a Parzen window",
         run="hpcfs.selection.neighbors.parzen:by_parzen",
         memory="hpcfs.selection.neighbors.parzen:need",
         options=NeighborOptions,
+        targets=_CLASSES_OR_NUMBERS,
         cumulative=True,
         score="information",
         unit="nats",
+        number_score="R²",
         suits_text=False,
     ),
     "relieff": CriterionEntry(

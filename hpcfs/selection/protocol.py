@@ -47,7 +47,8 @@ class Selection:
     scores: Floats
     """The feature's own score or, for a cumulative criterion, that of all the features so far."""
     points_to: Strings
-    """The class in which the feature's mean is highest."""
+    """The class in which the feature's mean is highest; for sets, the label that it is most
+    correlated with; for a number, whether that is "higher" or "lower" where the feature is high."""
     votes: Ints
     """How many subsets nominated the feature."""
     nominees: Ints

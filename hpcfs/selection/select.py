@@ -18,6 +18,7 @@ from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import CRITERIA, Scoring
 from hpcfs.selection.protocol import NOBODY, PER_ROUND, Round, Selection, Task
+from hpcfs.selection.response import pointed_names
 
 
 class States(Iterator[Selection]):
@@ -70,7 +71,8 @@ def selection_states(dataset: Dataset, task: Task, world: World) -> States:
         return States(iter([(task.start.first(task.k), None)]))
     target = dataset.target
     run = function_for(CRITERIA, task.criterion, target.form, target.weights is not None)
-    return States(_states(run(dataset, task, world), task, dataset.preparation.names, target.names))
+    names = dataset.preparation.names
+    return States(_states(run(dataset, task, world), task, names, pointed_names(target)))
 
 
 def require_memory(dataset: Dataset, task: Task, world: World) -> None:
@@ -84,7 +86,7 @@ def require_memory(dataset: Dataset, task: Task, world: World) -> None:
 
 
 def _states(
-    rounds: Iterator[Round], task: Task, names: Strings, classes: Strings
+    rounds: Iterator[Round], task: Task, names: Strings, pointed: Strings
 ) -> Iterator[tuple[Selection, Round | None]]:
     most = min(task.k, len(names))
     result = Selection(
@@ -103,7 +105,7 @@ def _states(
     for name in PER_ROUND if earlier else ():
         getattr(result, name)[:earlier] = getattr(task.start, name)
 
-    done, labels = task.first_round, np.append(classes, "")
+    done, labels = task.first_round, np.append(pointed, "")
     with progress("selecting", most) as advance:
         advance(done)
         for chosen in rounds:

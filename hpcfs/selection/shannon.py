@@ -9,19 +9,24 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Ints
 from hpcfs.core.csr import Csr
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.number_target import NumberTarget
 from hpcfs.data.preparation import NUMERIC
-from hpcfs.parallel.exchange import Piece, deliver_columns
+from hpcfs.data.targets import Target
+from hpcfs.parallel.exchange import Piece
 from hpcfs.parallel.world import World
-from hpcfs.selection.candidates import Candidates, own_candidates, plan_columns, text_candidates
+from hpcfs.selection.candidates import Candidates, own_candidates, text_candidates
 from hpcfs.selection.discrete import Discrete
 from hpcfs.selection.discrete.listed import BOTH, ListedFeatures
-from hpcfs.selection.numbers import numbers_of
+from hpcfs.selection.discrete.tallies import Tallies
+from hpcfs.selection.numbers import deliver_slice, numbers_of
 from hpcfs.selection.protocol import TIE, Round, Task
-from hpcfs.selection.univariate import points_to, telling_categories
+from hpcfs.selection.relation import relation_of
+from hpcfs.selection.response import Response, response_of
+from hpcfs.selection.univariate import telling_categories
 from hpcfs.selection.usable import take_census
 
 Explain = Callable[[Ints], tuple[Ints, Ints]]
-"""From features to their telling categories, and the classes that they point to. Collective."""
+"""From features to their telling categories, and the labels that they point to. Collective."""
 
 
 class _Delivered(NamedTuple):
@@ -31,6 +36,7 @@ class _Delivered(NamedTuple):
     piece: Piece
     candidates: Candidates
     explain: Explain
+    counted: Response
 
 
 class _GreedyRule(NamedTuple):
@@ -61,12 +67,12 @@ class _Pair(NamedTuple):
         return self.features.class_information(self.levels)
 
 
-def information_gain(features: Discrete) -> Floats:
+def information_gain(features: Discrete | Tallies) -> Floats:
     """Return I(j;Y)."""
     return np.maximum(features.class_information(), 0)
 
 
-def pointwise_information(features: Discrete) -> Floats:
+def pointwise_information(features: Discrete | Tallies) -> Floats:
     """Return the largest log(P(c | level) / P(c)), over the classes and each feature's levels."""
     return np.log(features.largest_lifts())
 
@@ -75,17 +81,27 @@ def _deliver(dataset: Dataset, task: Task, world: World) -> _Delivered:
     return (_presence if dataset.kind == "text" else _binned)(dataset, task, world)
 
 
+def _counted(target: Target, response: Response, task: Task, world: World) -> Response:
+    """Return the labels that rows are counted by: the target's own, or a number's bins."""
+    if not isinstance(target, NumberTarget):
+        return response
+    from hpcfs.selection.discrete.binning import binned_target
+
+    return binned_target(target, response, task.options, world)
+
+
 def _presence(text: Dataset, task: Task, world: World) -> _Delivered:
-    candidates = text_candidates(text.X, task, world)
-    plan = plan_columns(text.X, candidates.nonzeros, world)
-    piece, rows, y = deliver_columns(Csr.of(text.X), text.classes.y, plan, world)
+    candidates, whole = text_candidates(text.X, task, world), response_of(text.target, world)
+    piece, rows, response = deliver_slice(Csr.of(text.X), candidates.nonzeros, whole, world)
+    counted = _counted(text.target, whole, task, world).take(np.arange(rows.n_rows))
     first_item, roles = np.arange(piece.width + 1), np.full(piece.width, BOTH, np.uint8)
-    features = ListedFeatures(rows, first_item, roles, y, len(text.classes.names))
+    features = ListedFeatures(rows, first_item, roles, counted.y, counted.n_classes)
+    relation = relation_of(piece, rows, response, features.by_class if whole.is_plain else None)
 
     def explain(chosen: Ints) -> tuple[Ints, Ints]:
-        return np.full(len(chosen), NUMERIC), points_to(chosen, piece, features.by_class, world)
+        return np.full(len(chosen), NUMERIC), relation.points_to(chosen, world)
 
-    return _Delivered(features, piece, candidates, explain)
+    return _Delivered(features, piece, candidates, explain, counted)
 
 
 def _binned(table: Dataset, task: Task, world: World) -> _Delivered:
@@ -93,26 +109,34 @@ def _binned(table: Dataset, task: Task, world: World) -> _Delivered:
 
     numbers = numbers_of(table, task, world)
     category, favoured = telling_categories(numbers, world)
+    whole = _counted(table.target, numbers.response, task, world)
     if kept := numbers.delivered:
         # Plain numbers have the same constants and copies as their view.
         piece, candidates = kept.piece, numbers.candidates
-        features, _ = binned(table, piece, kept.X, kept.y, task.options, world)
+        counted = whole.take(np.arange(len(kept.y)))
+        features, _ = binned(table, piece, kept.X, whole, task.options, world)
     else:
         del numbers
         census = take_census(table.X, world)
         rows = table.X if isinstance(table.X, np.ndarray) else Csr.of(table.X)
-        plan = plan_columns(rows, census.nonzeros, world)
-        piece, rows, y = deliver_columns(rows, table.classes.y, plan, world)
-        features, n_levels = binned(table, piece, rows, y, task.options, world)
+        piece, rows, counted = deliver_slice(rows, census.nonzeros, whole, world)
+        features, n_levels = binned(table, piece, rows, whole, task.options, world)
         candidates = own_candidates(census, n_levels > 1, task)
-    return _Delivered(features, piece, candidates, lambda top: (category[top], favoured[top]))
+    return _Delivered(
+        features, piece, candidates, lambda top: (category[top], favoured[top]), counted
+    )
 
 
 def _ranked(
-    score: Callable[[Discrete], Floats], dataset: Dataset, task: Task, world: World
+    score: Callable[[Discrete | Tallies], Floats], dataset: Dataset, task: Task, world: World
 ) -> Iterator[Round]:
-    features, _, candidates, explain = _deliver(dataset, task, world)
-    scores = world.concatenate(score(features))
+    features, _, candidates, explain, counted = _deliver(dataset, task, world)
+    if counted.is_plain:
+        own = score(features)
+    else:
+        assert isinstance(features, ListedFeatures)
+        own = score(Tallies(features, counted))
+    scores = world.concatenate(own)
     top = candidates.top(scores, task)
     return iter([Round(top, scores[top], *explain(top))])
 
@@ -124,7 +148,7 @@ def _greedy(rule: _GreedyRule, dataset: Dataset, task: Task, world: World) -> It
 
 def _rounds(rule: _GreedyRule, delivered: _Delivered, task: Task, world: World) -> Iterator[Round]:
     """Yield the rounds, of which the first takes the best I(j;Y)."""
-    features, piece, candidates, explain = delivered
+    features, piece, candidates, explain, _ = delivered
     owners, forced = world.allgather(piece), task.forced_columns
     eligible = candidates.eligible[piece.columns].copy()
     entropy, relevance = features.entropy(), information_gain(features)

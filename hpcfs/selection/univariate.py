@@ -11,43 +11,49 @@ from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.preparation import NUMERIC
 from hpcfs.data.vocabulary import Vocabulary
-from hpcfs.parallel.exchange import Piece
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import CRITERIA
-from hpcfs.selection.moments import Moments
 from hpcfs.selection.numbers import Numbers, numbers_of
 from hpcfs.selection.protocol import Round, Task
+from hpcfs.selection.relation import Relation
 from hpcfs.text.preparing import back_to_counts
 
-Statistic = Callable[[Moments, Numbers, slice], Floats]
-"""From the moments of a slice of some numbers' columns to their scores."""
+Statistic = Callable[[Relation, Numbers], Floats]
+"""From a slice of some numbers' columns to their scores."""
 
 _LEAST_WITHIN = 1e-12
 """The share of its spread that a column is taken to keep within classes, so that F is finite."""
 
 
-def df(moments: Moments, numbers: Numbers, columns: slice) -> Floats:
-    """Return the rows in which each column is not zero."""
-    return numbers.candidates.nonzeros[columns].astype(float)
+def df(relation: Relation, numbers: Numbers) -> Floats:
+    """Return the weight of the rows in which each column is not zero."""
+    piece, rows, weights = relation.piece, relation.rows, relation.response.weights
+    if numbers.profile:
+        return numbers.profile.figures.nonzeros[piece.columns]
+    if weights is None:
+        return numbers.candidates.nonzeros[piece.columns].astype(float)
+    assert isinstance(rows, Csr)
+    return rows._replace(data=np.ones(len(rows.data))).matrix(piece.width).T @ weights
 
 
-def tf(moments: Moments, numbers: Numbers, columns: slice) -> Floats:
+def tf(relation: Relation, numbers: Numbers) -> Floats:
     """Return each column's total."""
-    return moments.sizes.sum() * numbers.offset[columns] + numbers.scale[columns] * moments.total
+    offset, scale = numbers.offset[relation.piece.columns], numbers.scale[relation.piece.columns]
+    return numbers.response.weight * offset + scale * relation.moments.total
 
 
-def chi2(moments: Moments, numbers: Numbers, columns: slice) -> Floats:
+def chi2(relation: Relation, numbers: Numbers) -> Floats:
     """Return Σ_c (observed − expected)² / expected, of each column's sums by class."""
-    scale, mean = numbers.scale[columns], tf(moments, numbers, columns) / moments.sizes.sum()
-    return _quotient(scale * moments.between(), mean) * scale
+    scale = numbers.scale[relation.piece.columns]
+    mean = tf(relation, numbers) / numbers.response.weight
+    return _quotient(scale * relation.between(), mean) * scale
 
 
-def anova(moments: Moments, numbers: Numbers, columns: slice) -> Floats:
+def anova(relation: Relation, numbers: Numbers) -> Floats:
     """Return each column's F statistic."""
-    rows, classes = moments.sizes.sum(), len(moments.sizes)
-    between = moments.between()
-    within = np.maximum(moments.by_column(moments.within()), _LEAST_WITHIN * between)
-    return _quotient(between, within) * max(rows - classes, 1) / (classes - 1)
+    rows, groups, between = numbers.response.weight, relation.n_groups, relation.between()
+    within = np.maximum(relation.within(), _LEAST_WITHIN * between)
+    return _quotient(between, within) * max(rows - groups, 1) / (groups - 1)
 
 
 def _ranked(statistic: Statistic, dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
@@ -55,23 +61,24 @@ def _ranked(statistic: Statistic, dataset: Dataset, task: Task, world: World) ->
     numbers = numbers_of(dataset, task, world)
     if not CRITERIA[task.criterion].takes_negatives:
         _refuse_negative_values(numbers, dataset, task, world)
-    piece, moments = numbers.column_moments(world)
-    scores = world.concatenate(statistic(moments, numbers, piece.columns))
+    relation = numbers.relation(world)
+    scores = world.concatenate(statistic(relation, numbers))
     candidates = numbers.candidates
     top = candidates.top(scores, task)
-    classes = points_to(top, piece, moments, world)
-    return iter([Round(candidates.feature[top], scores[top], candidates.category[top], classes)])
+    labels = relation.points_to(top, world)
+    return iter([Round(candidates.feature[top], scores[top], candidates.category[top], labels)])
 
 
 by_df, by_chi2, by_anova = partial(_ranked, df), partial(_ranked, chi2), partial(_ranked, anova)
 
 
 def by_tf(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
-    """Rank by a column's total, which for weighted terms is that of their counts."""
+    """Rank by a column's total, which for TF-IDF is that of their counts."""
     vocabulary = dataset.preparation.vocabulary
-    if vocabulary and _describes(vocabulary, Csr.of(dataset.X), world):
+    is_unweighted = dataset.target.weights is None
+    if vocabulary and is_unweighted and _describes(vocabulary, Csr.of(dataset.X), world):
         counts = vocabulary.term_frequency
-        return _ranked(lambda _, __, columns: counts[columns], dataset, task, world)
+        return _ranked(lambda relation, _: counts[relation.piece.columns], dataset, task, world)
     return _ranked(tf, back_to_counts(dataset), task, world)
 
 
@@ -81,30 +88,20 @@ def _describes(vocabulary: Vocabulary, rows: Csr, world: World) -> bool:
     return bool((documents == vocabulary.document_frequency)[vocabulary.idf > 0].all())
 
 
-def points_to(columns: Ints, piece: Piece, moments: Moments, world: World) -> Ints:
-    """Return the class in which each of some distinct columns has its highest mean. Collective."""
-    mine = (piece.start <= columns) & (columns < piece.stop)
-    classes = np.zeros(len(columns), np.int64)
-    sums = moments.sums_of(columns[mine] - piece.start)
-    classes[mine] = (sums / np.maximum(moments.sizes, 1)).argmax(axis=1)
-    return world.reduce(classes)
-
-
 def points_to_by_column(table: Dataset, task: Task, world: World) -> tuple[Ints, Ints]:
-    """Return, for each of a table's columns, its category of highest F and the class it favours."""
+    """Return, for each of a table's columns, its category of highest F and the label it favours."""
     return telling_categories(numbers_of(table, task, world), world)
 
 
 def telling_categories(numbers: Numbers, world: World) -> tuple[Ints, Ints]:
     """Do as `points_to_by_column`, given the table's numbers."""
-    piece, moments = numbers.column_moments(world)
-    candidates = numbers.candidates
+    relation, candidates = numbers.relation(world), numbers.candidates
     best: Ints = np.arange(len(numbers.scale))
     if (candidates.category != NUMERIC).any():
-        scores = world.concatenate(anova(moments, numbers, piece.columns))
+        scores = world.concatenate(anova(relation, numbers))
         best = candidates.best_first(scores, best)
     found, feature = np.zeros((2, numbers.n_features), np.int64), candidates.feature
-    found[:, feature[best]] = candidates.category[best], points_to(best, piece, moments, world)
+    found[:, feature[best]] = candidates.category[best], relation.points_to(best, world)
     return found[0], found[1]
 
 

@@ -53,7 +53,9 @@ def view_digests(X: Matrix, profile: Profile, world: World) -> Ints:
     if isinstance(X, csr_array):
         return take_census(X, world).digest
     figures, keys = profile.figures, np.zeros(len(profile.columns), np.uint64)
-    for figure in figures.minimum, figures.maximum, figures.nonzeros:
+    # A number and an indicator add up the same weights in different ways, so those are rounded.
+    shares = (figures.nonzeros / profile.weight).astype(np.float32).astype(float)
+    for figure in figures.minimum, figures.maximum, shares:
         _mix(keys, (figure + 0.0).view(np.uint64))
     ascending = np.sort(keys)
     if len(shared := ascending[1:][ascending[1:] == ascending[:-1]]):

@@ -27,24 +27,29 @@ def squared_gaps(cells, is_categorical):
     return gaps
 
 
-def parzen(X, y, queries, k, categorical=(), include=()):
-    """Return the picks, and the information after each."""
+def parzen(X, y, queries, k, categorical=(), include=(), is_number=False):
+    """Return the picks, and the information after each, or for a numeric target the R²."""
     n, width = X.shape
     gaps = [squared_gaps(X[:, j], j in categorical) for j in range(width)]
     prior = {i: np.mean(y == y[i]) for i in queries}
     distance, picks, scores = np.zeros((n, n)), [], []
 
-    def own_class_share(i, rows, sharpness, divisor=1):
+    def guess(i, rows, sharpness, divisor=1):
+        """The window's share of the query's class, or its average of the numbers."""
         weights = np.exp(-sharpness * (distance[i, rows] - distance[i, rows].min())) / divisor
-        return weights[y[rows] == y[i]].sum() / weights.sum()
+        return weights @ (y[rows] if is_number else y[rows] == y[i]) / weights.sum()
 
     def likelihood(sharpness):
-        shares = ((i, own_class_share(i, near[i], sharpness)) for i in queries)
+        shares = ((i, guess(i, near[i], sharpness)) for i in queries)
+        if is_number:
+            return -math.fsum((y[i] - average) ** 2 for i, average in shares)
         return math.fsum(math.log(0.95 * share + 0.05 * prior[i]) for i, share in shares)
 
     def information(j, s):
         divisors = ((i, (1 + s * gaps[j][i, near[i]] / 8) ** 4) for i in queries)
-        shares = [own_class_share(i, near[i], s / 2, divisor) for i, divisor in divisors]
+        shares = [guess(i, near[i], s / 2, divisor) for i, divisor in divisors]
+        if is_number:
+            return 1 - np.mean((y[queries] - shares) ** 2) / y[queries].var()
         return math.log(sum(shares) / sum(prior.values()))
 
     for done in range(k):

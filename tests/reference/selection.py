@@ -42,6 +42,14 @@ def renyi_information(X, y, ridge, pooling):
     return entropy(covariance(X)) - np.log(sum(p * p for p in prior.values())) - joint
 
 
+def regression_information(X, Y, ridge):
+    """½ log(|T + R| / |W + R|), where W is the covariance of X's residuals given Y's columns."""
+    X, Y = X - X.mean(axis=0), Y - Y.mean(axis=0)
+    residuals = X - Y @ np.linalg.lstsq(Y, X, rcond=1e-9)[0]
+    T, W = (np.linalg.slogdet(A.T @ A / len(A) + np.diag(ridge))[1] for A in (X, residuals))
+    return (T - W) / 2
+
+
 def renyi(
     X,
     y,
@@ -55,8 +63,18 @@ def renyi(
     feature=None,
     first=(),
     unit=None,
+    Y=None,
 ):
-    """Return the winners, their scores and the nominees. Columns of a `feature` win only once."""
+    """Return the winners, their scores and the nominees. Columns of a `feature` win only once.
+
+    If the target is the columns of `Y`, the classes `y` only decide how the rows are dealt.
+    """
+
+    def information(rows, columns):
+        if Y is None:
+            return renyi_information(X[rows][:, columns], y[rows], ridge[columns], pooling)
+        return regression_information(X[rows][:, columns], Y[rows], ridge[columns])
+
     if unit is None:
         unit = np.full(X.shape[1], np.mean(X[X != 0] ** 2)) if text else X.var(axis=0)
     ridge = smoothing * subsets**0.5 * unit / len(y)
@@ -66,15 +84,7 @@ def renyi(
     left, chosen, scores, ballots = usable(X), [], [], []
     while left and len(chosen) < k:
         running = [first[len(chosen)]] if len(chosen) < len(first) else left
-        tables = [
-            {
-                j: renyi_information(
-                    X[rows][:, [*chosen, j]], y[rows], ridge[[*chosen, j]], pooling
-                )
-                for j in running
-            }
-            for rows in hands
-        ]
+        tables = [{j: information(rows, [*chosen, j]) for j in running} for rows in hands]
         nominees = [first_best(table) for table in tables]
         most = max(Counter(nominees).values())
         winner = first_best(

@@ -76,15 +76,15 @@ def test_parzen_builds_on_included_columns():
 
 @pytest.mark.parametrize("dataset", [table(rows=600, columns=40), mixed(rows=600), coarse(600)])
 def test_float32_is_within_the_margin_that_parzen_allows_it(dataset, monkeypatch):
-    rough, errors = windows.rough_miss_totals, []
+    rough, errors = windows.rough_losses, []
 
     def checked(cells, *round_):
         columns = np.arange(dataset.n_features)
-        found, exact = rough(cells, *round_), windows.miss_shares(cells, columns, *round_)
+        found, exact = rough(cells, *round_), windows.mean_misses(cells, columns, *round_)
         errors.append(np.abs(found[columns] / exact.sum(axis=0) - 1).max())
         return found
 
-    monkeypatch.setattr(windows, "rough_miss_totals", checked)
+    monkeypatch.setattr(windows, "rough_losses", checked)
     select(dataset, 5, "parzen")
     assert len(errors) == 5
     assert max(errors) < 1e-5
@@ -212,9 +212,9 @@ def test_on_text_the_choice_is_among_renyis_shortlist(criterion):
 
 
 def test_extending_parzen_scores_only_the_new_rounds(monkeypatch):
-    dataset, calls, rough = table(), [], windows.rough_miss_totals
+    dataset, calls, rough = table(), [], windows.rough_losses
     whole = select(dataset, 6, "parzen")
-    monkeypatch.setattr(windows, "rough_miss_totals", lambda *a: calls.append(1) or rough(*a))
+    monkeypatch.setattr(windows, "rough_losses", lambda *a: calls.append(1) or rough(*a))
     task = task_of(dataset, "parzen", 6, Scoring(), World(), start=whole.first(4))
     assert_same(select_features(dataset, task, World()), whole)
     assert len(calls) == 2

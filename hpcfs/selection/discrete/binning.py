@@ -7,6 +7,7 @@ from hpcfs.core.arrays import Floats, Ints, starts
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.number_target import NumberTarget
 from hpcfs.data.sorted_columns import (
     Column,
     SortedColumns,
@@ -27,24 +28,36 @@ from hpcfs.selection.criteria import BinningOptions
 from hpcfs.selection.discrete import Discrete
 from hpcfs.selection.discrete.bits import WORD, BitFeatures, count_words
 from hpcfs.selection.discrete.listed import ABSENCE, PRESENCE, ListedFeatures
+from hpcfs.selection.response import Response
 
 MOST_BITS_PER_CELL = 48
 """With more levels or smaller classes than this allows, lists are quicker than bits."""
 
 
 def binned(
-    table: Dataset, piece: Piece, X: Csr | Floats, y: Ints, options: BinningOptions, world: World
+    table: Dataset,
+    piece: Piece,
+    X: Csr | Floats,
+    response: Response,
+    options: BinningOptions,
+    world: World,
 ) -> tuple[Discrete, Ints]:
-    """Return this rank's piece of a table as features, and all columns' counts of levels."""
-    n_classes = len(table.classes.names)
+    """Return this rank's piece of a table as features, and all columns' counts of levels.
+
+    `response` is that of all the rows. Unless it is classes without weights, they are listed.
+    """
+    sizes, is_plain = np.bincount(response.y), response.is_plain
+    response = response.take(np.arange(X.n_rows if isinstance(X, Csr) else len(X)))
+    y, n_classes, weights = response.y, response.n_classes, response.weights
     if isinstance(X, Csr):
-        features = _sparse_features(X.matrix(piece.width), y, n_classes, options)
+        features = _sparse_features(X.matrix(piece.width), response, options)
         return features, world.concatenate(np.diff(features.first_item))
 
     coded = [j - piece.start for j in table.preparation.categories if piece.start <= j < piece.stop]
-    levels, own_counts = _dense_levels(X, coded, options)
-    counts, sizes = world.concatenate(own_counts), table.classes.sizes(world)
-    if WORD * count_words(sizes).sum() * counts.mean() <= MOST_BITS_PER_CELL * sizes.sum():
+    levels, own_counts = _dense_levels(X, coded, weights, options)
+    counts = world.concatenate(own_counts)
+    bits = WORD * count_words(sizes).sum() * counts.mean()
+    if is_plain and bits <= MOST_BITS_PER_CELL * sizes.sum():
         return BitFeatures.of(levels, own_counts, y, n_classes), counts
     first_item = starts(own_counts)
     items = np.add(levels.T, first_item[:-1], dtype=np.int32, order="C").ravel()
@@ -53,14 +66,25 @@ def binned(
     return ListedFeatures(rows, first_item, roles, y, n_classes), counts
 
 
-def _dense_levels(X: Floats, coded: list[int], options: BinningOptions) -> tuple[Ints, Ints]:
+def binned_target(
+    target: NumberTarget, response: Response, options: BinningOptions, world: World
+) -> Response:
+    """Cut a number into bins as a column is, and return them as the classes of all the rows."""
+    column = world.concatenate(target.y)[:, np.newaxis]
+    (levels,), (count,) = _dense_levels(column, [], response.weights, options)
+    return Response(levels.astype(np.int32), int(count), response.weights)
+
+
+def _dense_levels(
+    X: Floats, coded: list[int], weights: Floats | None, options: BinningOptions
+) -> tuple[Ints, Ints]:
     """Return columns × rows of levels, and each column's count of them."""
     most_codes = max((np.nanmax(X[:, j], initial=0) for j in coded), default=0)
     levels = np.empty(X.shape[::-1], np.uint16 if most_codes < 2**16 - 1 else np.uint32)
     counts = np.empty(X.shape[1], np.int64)
     for columns in column_batches(X, np.delete(np.arange(X.shape[1]), coded)):
         values = gather_columns(X, columns)
-        found, counts[columns], _ = _bins(values.reshape(-1), sorted_dense(values), options)
+        found, counts[columns], _ = _bins(values.ravel(), sorted_dense(values, weights), options)
         levels[columns] = found.reshape(values.shape)
     for j in coded:
         codes = np.nan_to_num(X[:, j] + 1).astype(np.int64)
@@ -69,12 +93,10 @@ def _dense_levels(X: Floats, coded: list[int], options: BinningOptions) -> tuple
     return levels, counts
 
 
-def _sparse_features(
-    X: csr_array, y: Ints, n_classes: int, options: BinningOptions
-) -> ListedFeatures:
+def _sparse_features(X: csr_array, response: Response, options: BinningOptions) -> ListedFeatures:
     """List only the cells outside the bin of zero. That bin's item stands for being outside it."""
-    by_column = X.tocsc()
-    levels, counts, zero_level = _bins(by_column.data, sorted_sparse(X), options)
+    by_column, y = X.tocsc(), response.y
+    levels, counts, zero_level = _bins(by_column.data, sorted_sparse(X, response.weights), options)
     first_item, column = starts(counts), np.repeat(np.arange(X.shape[1]), np.diff(by_column.indptr))
     listed, outside = levels != zero_level[column], first_item[:-1] + zero_level
     items = np.concatenate([(first_item[column] + levels)[listed], outside[column[listed]]])
@@ -82,7 +104,7 @@ def _sparse_features(
     roles = np.full(first_item[-1], PRESENCE, np.uint8)
     roles[outside] = ABSENCE
     rows = Csr.of(csr_array(cells, shape=(len(y), len(roles))))
-    return ListedFeatures(rows, first_item, roles, y, n_classes)
+    return ListedFeatures(rows, first_item, roles, y, response.n_classes)
 
 
 def _bins(

@@ -75,7 +75,7 @@ class ListedFeatures:
         if_present = most * n_rows / np.maximum(holding, 1)
         if_absent = (1 - least) * n_rows / np.maximum(n_rows - holding, 1)
         lifts = np.where(self.roles == ABSENCE, if_absent, if_present)
-        return self._by_feature(np.maximum, np.maximum(lifts, 1))
+        return self.by_feature(np.maximum, np.maximum(lifts, 1))
 
     def _entropy(self, given: Levels, given_class: bool) -> Floats:
         """Return H(j | given), or H(j | given, Y)."""
@@ -91,9 +91,9 @@ class ListedFeatures:
         groups = _Groups(moments.sizes, first_of_class, first_row, given.rows[order])
         nats = np.zeros(moments.width)
         _sum_nats(self.items, moments.cells, groups, self._n_log_n, self.roles, nats)
-        return self._by_feature(np.add, nats) / len(self.y)
+        return self.by_feature(np.add, nats) / len(self.y)
 
-    def _by_feature(self, combine: np.ufunc, values: Floats) -> Floats:
+    def by_feature(self, combine: np.ufunc, values: Floats) -> Floats:
         """Combine the values of each feature's items."""
         first = self.first_item[:-1]
         return values if len(first) == len(values) else combine.reduceat(values, first)

@@ -91,10 +91,10 @@ def own_slice(sample: Sample, world: World) -> Slice:
         LANES * (-(-width // LANES) * np.arange(world.size + 1) // world.size), width
     )
     pieces = [Piece(rank, 0, *ends) for rank, ends in enumerate(pairwise(edges.tolist()))]
-    y, columns = table.classes.y, np.arange(width)[pieces[world.rank].columns]
+    y, columns = table.target.y, np.arange(width)[pieces[world.rank].columns]
     arrived = list(deliver(table.X, y, np.zeros_like(y), [p for p in pieces if p.width], world))
     X, y = arrived[0][1:] if arrived else (np.empty((len(sample.y), 0)), sample.y)
-    return Slice(columns, part_of(table, columns, X, replace(table.classes, y=y)))
+    return Slice(columns, part_of(table, columns, X, replace(table.target, y=y)))
 
 
 def share_cells(

@@ -4,6 +4,8 @@ With p the share of a query's own class among its neighbours, each weighted by t
 
     I(S;Y) = log(mean p / mean prior)
 
+For a numeric target, the score is the R² of the window's average of the neighbours' numbers.
+
 Each round finds the neighbours under the columns S chosen so far, fits the window's sharpness s,
 and scores every candidate j on those same pairs with the weight
 
@@ -17,12 +19,14 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Ints, Mask, blocks
 from hpcfs.core.jit import kernel
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.targets import Classes
 from hpcfs.parallel.memory import Need
 from hpcfs.parallel.sums import column_sums
 from hpcfs.parallel.world import World
 from hpcfs.selection.neighbors import cells as layouts
 from hpcfs.selection.neighbors import windows
 from hpcfs.selection.neighbors.cells import Cells, Encoded, own_slice, share_cells
+from hpcfs.selection.neighbors.losses import ClassLoss, NumberLoss
 from hpcfs.selection.neighbors.nearest import nearest
 from hpcfs.selection.neighbors.sample import Sample, draw_sample
 from hpcfs.selection.neighbors.windows import MEAN_SQUARED_GAP, SHARPNESSES, Neighborhoods
@@ -32,13 +36,7 @@ NEIGHBORS = 128
 EARLY_NEIGHBORS, EARLY_ROUNDS = 512, 3
 """A few columns say little of which rows will be near under one more, so more are looked at."""
 FIRST_SHARPNESS = 4.0
-PRIOR_SHARE = 0.05
-"""Mixed into p when the sharpness is fitted, so that one query without hits cannot decide it."""
 
-_LEAST_HIT_SHARE = 1e-6
-"""Keeps the score finite when no query has a neighbour of its class."""
-_ROUGH_ERROR = 2e-4
-"""Bounds the relative error between two float32 miss shares, each of two sums of 512 terms."""
 _BLOCK_CELLS = 1 << 20
 
 
@@ -82,10 +80,10 @@ class _Queries:
     """This rank's queries, with their squared distances to all rows under the chosen columns."""
 
     def __init__(self, cells: Cells, sample: Sample, world: World) -> None:
-        self._cells, self._y, self._world = cells, sample.y, world
+        self._cells, self._world = cells, world
         self._own, self._count = sample.own_queries(world), int(sample.is_query.sum())
-        prior = np.bincount(sample.y)[sample.y] / len(sample.y)
-        self._prior, self._mean_prior = prior[self._own], prior[sample.is_query].mean()
+        has_classes = isinstance(sample.table.target, Classes)
+        self._loss = ClassLoss(sample, world) if has_classes else NumberLoss(sample, world)
         self._distances = np.zeros((len(self._own), len(sample.y)))
         self._distances[np.arange(len(self._own)), self._own] = np.inf  # Not its own neighbour.
 
@@ -94,35 +92,35 @@ class _Queries:
 
     def best(self, candidates: Ints, done: int) -> tuple[int, float]:
         """Return the lowest candidate that is tied with the best, and its score. Collective."""
-        count = min(EARLY_NEIGHBORS if done < EARLY_ROUNDS else NEIGHBORS, len(self._y) - 1)
-        found = nearest(self._distances, np.array([0, len(self._y)]), np.array([count]), self._own)
-        near = windows.neighborhoods(self._own, found, self._distances, self._y)
+        loss, n_rows = self._loss, len(self._loss.y)
+        count = min(EARLY_NEIGHBORS if done < EARLY_ROUNDS else NEIGHBORS, n_rows - 1)
+        found = nearest(self._distances, np.array([0, n_rows]), np.array([count]), self._own)
+        near = windows.neighborhoods(self._own, found, self._distances, loss.y, not loss.is_squared)
         sharpness = self._fitted_sharpness(near) if done else FIRST_SHARPNESS
         window = np.exp(-sharpness / 2 * near.excess)
         if len(candidates) > 1:
             candidates = self._contenders(candidates, near, window, sharpness)
-        misses = []
+        totals = []
         for block in blocks(len(candidates), self._count, _BLOCK_CELLS):
-            shares = windows.miss_shares(self._cells, candidates[block], near, window, sharpness)
-            misses.append(column_sums(shares, self._world) / self._count)
-        scores = np.log(np.maximum(1 - np.concatenate(misses), _LEAST_HIT_SHARE) / self._mean_prior)
+            misses = windows.mean_misses(self._cells, candidates[block], near, window, sharpness)
+            totals.append(column_sums(misses**2 if loss.is_squared else misses, self._world))
+        scores = loss.scores(np.concatenate(totals) / self._count)
         first = np.argmax(scores >= scores.max() - TIE)
         return int(candidates[first]), float(scores[first])
 
     def _fitted_sharpness(self, near: Neighborhoods) -> float:
-        """Return the sharpness under which the queries' classes are likeliest."""
-        prior = self._prior[:, np.newaxis]
-        likelihood = (1 - PRIOR_SHARE) * windows.hit_shares(near) + PRIOR_SHARE * prior
-        return float(SHARPNESSES[column_sums(np.log(likelihood), self._world).argmax()])
+        """Return the sharpness under which the window best predicts the queries' labels."""
+        fits = self._loss.fits(windows.misses_by_sharpness(near))
+        return float(SHARPNESSES[column_sums(fits, self._world).argmax()])
 
     def _contenders(
         self, candidates: Ints, near: Neighborhoods, window: Floats, sharpness: float
     ) -> Ints:
         """Score in float32, and keep the candidates that could be best in spite of its rounding."""
-        own = windows.rough_miss_totals(self._cells, near, window, sharpness)[candidates]
+        own = windows.rough_losses(self._cells, near, window, sharpness, self._loss.is_squared)
         # As integers, so that all ranks are sure to get one sum, and to keep the same candidates.
-        misses = self._world.reduce(np.rint(own / self._count * 2.0**60).astype(np.int64)) / 2.0**60
-        return candidates[misses <= misses.min() * (1 + _ROUGH_ERROR) + 2 * TIE]
+        whole = np.rint(own[candidates] / self._count * 2.0**60).astype(np.int64)
+        return candidates[self._loss.could_be_least(self._world.reduce(whole) / 2.0**60, near)]
 
 
 def _as_ranks(values: Floats, is_categorical: Mask, place: slice) -> Encoded:

@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, Mask, order_by_class, starts
+from hpcfs.core.arrays import Array, Floats, Ints, Mask, order_by_class, starts, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import dense_columns
 from hpcfs.data.preparation import Preparation
-from hpcfs.data.targets import Classes
+from hpcfs.data.targets import Classes, Target
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import DEFAULT_CRITERION, Scoring
 from hpcfs.selection.protocol import Task
@@ -29,7 +29,8 @@ class Sample:
     """The dataset's column behind each of that table's, ascending."""
     order: Ints
     """Row i of the sample is row `order[i]` of all the ranks' tables, laid end to end."""
-    y: Ints
+    y: Array
+    """The rows' classes, or their numbers."""
     is_query: Mask
 
     def own_queries(self, world: World) -> Ints:
@@ -42,11 +43,11 @@ class Sample:
         return np.searchsorted(self.columns, columns)
 
     def points_to(self, places: Ints, task: Task, world: World) -> tuple[Ints, Ints]:
-        """Return some columns' most telling categories, and the classes that they favour."""
+        """Return some columns' most telling categories, and the labels that they favour."""
         if not len(places):
             return places, places
         X = dense_columns(self.table.X, places)
-        some = part_of(self.table, places, X, self.table.classes)
+        some = part_of(self.table, places, X, self.table.target)
         return points_to_by_column(some, replace(task, include=(), exclude=()), world)
 
     def by_class(self) -> Self:
@@ -58,29 +59,38 @@ class Sample:
 def draw_sample(dataset: Dataset, task: Task, world: World) -> Sample:
     """Draw the rows evenly from the classes and shuffle them. Each class's first are queries."""
     rng = np.random.default_rng(task.seed)
-    rows = dataset.take(draw_evenly(dataset.classes, task.options.sample_rows, rng, world))
+    rows = dataset.take(
+        draw_evenly(_as_classes(dataset.target), task.options.sample_rows, rng, world)
+    )
     X = rows.X
     columns: Ints = np.arange(dataset.n_features)
     if column_count(dataset, task) < dataset.n_features:
         columns = _shortlist(dataset, task, world)
         X = X[:, columns]
-    table = part_of(dataset, columns, dense_columns(X, None), rows.classes)
+    table = part_of(dataset, columns, dense_columns(X, None), rows.target)
 
-    y = world.concatenate(table.classes.y)
-    order = rng.permutation(len(y))
-    y, is_query = y[order], np.zeros(len(y), bool)
-    for label, count in enumerate(even_shares(np.bincount(y), task.options.queries)):
-        is_query[np.flatnonzero(y == label)[:count]] = True
-    return Sample(table, columns, order, y, is_query)
+    y = world.concatenate(table.target.y)
+    order, is_query = rng.permutation(len(y)), np.zeros(len(y), bool)
+    classes = world.concatenate(_as_classes(table.target).y)[order]
+    for label, count in enumerate(even_shares(np.bincount(classes), task.options.queries)):
+        is_query[np.flatnonzero(classes == label)[:count]] = True
+    return Sample(table, columns, order, y[order], is_query)
 
 
-def part_of(dataset: Dataset, columns: Ints, X: Floats, classes: Classes) -> Dataset:
+def _as_classes(target: Target) -> Classes:
+    """Rows that have no classes are drawn as if they were all of one."""
+    if isinstance(target, Classes):
+        return target
+    return Classes(np.zeros(target.n_rows, np.int32), strings([""]))
+
+
+def part_of(dataset: Dataset, columns: Ints, X: Floats, target: Target) -> Dataset:
     """Return a table of the cells X, which come from some of a dataset's columns."""
     known = dataset.preparation.categories
     places = np.flatnonzero(np.isin(columns, list(known))).tolist()
     categories = {place: known[int(columns[place])] for place in places}
     names = dataset.preparation.names[columns]
-    return Dataset(X, classes, None, Preparation("table", names, categories=categories))
+    return Dataset(X, target, None, Preparation("table", names, categories=categories))
 
 
 def column_count(dataset: Dataset, task: Task) -> int:

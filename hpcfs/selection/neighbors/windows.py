@@ -1,6 +1,7 @@
 """The kernels of Parzen selection: sums of a window over each query's neighbours.
 
-A query's *miss share* is the part of its window's weight that lies on rows of other classes.
+A neighbour's *miss* is 1 if it is of another class than the query, and else 0. For a numeric target
+it is the difference of their numbers. A query's *mean miss* weights these by the window.
 """
 
 from typing import NamedTuple
@@ -27,30 +28,27 @@ class Neighborhoods(NamedTuple):
 
     queries: Ints
     rows: Ints
-    """Queries × neighbours. The hits, which are of the query's class, come first."""
-    n_hits: Ints
+    """Queries × neighbours."""
+    misses: Floats
     excess: Floats
     """Each neighbour's squared distance, less that of the nearest."""
 
 
 @kernel
-def neighborhoods(queries: Ints, found: Ints, distances: Floats, y: Ints) -> Neighborhoods:
-    """Arrange the rows that were `found` for each query."""
-    rows, excess = np.empty_like(found), np.empty(found.shape)
-    n_hits = np.empty(len(queries), np.int64)
+def neighborhoods(
+    queries: Ints, found: Ints, distances: Floats, y: Floats, are_classes: bool
+) -> Neighborhoods:
+    """Describe the rows that were `found` for each query."""
+    misses, excess = np.empty(found.shape), np.empty(found.shape)
     for i, query in enumerate(queries):
-        front, back, least = 0, found.shape[1] - 1, np.inf
-        for row in found[i]:
-            # Writing at both ends spares a branch that cannot be predicted.
-            rows[i, front] = rows[i, back] = row
-            excess[i, front] = excess[i, back] = distances[i, row]
-            least = min(least, distances[i, row])
-            is_hit = y[row] == y[query]
-            front, back = front + is_hit, back - (not is_hit)
-        n_hits[i] = front
+        least = np.inf
+        for place, row in enumerate(found[i]):
+            gap, distance = y[np.uint32(row)] - y[query], distances[i, np.uint32(row)]
+            misses[i, place] = min(abs(gap), 1.0) if are_classes else gap
+            excess[i, place], least = distance, min(least, distance)
         for place in range(found.shape[1]):
             excess[i, place] -= least
-    return Neighborhoods(queries, rows, n_hits, excess)
+    return Neighborhoods(queries, found, misses, excess)
 
 
 @kernel(inline="always")
@@ -76,73 +74,69 @@ def add_distances(cells: Cells, column: int, queries: Ints, distances: Floats) -
             row[other] += _squared_gap(own, x[other], most)
 
 
-def hit_shares(near: Neighborhoods) -> Floats:
-    """Return the share of hits under the window exp(−s · excess): queries × `SHARPNESSES`."""
-    shares = np.empty((len(near.queries), len(SHARPNESSES)))
+def misses_by_sharpness(near: Neighborhoods) -> Floats:
+    """Return the mean misses under the window exp(−s · excess): queries × `SHARPNESSES`."""
+    means = np.empty((len(near.queries), len(SHARPNESSES)))
     for first in (0, 1):
-        _sharpen(np.exp(-SHARPNESSES[first] * near.excess), near.n_hits, first, shares)
-    return shares
+        _sharpen(np.exp(-SHARPNESSES[first] * near.excess), near.misses, first, means)
+    return means
 
 
 @kernel(fastmath={"reassoc"})
-def _sharpen(weights: Floats, n_hits: Ints, first: int, shares: Floats) -> None:
-    """Fill every other column of `shares`. Squaring a weight doubles its sharpness, with no exp."""
+def _sharpen(weights: Floats, misses: Floats, first: int, means: Floats) -> None:
+    """Fill every other column of `means`. Squaring a weight doubles its sharpness, with no exp."""
     for i in range(len(weights)):
-        for step in range(first, shares.shape[1], 2):
-            hits = _sum_and_square(weights[i, : n_hits[i]])
-            shares[i, step] = hits / (hits + _sum_and_square(weights[i, n_hits[i] :]))
-
-
-@kernel(fastmath={"reassoc"}, inline="always")
-def _sum_and_square(weights: Floats) -> float:
-    total = 0.0
-    for place in range(len(weights)):
-        total += weights[place]
-        weights[place] *= weights[place]
-    return total
+        for step in range(first, means.shape[1], 2):
+            total = missed = 0.0
+            for at in range(weights.shape[1]):
+                weight = weights[i, at]
+                total, missed = total + weight, missed + weight * misses[i, at]
+                weights[i, at] = weight * weight
+            means[i, step] = missed / total
 
 
 @kernel
-def miss_shares(
+def mean_misses(
     cells: Cells, columns: Ints, near: Neighborhoods, window: Floats, sharpness: float
 ) -> Floats:
-    """Return queries × `columns` of miss shares, each with that column added to the window."""
-    shares = np.empty((len(near.queries), len(columns)))
+    """Return queries × `columns` of mean misses, each with that column added to the window."""
+    means = np.empty((len(near.queries), len(columns)))
     for place, column in enumerate(columns):
         x, most = _standardised(cells, column)
         for i, query in enumerate(near.queries):
-            total = misses = 0.0
+            total = missed = 0.0
             for at, row in enumerate(near.rows[i]):
                 gap = _squared_gap(x[query], x[np.uint32(row)], most)
                 weight = window[i, at] / (1 + sharpness / 8 * gap) ** 4
                 total += weight
-                misses += weight if at >= near.n_hits[i] else 0.0
-            shares[i, place] = misses / total
-    return shares
+                missed += weight * near.misses[i, at]
+            means[i, place] = missed / total
+    return means
 
 
 @kernel
-def rough_miss_totals(
-    cells: Cells, near: Neighborhoods, window: Floats, sharpness: float
+def rough_losses(
+    cells: Cells, near: Neighborhoods, window: Floats, sharpness: float, are_squared: bool
 ) -> Floats:
-    """Return every column's `miss_shares` in float32, summed over the queries."""
+    """Return every column's `mean_misses` or their squares in float32, summed over the queries."""
     weights = np.where(window < _NEGLIGIBLE, 0.0, window).astype(np.float32)
+    misses = near.misses.astype(np.float32)
     steepness = (sharpness / 8 / cells.unit**2).astype(np.float32)
-    totals, shares = np.zeros((len(cells.tiles), LANES)), np.empty(LANES, np.float32)
+    totals, losses = np.zeros((len(cells.tiles), LANES)), np.empty(LANES, np.float32)
     for t in range(len(cells.tiles)):
         tile = cells.tiles[t]
         is_plain = tile_is_plain(cells, t)
         limit, missing, steep = load(cells.limit, t), load(cells.missing, t), load(steepness, t)
         for i, query in enumerate(near.queries):
-            own, hits, total = load(tile, query), splat(0), splat(0)
-            for start, stop in (0, near.n_hits[i]), (near.n_hits[i], near.rows.shape[1]):
-                hits, total = total, splat(0)
-                for at in range(np.uint64(start), np.uint64(stop)):
-                    gap = gaps(own, load(tile, near.rows[i, at]), limit, missing, is_plain)
-                    divisor = splat(1) + steep * gap * gap
-                    divisor = divisor * divisor
-                    total += splat(weights[i, at]) / (divisor * divisor)
-            simd.store(shares, 0, total / (hits + total))
+            own, missed, total = load(tile, query), splat(0), splat(0)
+            for at in range(near.rows.shape[1]):
+                gap = gaps(own, load(tile, near.rows[i, at]), limit, missing, is_plain)
+                divisor = splat(1) + steep * gap * gap
+                divisor = divisor * divisor
+                weight = splat(weights[i, at]) / (divisor * divisor)
+                total, missed = total + weight, missed + weight * splat(misses[i, at])
+            mean = missed / total
+            simd.store(losses, 0, mean * mean if are_squared else mean)
             for lane in range(LANES):
-                totals[t, lane] += shares[lane]
+                totals[t, lane] += losses[lane]
     return totals.ravel()

@@ -26,9 +26,9 @@ def weighted_products(rows: Floats, y: Ints, gaussians: Gaussians) -> Floats:
 class _KeptProducts(ABC):
     """Keeps every column's products with the chosen ones, of which a covariance is a sum."""
 
-    def __init__(self, class_sums: Floats, gaussians: Gaussians, k: int, stripe: int) -> None:
-        self.held: Ints = np.arange(class_sums.shape[1])
-        self._class_sums, self._gaussians, self._size = class_sums, gaussians, 0
+    def __init__(self, sums: Floats, gaussians: Gaussians, k: int, stripe: int) -> None:
+        self.held: Ints = np.arange(sums.shape[1])
+        self._sums, self._gaussians, self._size = sums, gaussians, 0
         self._stripes = list(blocks(len(self.held), 1, stripe))
         self._with_chosen = np.empty((len(gaussians.weightings), k, len(self.held)))
 
@@ -42,7 +42,7 @@ class _KeptProducts(ABC):
 
     def shortlist(self, places: Ints) -> Shortlist:
         products = self._with_chosen[:, : self._size, places].transpose(2, 0, 1)
-        return Shortlist(self._columns(places), self._class_sums[:, places].T, products)
+        return Shortlist(self._columns(places), self._sums[:, places].T, products)
 
     def put_on_trial(self, columns: Array, picks: Ints) -> None:
         self._multiply(columns[picks], self._with_chosen[:, self._size :][:, : len(picks)])
@@ -56,7 +56,7 @@ class _KeptProducts(ABC):
         for stripe in self._stripes:
             terms = np.empty((*lanes.shape[:2], stripe.stop - stripe.start))
             terms[:, :size] = self._with_chosen[:, :size, stripe]
-            terms[:, size:] = self._class_sums[:, stripe]
+            terms[:, size:] = self._sums[:, stripe]
             np.matmul(terms.mT, lanes, out=out[stripe].swapaxes(0, 1))
 
     def accept(self, count: int) -> None:
@@ -69,16 +69,17 @@ class DenseProducts(_KeptProducts):
     def __init__(
         self,
         rows: Floats,
-        y: Ints,
         factor: Floats,
         moments: Moments,
         gaussians: Gaussians,
         k: int,
         stripe: int,
     ) -> None:
-        super().__init__(moments.cell_total * factor, gaussians, k, stripe)
-        self.variances = gaussians.variances(moments) * factor[:, np.newaxis] ** 2
-        self._rows, self._y, self._factor = rows, y, factor
+        rows = gaussians.response.scaled(rows)
+        sums, variances = gaussians.of_dense(rows, moments)
+        super().__init__(sums * factor, gaussians, k, stripe)
+        self.variances = variances * factor[:, np.newaxis] ** 2
+        self._rows, self._y, self._factor = rows, gaussians.response.y, factor
 
     def among(self, columns: Floats) -> Floats:
         return weighted_products(columns.T, self._y, self._gaussians)
@@ -99,9 +100,9 @@ class DenseProducts(_KeptProducts):
 class GramProducts(_KeptProducts):
     """For a narrow table, all of whose products were found in one pass. It is a single stripe."""
 
-    def __init__(self, gram: Floats, class_sums: Floats, gaussians: Gaussians, k: int) -> None:
-        super().__init__(class_sums, gaussians, k, class_sums.shape[1])
-        centring = gaussians.means(class_sums.T) ** 2 @ gaussians.mean_weight.T
+    def __init__(self, gram: Floats, sums: Floats, gaussians: Gaussians, k: int) -> None:
+        super().__init__(sums, gaussians, k, sums.shape[1])
+        centring = gaussians.means(sums.T) ** 2 @ gaussians.mean_weight.T
         self.variances = np.maximum(gram.diagonal(axis1=1, axis2=2).T - centring, 0)
         self._gram = gram
 

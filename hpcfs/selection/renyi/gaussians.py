@@ -6,7 +6,8 @@ sum of the products of means:
 
     cov(a, b) = Σ_i row_weight[y_i] a_i b_i − Σ_c mean_weight[c] ā_c b̄_c
 
-The mean of all rows counts as one more class, after the last.
+The mean of all rows counts as one more class, after the last. The rows that are multiplied have
+been scaled by the roots of their own weights.
 """
 
 from dataclasses import dataclass
@@ -15,14 +16,16 @@ from typing import Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats
+from hpcfs.core.csr import Csr
 from hpcfs.selection.moments import Moments
+from hpcfs.selection.response import Response
 
 
 @dataclass(frozen=True)
 class Gaussians:
-    sizes: Ints
-    """The subset's rows in each class."""
+    response: Response
+    """Of the subset's rows."""
     row_weight: Floats
     """Models × classes."""
     mean_weight: Floats
@@ -32,17 +35,17 @@ class Gaussians:
     ridge: float
 
     @classmethod
-    def of(cls, sizes: Ints, pooling: float, ridge: float) -> Self:
-        rows = sizes.sum()
+    def of(cls, response: Response, pooling: float, ridge: float) -> Self:
+        sizes, rows = response.class_sizes, response.weight
         if pooling == 1:
             own, prior = np.zeros((1, len(sizes))), np.ones(1)
         else:
-            own, prior = np.diag((1 - pooling) / np.maximum(sizes, 1)), (sizes / rows) ** 2
+            own, prior = np.diag((1 - pooling) / _or_one(sizes)), (sizes / rows) ** 2
         row_weight = np.vstack([np.full(len(sizes), 1 / rows), own + pooling / rows])
         mean_weight = np.zeros((len(row_weight), len(sizes) + 1))
         mean_weight[0, -1], mean_weight[1:, :-1] = 1, row_weight[1:] * sizes
         with np.errstate(divide="ignore"):
-            return cls(sizes, row_weight, mean_weight, np.log(prior / prior.sum()), ridge)
+            return cls(response, row_weight, mean_weight, np.log(prior / prior.sum()), ridge)
 
     @property
     def count(self) -> int:
@@ -54,22 +57,29 @@ class Gaussians:
         is_pooled = np.array_equal(self.row_weight[:1], self.row_weight[1:])
         return self.row_weight[:1] if is_pooled else self.row_weight
 
-    def variances(self, moments: Moments) -> Floats:
-        """Return each column's variance, as columns × models."""
+    def of_dense(self, rows: Floats, moments: Moments) -> tuple[Floats, Floats]:
+        """Return the sums of dense rows, as design × columns, and columns × models of variances."""
+        return moments.cell_total, self._class_variances(moments)
+
+    def of_sparse(self, rows: Csr, moments: Moments) -> Floats:
+        """Return the variances alone."""
+        return self._class_variances(moments)
+
+    def _class_variances(self, moments: Moments) -> Floats:
         within = moments.within()
         variance = np.array(
             [moments.by_column(within * moments.of_class(weight)) for weight in self.row_weight]
         )
-        variance[0] += moments.between() / self.sizes.sum()
+        variance[0] += moments.between() / self.response.weight
         return variance.T
 
-    def means(self, class_sums: Floats) -> Floats:
-        """Turn columns × classes of sums into means, with the mean of all rows last."""
-        overall = class_sums.sum(axis=1, keepdims=True) / self.sizes.sum()
-        return np.hstack([class_sums / np.maximum(self.sizes, 1), overall])
+    def means(self, sums: Floats) -> Floats:
+        """Turn columns × design of sums into means, with the mean of all rows last."""
+        overall = sums.sum(axis=1, keepdims=True) / self.response.weight
+        return np.hstack([sums / _or_one(self.response.class_sizes), overall])
 
     def offsets(self, means: Floats) -> Floats:
-        """Turn models × columns × means into what centres a weighted row of each class."""
+        """Turn models × columns × means into the multiples of the design that centre a row."""
         centres = means[..., :-1].copy()
         centres[0] = means[0, :, -1:]
         return -centres * self.row_weight[:, np.newaxis]
@@ -78,6 +88,10 @@ class Gaussians:
         """Return each class model's share of Σ p_c² |Σ_c|^(−½), along the last axis."""
         terms = self.log_prior - log_determinants[..., 1:] / 2
         return np.exp(terms - np.logaddexp.reduce(terms, axis=-1, keepdims=True))
+
+
+def _or_one(sizes: Floats) -> Floats:
+    return np.where(sizes > 0, sizes, 1)
 
 
 def information(log_determinants: Floats, log_prior: Floats) -> Floats:

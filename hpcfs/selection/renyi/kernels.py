@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats, Ints, read_only
 from hpcfs.core.csr import Csr
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import aligned_zeros, larger, prefetch, square_root, store, vector_type
 from hpcfs.selection.renyi.storage import ColumnTiles, GrowingRows
+from hpcfs.selection.response import Response
 
 LANES = 16
 """One for each round of a sweep."""
@@ -35,6 +36,38 @@ def sum_squares(rows: Csr, out: Floats) -> None:
         for value in rows.data[rows.indptr[i] : rows.indptr[i + 1]]:
             total += value * value
         out[i] = total
+
+
+def dense_design_sums(rows: Floats, response: Response) -> Floats:
+    """Return design × columns of products, for rows that are scaled as the design is."""
+    sums = np.zeros((response.design_width, rows.shape[1]))
+    _add_dense(read_only(rows), response.design.unsigned(), sums)
+    return sums
+
+
+@kernel
+def _add_dense(rows: Floats, design: Csr, sums: Floats) -> None:
+    for i in range(len(rows)):
+        for q in range(design.indptr[i], design.indptr[i + 1]):
+            label, value = design.indices[q], design.data[q]
+            for j in range(rows.shape[1]):
+                sums[label, j] += value * rows[i, j]
+
+
+def sparse_design_sums(columns: Csr, response: Response) -> Floats:
+    """Return columns × design of products, for columns that are each one sparse row."""
+    sums = np.zeros((columns.n_rows, response.design_width))
+    _add_sparse(columns.unsigned(), response.design.unsigned(), sums)
+    return sums
+
+
+@kernel
+def _add_sparse(columns: Csr, design: Csr, sums: Floats) -> None:
+    for u in range(len(sums)):
+        for p in range(columns.indptr[u], columns.indptr[u + 1]):
+            i, value = columns.indices[p], columns.data[p]
+            for q in range(design.indptr[i], design.indptr[i + 1]):
+                sums[u, design.indices[q]] += value * design.data[q]
 
 
 @kernel
@@ -95,12 +128,13 @@ def restart(variance: Floats, lane: int, before: Floats) -> None:
 
 
 class Trial(NamedTuple):
-    """The residuals of the columns on trial: weight[y] · (chosen @ coefficients) + offset[y]."""
+    """The trial columns' residuals: weight[y] · (chosen @ coefficients) + design @ offset."""
 
     chosen: GrowingRows
     y: Ints
     coefficients: Floats
     weight: Floats
+    design: Csr
     offset: Floats
 
 
@@ -110,7 +144,7 @@ def project(tiles: ColumnTiles, trial: Trial, residual: Floats, covariance: Floa
 
     Models go in pairs, a and b, which halves the passes; an odd last one is paired with itself.
     """
-    chosen, y, coefficients, weight, offset = trial
+    chosen, y, coefficients, weight, design, offset = trial
     models, last_run = covariance.shape[1], tiles.first_run[-1] - 1
     for a in range(0, models, 2):
         b = min(a + 1, models - 1)
@@ -123,8 +157,11 @@ def project(tiles: ColumnTiles, trial: Trial, residual: Floats, covariance: Floa
                     sum_a += x * load(coefficients, s + a)
                     sum_b += x * load(coefficients, s + b)
                 c, row = y[i], 2 * (i - top)
-                sum_a = splat(weight[a, c]) * sum_a + load(offset, c * models + a)
-                sum_b = splat(weight[b, c]) * sum_b + load(offset, c * models + b)
+                sum_a, sum_b = splat(weight[a, c]) * sum_a, splat(weight[b, c]) * sum_b
+                for p in range(design.indptr[i], design.indptr[i + 1]):
+                    x, s = splat(design.data[p]), design.indices[p] * models
+                    sum_a += x * load(offset, s + a)
+                    sum_b += x * load(offset, s + b)
                 store(residual, row, sum_a)
                 store(residual, row + 1, sum_b)
             for run in range(tiles.first_run[tile], tiles.first_run[tile + 1]):

@@ -7,23 +7,22 @@ from typing import Literal
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, read_only
+from hpcfs.core.arrays import Floats, Ints
 from hpcfs.core.csr import Csr
-from hpcfs.core.jit import kernel
-from hpcfs.data.class_sums import class_sums
 from hpcfs.data.profile import LARGEST_OFFSET
-from hpcfs.parallel.exchange import Piece, deliver, fixed_blocks, plan_stripes, stripe_width
+from hpcfs.parallel.exchange import Piece, Rows, deliver, fixed_blocks, plan_stripes, stripe_width
 from hpcfs.parallel.sums import ExactSum
 from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import plan_columns
-from hpcfs.selection.moments import DenseMoments
-from hpcfs.selection.numbers import Numbers
+from hpcfs.selection.moments import DenseMoments, class_moments
+from hpcfs.selection.numbers import Numbers, row_positions
 from hpcfs.selection.renyi.dense_products import (
     DenseProducts,
     GramProducts,
     weighted_products,
 )
 from hpcfs.selection.renyi.gaussians import Gaussians
+from hpcfs.selection.renyi.kernels import dense_design_sums
 from hpcfs.selection.renyi.products import Products
 from hpcfs.selection.renyi.sparse_products import SparseProducts
 
@@ -62,7 +61,7 @@ class Layout:
     def pieces(self) -> tuple[list[Piece], Pieces]:
         """Return every rank's pieces, and an iterator that brings this rank's one at a time."""
         rows, factor, subsets = self.numbers.rows, self.factor, len(self.gaussians)
-        width, n_rows = len(self.numbers.scale), sum(own.sizes.sum() for own in self.gaussians)
+        width, n_rows = len(self.numbers.scale), len(self.numbers.response.y)
         kept = self.k * subsets * len(self.gaussians[0].weightings)
         storage = storage_for(not isinstance(rows, Csr), n_rows, width, kept)
         if isinstance(rows, Csr) or factor is None or storage == "sparse":
@@ -81,52 +80,48 @@ class Layout:
         # Empty columns to keep: k winners, and the category indicators that winners may rule out.
         n_empty = self.k + int((candidates.category > 0).sum())
 
-        def laid_out(piece: Piece, part: Csr, y: Ints) -> tuple[Piece, Products]:
+        def laid_out(piece: Piece, part: Csr, _: Ints) -> tuple[Piece, Products]:
             eligible, own = candidates.eligible[piece.columns], self.gaussians[piece.subset]
-            return piece, SparseProducts(part, y, own, self.k, eligible, n_empty)
+            return piece, SparseProducts(part, own, self.k, eligible, n_empty)
 
         # Unlike a loop, this lets go of each piece before the next arrives.
-        return starmap(laid_out, deliver(rows, self.numbers.y, self.subset_of, plan, self.world))
+        return starmap(laid_out, self._deliver(rows, plan))
+
+    def _deliver(self, rows: Rows, plan: list[Piece]) -> Iterator[tuple[Piece, Rows, Ints]]:
+        return deliver(rows, self.subset_of, self.subset_of, plan, self.world)
 
     def _dense(self, rows: Floats, factor: Floats, plan: list[Piece]) -> Pieces:
         numbers, stripe = self.numbers, stripe_width(len(factor))
-        delivered = deliver(rows, numbers.y, self.subset_of, plan, self.world)
+        delivered = self._deliver(rows, plan)
         if (kept := numbers.delivered) and kept.plan == plan:  # The profile has brought them.
             delivered = iter([(kept.piece, kept.X, kept.y)] if kept.piece.width else [])
-        for piece, part, y in delivered:
-            sums = kept.sums if kept and part is kept.X else class_sums(part, y, numbers.n_classes)
-            moments = DenseMoments.of(sums, y)
-            own = factor[piece.columns], moments, self.gaussians[piece.subset]
-            yield piece, DenseProducts(part, y, *own, self.k, stripe)
+        for piece, part, _ in delivered:
+            own = self.gaussians[piece.subset]
+            moments = (
+                DenseMoments.of(kept.sums, kept.y, own.response.weights)
+                if kept and part is kept.X
+                else class_moments(part, piece.width, own.response)
+            )
+            yield piece, DenseProducts(part, factor[piece.columns], moments, own, self.k, stripe)
 
     def _gram(self, rows: Floats, factor: Floats, plan: list[Piece]) -> Pieces:
         """Multiply blocks of rows where they lie, and add the blocks up exactly."""
-        n_classes, width, subsets = self.numbers.n_classes, len(factor), len(self.gaussians)
-        n_rows, scale = self.world.total(len(rows)), np.outer(factor, factor)
-        # No weight is over 1, and no column's mean square is over this.
-        bound = n_rows * (1 + LARGEST_OFFSET**2)
+        response, width, subsets = self.numbers.response, len(factor), len(self.gaussians)
+        # No model's weight is over 1, and no column's mean square is over this.
+        bound, scale = response.weight * (1 + LARGEST_OFFSET**2), np.outer(factor, factor)
         shape = len(self.gaussians[0].weightings), width, width
         grams = [ExactSum(shape, bound) for _ in range(subsets)]
-        sums = [ExactSum((n_classes, width), bound) for _ in range(subsets)]
-        height = max(GRAM_BLOCK_ROWS, 8 * n_classes) * subsets
-        arrays = [rows, self.numbers.y, self.subset_of]
-        for block, y, subset_of in fixed_blocks(arrays, height, self.world):
+        sums = [ExactSum((response.design_width, width), bound) for _ in range(subsets)]
+        height = max(GRAM_BLOCK_ROWS, 8 * response.design_width) * subsets
+        arrays = [rows, row_positions(rows, self.world), self.subset_of]
+        for block, positions, subset_of in fixed_blocks(arrays, height, self.world):
             for subset, gaussians in enumerate(self.gaussians):
                 mine = np.flatnonzero(subset_of == subset)
-                part, classes = (block.take(mine, axis=0), y[mine]) if subsets > 1 else (block, y)
-                by_class = np.zeros((n_classes, width))
-                _add_by_class(read_only(part), classes, by_class)
-                sums[subset].add(by_class * factor)
-                grams[subset].add(weighted_products(part, classes, gaussians) * scale)
+                own = response.take(positions[mine])
+                part = own.scaled(block.take(mine, axis=0) if subsets > 1 else block)
+                sums[subset].add(dense_design_sums(part, own) * factor)
+                grams[subset].add(weighted_products(part, own.y, gaussians) * scale)
         for piece in plan:
             totals = grams[piece.subset].total(self.world), sums[piece.subset].total(self.world)
             if piece.rank == self.world.rank:
                 yield piece, GramProducts(*totals, self.gaussians[piece.subset], self.k)
-
-
-@kernel
-def _add_by_class(rows: Floats, y: Ints, sums: Floats) -> None:
-    for i in range(len(rows)):
-        c = np.uint32(y[i])
-        for j in range(rows.shape[1]):
-            sums[c, j] += rows[i, j]

@@ -13,15 +13,15 @@ class Shortlist(NamedTuple):
 
     columns: Any
     """One row for each, in the form that their `Products` keep."""
-    class_sums: Floats
+    sums: Floats
     products: Floats
     """Columns × weightings × S: the weighted sums of products with the chosen columns."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        columns, class_sums, products = map(list, zip(*parts, strict=True))
+        columns, sums, products = map(list, zip(*parts, strict=True))
         join: Any = Csr.joined if isinstance(columns[0], Csr) else np.concatenate
-        return cls(join(columns), np.concatenate(class_sums), np.concatenate(products))
+        return cls(join(columns), np.concatenate(sums), np.concatenate(products))
 
 
 class Products(Protocol):
@@ -33,7 +33,7 @@ class Products(Protocol):
     """Places × models, with no ridge."""
 
     def shortlist(self, places: Ints) -> Shortlist:
-        """Relate some of this piece's columns to the classes and to S."""
+        """Relate some of this piece's columns to the design and to S."""
 
     def among(self, columns: Any) -> Floats:
         """Return weightings × columns × columns, for a whole shortlist."""
@@ -45,7 +45,7 @@ class Products(Protocol):
         """Fill the zeros of places × models × lanes with the covariances with some residuals.
 
         A row's residual is its weight times its S and trial columns times `coefficients`, plus its
-        class's `offsets`. Both are models × picks × their own axis.
+        design times `offsets`. Both are models × picks × their own axis.
         """
 
     def accept(self, count: int) -> None:

@@ -20,7 +20,7 @@ class ShortlistStatistics(NamedTuple):
     """Models × columns × columns, given the chosen columns."""
     log_determinants: Floats
     log_prior: Floats
-    class_sums: Floats
+    sums: Floats
 
 
 class Regression:
@@ -38,12 +38,12 @@ class Regression:
         self.lane = 0
         """The lane that stands for S as it is."""
         self._inverse = np.zeros((gaussians.count, k, k))
-        self._means = np.zeros((k, len(gaussians.sizes) + 1))
+        self._means = np.zeros((k, gaussians.response.design_width + 1))
 
     def regress_shortlist(self, shortlist: Shortlist) -> None:
         """Regress the whole shortlist on S."""
         self._shortlist = shortlist
-        self._shortlist_means = self.gaussians.means(shortlist.class_sums)
+        self._shortlist_means = self.gaussians.means(shortlist.sums)
         covariance = self._covariance(shortlist.products.swapaxes(0, 1), self._means[: self.size])
         self._loadings = np.empty_like(covariance)
         for rows in blocks(self.size, 1, _PANEL):

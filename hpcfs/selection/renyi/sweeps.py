@@ -16,11 +16,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats, Ints, order_by_class
 from hpcfs.core.csr import Csr
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import has_rare_columns
+from hpcfs.data.row_weights import RowWeights
 from hpcfs.parallel.exchange import Piece
 from hpcfs.parallel.sums import column_sums
 from hpcfs.parallel.world import World
@@ -34,6 +35,7 @@ from hpcfs.selection.renyi.layout import Layout
 from hpcfs.selection.renyi.piece import NO_COLUMN, PieceScores, by_ratio
 from hpcfs.selection.renyi.products import Shortlist
 from hpcfs.selection.renyi.regression import Regression, ShortlistStatistics
+from hpcfs.selection.response import Response
 
 MOST_ROUNDS = 20_000
 """Each subset keeps at least two k × k factors, 6 GiB at this k."""
@@ -57,7 +59,8 @@ class Vote(NamedTuple):
 def by_renyi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
     """Deliver the subsets, and return the rounds to come."""
     numbers = numbers_of(dataset, task, world)
-    candidates, y, n_classes = numbers.candidates, numbers.y, numbers.n_classes
+    candidates, response = numbers.candidates, numbers.response
+    models = Gaussians if response.has_classes else _label_models(dataset, task)
     k = min(task.k, candidates.count_features())
     if k > MOST_ROUNDS:
         raise InputError(
@@ -66,45 +69,68 @@ def by_renyi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
         )
     if not k:
         return iter(())
-    subset_of = voting.deal_rows(y, task.subsets, world)
-    sizes = world.reduce(np.bincount(subset_of * n_classes + y, None, task.subsets * n_classes))
-    sizes = sizes.reshape(task.subsets, n_classes)
     factor, unit = _units(dataset, numbers, world)
     # ridge = smoothing · √subsets / rows, in units of a typical value's square.
-    strength = task.options.smoothing_in_force * (np.sqrt(task.subsets) / sizes.sum())
+    strength = task.options.smoothing_in_force * (np.sqrt(task.subsets) / response.weight)
     ridge = float(np.clip(max(strength, _LEAST_RIDGE) * unit, 1e-300, 1e300))
-    gaussians = [Gaussians.of(own, task.options.pooling_in_force, ridge) for own in sizes]
+    subset_of, pooling = (
+        voting.deal_rows(dataset.target, task.subsets, world),
+        task.options.pooling_in_force,
+    )
+    hands = np.split(order_by_class(subset_of), np.bincount(subset_of).cumsum()[:-1])
+    gaussians = [models.of(response.take(rows), pooling, ridge) for rows in hands]
+    subset_of = subset_of[world.own_rows(dataset.n_rows)]
 
     plan, laid_out = Layout(numbers, factor, subset_of, gaussians, k, world).pieces()
     pieces = [
         PieceScores(piece, Regression(gaussians[piece.subset], products, k), candidates.eligible)
         for piece, products in laid_out
     ]
-    rounds = _RenyiRounds(task, k, candidates, sizes.sum(axis=0), ridge, plan, pieces, world)
+    rounds = _RenyiRounds(
+        task, k, candidates, response, gaussians[0].count, ridge, plan, pieces, world
+    )
     # The leaders change quickly in a table of few rows and many columns. And there, the products
     # among √width columns cost only as much as one column's with all.
     width = 0 if isinstance(numbers.rows, Csr) else len(numbers.scale)
-    least = int(math.sqrt(width * min(width / sizes.sum(), 1)))
+    least = int(math.sqrt(width * min(width / len(response.y), 1)))
     return rounds.rounds(max(least, SHORTLIST[0]), max(least, SHORTLIST[-1]))
+
+
+def _label_models(dataset: Dataset, task: Task) -> type[Gaussians]:
+    from hpcfs.selection.renyi.label_gaussians import LabelGaussians
+
+    if task.options.classic or task.options.pooling_in_force < 1:
+        option = "classic=" if task.options.classic else "pooling="
+        raise InputError(
+            f"`{option}` gives each class its own covariance, and the label is "
+            f"{dataset.target.form}, not classes; drop it"
+        )
+    return LabelGaussians
 
 
 def _units(dataset: Dataset, numbers: Numbers, world: World) -> tuple[Floats | None, float]:
     """Return what brings each of a table's columns to one unit, and the square of that unit."""
     if numbers.profile is None:
-        return None, _mean_square(Csr.of(dataset.X), world)
+        return None, _mean_square(
+            Csr.of(dataset.X), RowWeights.of(dataset.target, world).own, world
+        )
     figures = numbers.profile.figures
     factor = numbers.scale / np.where(figures.deviation > 0, figures.deviation, np.inf)
     if has_rare_columns(dataset, world, RARE_UNITS_SHARE):
         # A rare column has little variance, which alone would give it no ridge to speak of.
-        factor *= np.sqrt(figures.nonzeros / world.total(dataset.n_rows))
+        factor *= np.sqrt(figures.nonzeros / numbers.profile.weight)
     return factor, 1.0
 
 
-def _mean_square(rows: Csr, world: World) -> float:
+def _mean_square(rows: Csr, weights: Floats | None, world: World) -> float:
     """Return the mean square of all ranks' non-zeros."""
     squares = np.zeros(rows.n_rows)
     sum_squares(rows, squares)
-    return column_sums(squares[:, np.newaxis] / world.total(len(rows.data)), world)[0]
+    if weights is None:
+        shares: Floats | float = 1 / world.total(len(rows.data))
+    else:
+        shares = weights / column_sums((weights * np.diff(rows.indptr))[:, np.newaxis], world)
+    return column_sums((squares * shares)[:, np.newaxis], world)[0]
 
 
 @dataclass(frozen=True)
@@ -114,7 +140,8 @@ class _RenyiRounds:
     task: Task
     k: int
     candidates: Candidates
-    sizes: Ints
+    response: Response
+    n_models: int
     ridge: float
     plan: list[Piece]
     pieces: list[PieceScores]
@@ -155,8 +182,7 @@ class _RenyiRounds:
 
     def _variances(self, lane: int) -> Floats | None:
         """Return subsets × columns × models of conditional variances, unless they are too many."""
-        models = Gaussians.of(self.sizes, self.task.options.pooling_in_force, self.ridge).count
-        shape = self.task.subsets, len(self.candidates.feature), models
+        shape = self.task.subsets, len(self.candidates.feature), self.n_models
         if math.prod(shape) > MOST_SAVED_VARIANCES:
             return None
         variances = np.zeros(shape)
@@ -205,7 +231,7 @@ class _RenyiRounds:
         return np.unique(np.concatenate(shortlist))
 
     def _guess(self, shortlist: Ints, given: list[int], count: int) -> tuple[Ints, Floats, Ints]:
-        """Have rank 0 guess winners; return their places, factors and the classes they point to."""
+        """Have rank 0 guess winners; return their places, factors and the labels they point to."""
         mine = []
         for scores, products in zip(self.pieces, self._share(shortlist), strict=True):
             scores.regression.regress_shortlist(products)
@@ -218,8 +244,7 @@ class _RenyiRounds:
             feature, first = self.candidates.feature[shortlist], np.searchsorted(shortlist, given)
             classic = self.task.options.classic
             picks, factors = voting.look_ahead(joined, feature, first, count, self.ridge, classic)
-            class_means = joined.class_sums[:, picks].sum(axis=0) / self.sizes
-            guessed = picks, factors, class_means.argmax(axis=1)
+            guessed = picks, factors, self.response.points_to(joined.sums[:, picks].sum(axis=0))
         return self.world.broadcast(guessed)
 
     def _share(self, shortlist: Ints) -> list[Shortlist]:

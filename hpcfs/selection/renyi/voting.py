@@ -4,17 +4,18 @@ import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints
 from hpcfs.data.folds import deal_by_class
+from hpcfs.data.targets import Target
 from hpcfs.parallel.world import World
 from hpcfs.selection.protocol import TIE
 from hpcfs.selection.renyi.gaussians import information
 from hpcfs.selection.renyi.regression import ShortlistStatistics
 
 
-def deal_rows(y: Ints, subsets: int, world: World) -> Ints:
-    """Return the subset of each row here: all ranks' rows are sorted by class, and dealt out."""
+def deal_rows(target: Target, subsets: int, world: World) -> Ints:
+    """Return the subset of every rank's rows: they are sorted by stratum, and dealt out."""
     if subsets == 1:
-        return np.zeros(len(y), np.int32)
-    return deal_by_class(world.concatenate(y), subsets)[world.own_rows(len(y))].copy()
+        return np.zeros(world.total(target.n_rows), np.int32)
+    return deal_by_class(world.concatenate(target.strata(world)), subsets)
 
 
 def lowest_best(scores: Floats) -> Ints:
