@@ -29,7 +29,7 @@ from hpcfs.data.sorted_columns import (
     sorted_sparse,
     stored_weight,
 )
-from hpcfs.data.targets import Target
+from hpcfs.data.targets import Classes, Target
 from hpcfs.data.wild_cells import marks_a_class, rule_out_wild, tamed
 from hpcfs.parallel.exchange import Piece, deliver_columns, plan_dense, plan_pieces
 from hpcfs.parallel.sums import sums_by_key
@@ -73,7 +73,7 @@ class Delivered(NamedTuple):
     piece: Piece
     X: Floats
     y: Ints
-    """The rows' strata, which for classes are the classes."""
+    """The rows' classes. Under any other target, all are of one."""
     sums: ClassSums
 
 
@@ -146,7 +146,9 @@ def _number_figures(
     plan = plan_dense(X.shape[1], world.size)
     piece, X, y = deliver_columns(X, y, plan, world)
     each = read_only(or_ones(weights, len(y))[: len(y)])  # A rank with no columns has no rows.
-    sums = class_sums(X, np.maximum(y, 0), max(len(target.names), y.max(initial=0) + 1), each)
+    n_classes = len(target.names) if isinstance(target, Classes) else 1
+    classes = y.clip(0, n_classes - 1)
+    sums = class_sums(X, classes, n_classes, each)
     own, figures = Figures.zeros(piece.width)
     figures.minimum[:], figures.maximum[:] = sums.minimum, sums.maximum
     figures.nonzeros[:] = sums.nonzeros
@@ -158,7 +160,7 @@ def _number_figures(
     rule_out_wild(read_only(X), each, mean, deviation, sums.minimum, sums.maximum, is_plain)
     _examine_columns(X, y, weights, np.flatnonzero(~is_plain), own)
     whole = own if world.size == 1 else np.hstack(world.allgather(own))
-    return whole, Delivered(plan, piece, X, y, sums)
+    return whole, Delivered(plan, piece, X, classes, sums)
 
 
 def _examine_columns(

@@ -61,7 +61,7 @@ class LabelRelation(Relation):
         return self._best[0]
 
     def within(self) -> Floats:
-        return super().between() + super().within() - self.between()
+        return super().within() - self.between()
 
     def _favoured(self, places: Ints) -> Ints:
         return self._best[1][places]

@@ -9,11 +9,12 @@ from hpcfs.core.arrays import strings
 from hpcfs.data.label_sets import LabelSets
 from hpcfs.data.number_target import NumberTarget
 from hpcfs.parallel.world import World
-from hpcfs.selection.criteria import CRITERIA, Scoring
+from hpcfs.selection import criteria
+from hpcfs.selection.criteria import Scoring
 from hpcfs.selection.select import select_features, task_of
 from tests.support import dataset_of
 
-CRITERIA = tuple(CRITERIA)
+CRITERIA = tuple(criteria.CRITERIA)
 FORMS = ("classes", "numbers", "sets")
 
 
@@ -96,6 +97,12 @@ def weighed_and_repeated(dataset, seed=0):
 
 def dense(dataset):
     return dataset.X.toarray() if sparse.issparse(dataset.X) else dataset.X
+
+
+def suited(criterion, datasets):
+    """Leave out the datasets with negative values, if the criterion refuses those."""
+    takes_all = criteria.CRITERIA[criterion].takes_negatives
+    return [each for each in datasets if takes_all or not each.has_negatives(World())]
 
 
 def select(dataset, k, criterion="renyi", *, world=None, include=(), exclude=(), **scoring):

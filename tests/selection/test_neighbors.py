@@ -80,7 +80,7 @@ def test_float32_is_within_the_margin_that_parzen_allows_it(dataset, monkeypatch
 
     def checked(cells, *round_):
         columns = np.arange(dataset.n_features)
-        found, exact = rough(cells, *round_), windows.mean_misses(cells, columns, *round_)
+        found, exact = rough(cells, *round_), windows.mean_misses(cells, columns, *round_[:-1])
         errors.append(np.abs(found[columns] / exact.sum(axis=0) - 1).max())
         return found
 

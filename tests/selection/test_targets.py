@@ -25,6 +25,7 @@ from tests.selection.samples import (
     mixed,
     select,
     sparse_table,
+    suited,
     table,
     text,
     with_sets,
@@ -211,7 +212,7 @@ def test_a_checkpoint_carries_on(form):
 @pytest.mark.mpi
 @pytest.mark.parametrize(("criterion", "form"), ABLE)
 def test_ranks_agree_with_one(world, criterion, form):
-    for dataset in (text(), mixed(), sparse_table(), table(rows=8, columns=1)):
+    for dataset in suited(criterion, [text(), mixed(), sparse_table(), table(rows=8, columns=1)]):
         dataset = in_form(dataset, form)
         found = select(block_of(dataset, world), 5, criterion, world=world)
         assert_same(found, select(dataset, 5, criterion))

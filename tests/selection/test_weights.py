@@ -11,6 +11,7 @@ from tests.selection.samples import (
     mixed,
     select,
     sparse_table,
+    suited,
     table,
     text,
     weighed_and_repeated,
@@ -28,12 +29,6 @@ DATASETS = [
 ]
 
 
-def suited(criterion):
-    return [
-        each for each in DATASETS if CRITERIA[criterion].takes_negatives or not (each.X < 0).sum()
-    ]
-
-
 def assert_alike(found, expected):
     for name in ("columns", "categories", "points_to"):
         assert getattr(found, name).tolist() == getattr(expected, name).tolist(), name
@@ -42,7 +37,7 @@ def assert_alike(found, expected):
 
 @pytest.mark.parametrize(("criterion", "form"), ABLE)
 def test_whole_weights_equal_repeated_rows(criterion, form):
-    for dataset in suited(criterion):
+    for dataset in suited(criterion, DATASETS):
         both = weighed_and_repeated(in_form(dataset, form))
         assert_alike(*(select(own, 8, criterion) for own in both))
 
@@ -71,7 +66,7 @@ def test_weights_that_average_below_one_are_raised_to_that(criterion):
 @pytest.mark.mpi
 @pytest.mark.parametrize(("criterion", "form"), ABLE)
 def test_ranks_agree_with_one(world, criterion, form):
-    for dataset in [*suited(criterion), table(rows=8, columns=1)]:
+    for dataset in [*suited(criterion, DATASETS), table(rows=8, columns=1)]:
         weights = np.random.default_rng(0).lognormal(size=dataset.n_rows)
         dataset = weighted(in_form(dataset, form), weights)
         found = select(block_of(dataset, world), 5, criterion, world=world, subsets=2)

@@ -25,7 +25,7 @@ FEW_LABELS = 8
 """With a design this narrow, every column's sums are found at once."""
 RARE_SHARE = 1 / 6
 """For a column that meets at most this share of the labels, pairs of them are quicker than BLAS."""
-PANEL = 256
+PANEL = 192
 """BLAS is always given this many columns, so that it rounds each alike on any number of ranks."""
 _LEAST_PIVOT = 1e-10
 """A label is a combination of others if they leave less than this share of it."""
@@ -73,7 +73,7 @@ class LabelGaussians(Gaussians):
 
     def _variances(self, moments: Moments, explained: Floats) -> Floats:
         weight = self.response.weight
-        overall = (moments.by_column(moments.within()) + moments.between()) / weight
+        overall = moments.by_column(moments.within()) / weight
         left = moments.by_column(moments.cell_squares) / weight - explained
         return np.column_stack([overall, np.maximum(left, 0)])
 
