@@ -31,7 +31,11 @@ def share_vocabulary(
         repeats = 1 if weight is None else np.ceil(np.minimum(weight, min_df)).astype(np.int64)
         by_entry = 1 if weight is None else np.repeat(repeats, np.diff(block.indptr))
         np.add.at(documents, block.indices, by_entry)
-    names, columns = merge_terms(terms.strings(), documents, min_df, world)
+    # Most runs of words occur once. A lone rank knows that no other will add to them.
+    hopeful = documents >= (min_df if world.size == 1 else 0)
+    columns = np.full(terms.size, UNKNOWN, np.int32)
+    candidates = terms.spans().take(hopeful).series()
+    names, columns[hopeful] = merge_terms(candidates, documents[hopeful], min_df, world)
     for place, block in enumerate(blocks):
         blocks[place] = move_columns(block, columns, len(names))
     return names

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 
 from hpcfs.core.arrays import Array, Ints, Mask, read_only
 from hpcfs.core.jit import kernel
@@ -19,10 +20,11 @@ class Spans(NamedTuple):
     @classmethod
     def of(cls, texts: Sequence[str]) -> Self:
         """Lay strings end to end, each followed by a NUL. Their own NULs become spaces."""
-        parts = [text.encode(errors="replace").replace(b"\0", b" ") for text in texts]
-        lengths = np.fromiter(map(len, parts), np.int64, len(parts))
-        stops = np.cumsum(lengths + 1) - 1
-        return cls(np.frombuffer(b"\0".join([*parts, b""]), np.uint8), stops - lengths, stops)
+        utf8 = np.frombuffer("\0".join([*texts, ""]).encode(errors="replace"), np.uint8)
+        stops = np.flatnonzero(utf8 == 0)
+        if len(stops) > len(texts):
+            return cls.of([text.replace("\0", " ") for text in texts])
+        return cls(utf8, np.concatenate([[0], stops + 1])[:-1], stops)
 
     def take(self, some: Mask | Ints | slice) -> Self:
         return type(self)(self.utf8, self.starts[some], self.stops[some])
@@ -36,6 +38,9 @@ class Spans(NamedTuple):
     def joined(self) -> str:
         """Return the strings as one, each followed by a NUL."""
         return str(self.wrapped(b"", b"\0").utf8.data, "utf-8")
+
+    def series(self) -> pl.Series:
+        return pl.Series([self.joined()]).str.split("\0").item().head(len(self.starts))
 
 
 @kernel

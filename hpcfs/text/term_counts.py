@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from hpcfs.core.arrays import Array, Ints, Mask, Strings, starts
 from hpcfs.core.jit import kernel
 from hpcfs.data.preparation import Preparation
-from hpcfs.data.weighting import Weighting
+from hpcfs.data.vocabulary import Vocabulary
 from hpcfs.text.lexicon import UNKNOWN, Lexicon
 from hpcfs.text.spans import Spans
 from hpcfs.text.terms import terms_of
@@ -34,33 +34,23 @@ _IN_FRAGMENT = np.array([not c.isascii() or c.isalnum() or c == "_" for c in map
 
 
 class TermCounter:
-    """Counts terms, numbering them as they come, or as in a `known` vocabulary."""
+    """Counts terms, numbering them as they come, or as among the `known` ones if there are any."""
 
     _terms_indptr: Ints
     _terms: Ints
     """The terms of each remembered fragment, as the `indptr` and `indices` of CSR."""
 
-    def __init__(
-        self,
-        weighting: Weighting,
-        stop_words: Strings,
-        known: Strings | None,
-        cuts_unspaced: bool = False,
-    ) -> None:
-        self._tokenizer = Tokenizer(weighting, stop_words, cuts_unspaced)
-        self._weighting, self._open = weighting, known is None
-        self.terms = Lexicon()
-        if known is not None:
-            self.terms.number(Spans.of(known.tolist()))
+    def __init__(self, vocabulary: Vocabulary, known: Strings) -> None:
+        self._tokenizer, self._weighting = Tokenizer(vocabulary), vocabulary.weighting
+        self.terms, self._open = Lexicon(), not len(known)
+        self.terms.number(Spans.of(known.tolist()))
         self._forget_fragments()
 
     @classmethod
     def of(cls, preparation: Preparation) -> Self:
         """Count into a preparation's terms, or into all terms if it has none yet."""
-        vocabulary, known = preparation.vocabulary, preparation.names
-        assert vocabulary is not None
-        cuts = bool(vocabulary.cuts_unspaced)
-        return cls(vocabulary.weighting, vocabulary.stop_words, known if len(known) else None, cuts)
+        assert preparation.vocabulary is not None
+        return cls(preparation.vocabulary, preparation.names)
 
     def twin(self) -> Self:
         """Return a counter of the same known terms, for another thread."""

@@ -73,7 +73,7 @@ def _runs_of_words(words: Words, longest: int) -> Iterator[Terms]:
 
 
 _Rules = dict[int, list[Callable[[Terms], Terms]]]
-_NO_SPACES: _Rules = {UNSPACED: [partial(_runs, 2, 3)], JAPANESE: [partial(_runs, 1, 3)]}
+_NO_SPACES: _Rules = {UNSPACED: [partial(_runs, 2, 4)], JAPANESE: [partial(_runs, 1, 3)]}
 RULES: dict[str, _Rules] = {
     "words": _NO_SPACES | {SPACED: [_whole], CHINESE: [_whole]},
     "subwords": _NO_SPACES

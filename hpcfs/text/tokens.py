@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from hpcfs.core.arrays import Array, Ints, Mask, Strings
+from hpcfs.core.arrays import Array, Ints, Mask
 from hpcfs.core.errors import InputError
 from hpcfs.core.jit import kernel
-from hpcfs.data.weighting import Weighting
+from hpcfs.data.vocabulary import Vocabulary
 from hpcfs.text.lexicon import UNKNOWN, Lexicon
 from hpcfs.text.scripts import CHINESE, GAP, HAN, KANA, SPACED, script_table
 from hpcfs.text.spans import Spans
@@ -30,17 +30,17 @@ class Words(NamedTuple):
 
 
 class Tokenizer:
-    """Finds words. With `tells_unspaced`, Thai and the like are set apart from other scripts."""
+    """Finds words as a vocabulary's documents were read. It does not change once it is made."""
 
-    def __init__(self, weighting: Weighting, stop_words: Strings, tells_unspaced: bool) -> None:
-        self._weighting, self._stop_words = weighting, Lexicon()
-        self._tells_unspaced = tells_unspaced and not weighting.token_pattern
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._weighting, pattern = vocabulary.weighting, vocabulary.weighting.token_pattern
+        self._tells_unspaced = bool(vocabulary.cuts_unspaced) and not pattern
+        self._stop_words = Lexicon()
         self._stop_words.number(
-            Spans.of([*map(_lower, _normal("\0".join(stop_words)).split("\0"))])
+            _lowered(_normal(Spans.of(vocabulary.stop_words.tolist()).joined()))
         )
-        self._has_stop_words = len(stop_words) > 0
-        if weighting.token_pattern:
-            _matches("\0", weighting.token_pattern)
+        if pattern:
+            _matches("\0", pattern)  # Refuses a bad one before any text is read.
 
     def words(self, texts: Spans) -> Words:
         """Return the words of some texts, less the stop words."""
@@ -56,11 +56,9 @@ class Tokenizer:
             table = script_table(joined.isascii(), self._tells_unspaced)
             starts, stops, owners, scripts = _find_words(utf8, table)
             words = Words(Spans(utf8, starts, stops), owners, scripts)
-        if not self._has_stop_words:
+        if not self._stop_words.size:
             return words
-        plain = words.spans
-        if weighting.keep_case:
-            plain = Spans.of(_lower(plain.joined()).split("\0")[:-1])
+        plain = _lowered(words.spans.joined()) if weighting.keep_case else words.spans
         return words.take(self._stop_words.number(plain, add=False) == UNKNOWN)
 
 
@@ -70,6 +68,10 @@ def _normal(text: str) -> str:
 
 def _lower(text: str) -> str:
     return text.lower() if text.isascii() else pl.Series([text]).str.to_lowercase().item()
+
+
+def _lowered(joined: str) -> Spans:
+    return Spans.of(_lower(joined).split("\0")[:-1])
 
 
 def _space_chinese(text: str, run: str) -> str:

@@ -124,7 +124,7 @@ def test_lexicon_numbers_like_a_dict_as_it_grows():
     lexicon, expected = Lexicon(), {}
     numbers = lexicon.number(Spans.of(words))
     assert numbers.tolist() == [expected.setdefault(word, len(expected)) for word in words]
-    assert lexicon.strings().to_list() == list(expected)
+    assert lexicon.spans().series().to_list() == list(expected)
     assert lexicon.number(Spans.of(["new", words[0]]), False).tolist() == [UNKNOWN, 0]
 
 

@@ -14,9 +14,11 @@ from hpcfs.cli.summary import Summary
 from hpcfs.core.errors import InputError
 from hpcfs.data.normalizing import looks_like_counts
 from hpcfs.data.options import Reading
+from hpcfs.data.targets import Classes
 from hpcfs.io.atomic import replacing
 from hpcfs.io.loading import load_all
 from hpcfs.io.paths import expand, is_example, real_path
+from hpcfs.models.classifiers import Training
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import AUTO
 
@@ -52,7 +54,6 @@ def _suited_to_data(options: Init, world: World) -> tuple[dict[str, str], tuple[
     """Read the data. Return lines for the job file, and notes on what was understood."""
     assert options.data
     data = load_all([options.data], options, world)
-    data.refuse_measurement(world)
     data, given = data.for_learning(world), Reading.of(options).as_dict()
     given["labels"] = options.labels
     if not given["normalize"] and looks_like_counts(data, world):
@@ -65,9 +66,13 @@ def _suited_to_data(options: Init, world: World) -> tuple[dict[str, str], tuple[
         settings["k"] += f'\ncriterion = "{AUTO}"  # whichever suits the classifier of [train]'
     settings["# k"] = f"# k = {sorted({max(k // share, 1) for share in (20, 5, 1)})}"
     if not data.preparation.of_documents:
-        settings |= dict.fromkeys(["# text", "# stop_words", "# ngrams"], "")
-    sizes = data.classes.sizes(world)
-    if sizes.max() > _IMBALANCE * sizes.min():
+        settings |= dict.fromkeys(["# text", "# terms", "# stop_words", "# ngrams"], "")
+    else:
+        data = data.with_notes('To try prefixes too, turn on terms = "subwords" in the job file.')
+    if not isinstance(data.target, Classes):
+        settings["classifier"] = f'classifier = "{Training().suited_to(data.target.form).name}"'
+        settings |= dict.fromkeys(["# class_weight", "# criteria"], "")
+    elif (sizes := data.target.sizes(world)).max() > _IMBALANCE * sizes.min():
         settings["# class_weight"] = 'class_weight = "balanced"  # as some classes are rare'
     return settings, data.notes
 

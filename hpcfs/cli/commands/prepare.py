@@ -10,6 +10,7 @@ from hpcfs.cli.options import Prepare
 from hpcfs.cli.summary import Summary, listing
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.targets import Classes
 from hpcfs.data.weighting import Weighting
 from hpcfs.evaluation.splits import held_in
 from hpcfs.io.loading import load_held_in, load_like
@@ -35,13 +36,13 @@ def _summary(dataset: Dataset, world: World) -> Summary:
     values = dataset_values(dataset, world)
     n_rows, classes, sizes = values["n_rows"], values["classes"], values["class_sizes"]
     unit = dataset.preparation.units[1]
-    lines = [
-        f"Prepared {n_rows:,} rows with {dataset.n_features:,} {unit}, as {dataset.kind}, "
-        f"in {len(classes):,} classes:",
-        listing([f"{name} ({size:,})" for name, size in zip(classes, sizes, strict=True)], 30),
-        *dataset.notes,
-    ]
-    values["unlabelled"] = n_rows - sum(sizes)
+    shape = f"Prepared {n_rows:,} rows with {dataset.n_features:,} {unit}, as {dataset.kind}"
+    if isinstance(dataset.target, Classes):
+        each = [f"{name} ({size:,})" for name, size in zip(classes, sizes, strict=True)]
+        lines = [f"{shape}, in {len(classes):,} classes:", listing(each, 30), *dataset.notes]
+    else:
+        lines = [f"{shape}.", f"Label: {dataset.target.describe(world)}.", *dataset.notes]
+    values["unlabelled"] = world.total(int((~dataset.target.labelled).sum()))
     if values["unlabelled"]:
         lines.append(f"Rows with no label, which training leaves out: {values['unlabelled']:,}.")
     if isinstance(dataset.X, csr_array):
