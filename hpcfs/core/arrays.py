@@ -1,11 +1,11 @@
 """Names for the array types that pass between modules, and small functions on them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
@@ -20,6 +20,11 @@ def strings(values: Iterable[Any]) -> Strings:
     """Return the values as an array of variable-width strings."""
     items = values if isinstance(values, np.ndarray) else list(values)
     return np.asarray(items, dtype=np.dtypes.StringDType())
+
+
+def is_missing(value: Any) -> bool:
+    """Tell None, NaN, and pandas' own marks."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
 def evenly_spaced(count: int, most: int) -> Ints:
@@ -37,6 +42,13 @@ def blocks(count: int, cells_per_row: int, most: int) -> Iterator[slice]:
 def starts(sizes: Ints, dtype: type = np.int64) -> Ints:
     """Return where each of some consecutive runs starts, and where the last one ends."""
     return np.cumulative_sum(sizes, dtype=dtype, include_initial=True)
+
+
+def stacked(parts: Sequence[Any]) -> Any:
+    """Put blocks of rows end to end, whether they are arrays or CSR."""
+    if len(parts) == 1:
+        return parts[0]
+    return vstack(parts, "csr") if isinstance(parts[0], csr_array) else np.concatenate(parts)
 
 
 def order_by_class(y: Ints) -> Ints:

@@ -18,14 +18,15 @@ class ProvenanceStep:
     """One step that learnt from labels."""
 
     digests: Array | None
-    """2 × rows: each of the rows' two digests, sorted. None where a file did not record them."""
+    """Each of the rows' two digests, sorted, or one where they are equal; None if unrecorded."""
     command: str = ""
     options: str = '{"output": "a selection"}'
     """The command's options, as JSON. Like `command`, they serve only to explain a refusal."""
 
     def having_seen(self, digests: Array, world: World) -> Self:
         """Record the rows of every rank. Collective."""
-        return replace(self, digests=np.sort(world.concatenate(digests).T.copy()))
+        both = np.sort(world.concatenate(digests).T.copy())
+        return replace(self, digests=both[:1] if np.array_equal(*both) else both)
 
     @property
     def output(self) -> str:

@@ -1,15 +1,17 @@
 """What every trained classifier can do, and what it says about a block of rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Floats, Ints, Matrix
+from hpcfs.core.arrays import Floats, Ints, Matrix, stacked, starts
 from hpcfs.parallel.world import World
 
 REGIONS = ("positive", "boundary", "negative")
+LIKELIEST_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -18,9 +20,9 @@ class Prediction:
 
     predicted: Any
     """Like the target's `y`: class numbers, numbers, or a boolean CSR of rows × labels."""
-    scores: Floats
+    scores: Any
     """Rows × classes or labels; larger is likelier. For numbers it has no columns."""
-    probabilities: Floats | None = None
+    probabilities: Any = None
     """Beside `scores`, if the model estimates them."""
     regions: Ints | None = None
     """RS-KNN only: positions in `REGIONS`."""
@@ -30,12 +32,39 @@ class Prediction:
     """KNN, on request: rows × k positions among all training rows, nearest first; -1 pads."""
     similarities: Floats | None = None
     """Beside `neighbors`."""
+    telling: Ints | None = None
+    """A linear model, on request: each row's most telling columns, best first; -1 pads."""
+    contributions: Floats | None = None
+    """Beside `telling`."""
+
+    @property
+    def shares(self) -> Floats:
+        """The probabilities, or else KNN's shares of the vote."""
+        return self.scores if self.probabilities is None else self.probabilities
+
+    @property
+    def decision_scores(self) -> Floats:
+        """The scores as scikit-learn has them: for two classes, only the second's."""
+        is_binary = self.predicted.ndim == 1 and self.scores.shape[1] == 2
+        return (self.scores[:, 1] - self.scores[:, 0]) / 2 if is_binary else self.scores
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """Put one classifier's predictions for some blocks end to end."""
         present = [field.name for field in fields(cls) if getattr(parts[0], field.name) is not None]
-        return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in present})
+        return cls(**{name: stacked([getattr(p, name) for p in parts]) for name in present})
+
+    def with_sparse_scores(self) -> Self:
+        """For sets: keep the scores of each row's predicted labels, and of its few likeliest."""
+        kept, most = self.predicted.toarray(), min(LIKELIEST_LABELS, self.scores.shape[1])
+        np.put_along_axis(kept, np.argpartition(-self.scores, most - 1)[:, :most], True, axis=1)
+        places = np.nonzero(kept)[1], starts(kept.sum(axis=1))
+        sparse = {
+            name: csr_array((values[kept], *places), kept.shape)
+            for name in ("scores", "probabilities")
+            if (values := getattr(self, name)) is not None
+        }
+        return replace(self, **sparse)
 
 
 class Fitted:

@@ -29,7 +29,7 @@ def run(options: Train, context: Context) -> Summary:
     require_memory(dataset, columns, training, world)
     with timed("compute"):
         model = fit_model(dataset, columns, training, world)
-        model = model.with_row_records(dataset, context.provenance(dataset, earlier), world)
+        model = model.to_store(dataset, context.provenance(dataset, earlier), world)
     return context.save(options.output, "model", model, _summarise(model, dataset, world))
 
 
@@ -49,6 +49,7 @@ def _summarise(model: Model, dataset: Dataset, world: World) -> Summary:
     used, n_rows = len(np.unique(model.view.columns)), world.total(dataset.n_rows)
     values = {
         "classifier": model.training.classifier,
+        "target": model.target,
         "kind": dataset.kind,
         "n_rows": n_rows,
         "n_features": used,
@@ -57,9 +58,10 @@ def _summarise(model: Model, dataset: Dataset, world: World) -> Summary:
     }
     share = "all" if used == dataset.n_features else f"{used:,} of"
     unit = dataset.preparation.units[1]
+    labels = {"classes": " in {:,} classes", "sets": " of {:,} labels"}.get(model.target, "")
     line = (
-        f"Trained {model.training.classifier} on {n_rows:,} rows in {len(model.classes):,} "
-        f"classes, with {share} {dataset.n_features:,} {unit}."
+        f"Trained {model.training.classifier} on {n_rows:,} rows"
+        f"{labels.format(len(model.classes))}, with {share} {dataset.n_features:,} {unit}."
     )
     wild = wild_cell_lines(dataset, model.view.columns, world)
     return Summary(values, [*dataset.notes, *wild, line, *model.fitted.describe()])

@@ -67,12 +67,17 @@ Search             roughset.result:SearchState
     positive positive_all included forward forward_positive kept witnesses deleting tolerance losses
 
 Model              models.model:Model
-    preparation view classes training classifier=fitted row_digests row_ids provenance
+    preparation view classes training classifier=fitted target row_digests row_ids provenance
+    kept_terms
 TextView           data.numeric:TextView                   columns
 TableView          data.numeric:TableView
     columns category mean deviation low high centred
 DampedView         data.numeric:DampedView                 table
 LinearModel        models.linear.fitted:LinearModel        weights bias iterations gap
+LinearSetModel     models.linear.fitted:LinearSetModel     weights bias iterations gap
+LogisticModel      models.linear.fitted:LogisticModel      weights bias iterations gap
+LogisticSetModel   models.linear.fitted:LogisticSetModel   weights bias iterations gap
+RidgeModel         models.linear.fitted:RidgeModel         weights bias iterations gap alpha
 CascadeModel       models.cascade.fitted:CascadeModel
     kernel gamma support_vectors support_sizes coefficients bias passes stable converged
 KnnModel           models.knn.fitted:KnnModel
@@ -84,8 +89,8 @@ Approximations     models.knn.approximations:Approximations  beta upper lower
 SelfCheck          models.knn.approximations:SelfCheck  rows lost won
 
 Predictions        evaluation.predictions:Predictions
-    id predicted classes scores repeated empty unseen label confusion confusion_cells region
-    compared neighbor_ids similarities
+    id predicted classes scores repeated empty unseen target label labelled probabilities confusion
+    confusion_cells region compared neighbor_ids similarities telling contributions
 Comparison         evaluation.comparison_record:Comparison
     criterion k stability delta n_features accuracy macro_f1 select_seconds classify_seconds scheme
     n_scored n_repeated accuracy_without_repeats macro_f1_without_repeats tolerance target terms

@@ -232,7 +232,7 @@ def test_files_of_format_1_are_said_to_be_unchecked(cli):
         assert values["unchecked"] == [str(old / name)] and values["n_repeated"] == 8
         assert "can't be checked" in cli("show", "p.h5").out
     values = chain(cli, f"compare {old}/dataset.h5 --folds 2 {COMPARE}")
-    assert "can't be checked" in values["cautions"][0]
+    assert "can't be checked" in " ".join(values["cautions"])
 
 
 @pytest.mark.parametrize("weighting", ["", "--tf raw"])

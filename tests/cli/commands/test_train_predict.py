@@ -10,7 +10,7 @@ from sklearn.metrics import confusion_matrix, f1_score
 from hpcfs.cli.commands import predict
 from hpcfs.evaluation.predictions import Predictions
 from hpcfs.io.store.results import read_result
-from hpcfs.models.linear import fit as linear
+from hpcfs.models.linear import solver
 from tests.support import corpus, write_jsonl
 
 CLASSIFIERS = ["svm", "cascade", "knn", "rsknn"]
@@ -283,7 +283,7 @@ def test_awkward_columns_and_a_class_of_one_row(cli, classifier, shift, unit):
 @pytest.mark.parametrize(
     ("header", "rows", "cause"),
     [
-        (["x", "target"], [(row % 3, row / 7) for row in range(60)], "'target' has 60 different"),
+        (["x", "target"], [(row % 3, row) for row in range(60)], "'target' has 60 different"),
         (["x", "class"], [(1, "a"), ("inf", "b"), (2, "b")], "line 3: column 'x'"),
     ],
 )
@@ -294,7 +294,7 @@ def test_a_bad_table_is_refused(cli, command, header, rows, cause):
 
 def test_failing_to_converge_is_reported(cli, monkeypatch):
     assert train(cli)["converged"] is True
-    monkeypatch.setattr(linear, "MOST_NEWTON_STEPS", 1)
+    monkeypatch.setattr(solver, "MOST_NEWTON_STEPS", 1)
     assert train(cli, "-C", 100)["converged"] is False
     assert "did not converge" in cli("show", "m.h5").out
 
