@@ -6,23 +6,26 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Loaded on first use, so that the command line never pays for importing scikit-learn.
-_ESTIMATORS = {
-    "CascadeSVM": "svm",
-    "Classifier": "classifier",
-    "FeatureSelector": "selector",
-    "KNNClassifier": "knn",
-    "LinearSVM": "svm",
-    "NeighborhoodReducer": "reducer",
-    "RoughKNNClassifier": "knn",
+_MODULES = {
+    "CascadeSVM": "estimators.svm",
+    "Classifier": "estimators.classifier",
+    "FeatureSelector": "estimators.selector",
+    "KNNClassifier": "estimators.knn",
+    "LinearSVM": "estimators.svm",
+    "NeighborhoodReducer": "estimators.reducer",
+    "Regressor": "estimators.classifier",
+    "RoughKNNClassifier": "estimators.knn",
+    "load": "api.loading",
+    "read": "api.reading",
 }
 
-__all__ = [*_ESTIMATORS]
+__all__ = [*_MODULES]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _ESTIMATORS:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"hpcfs.estimators.{_ESTIMATORS[name]}"), name)
+    return getattr(import_module(f"hpcfs.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -5,7 +5,8 @@ that for its own users, as a flag or as a parameter.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -24,6 +25,22 @@ class Stopped(Exception):
 def rewrite_option_names(message: str, spell: Callable[[str, str], str | None]) -> str:
     """Replace each option in a message by `spell(name, value)`, unless that gives None."""
     return re.sub(r"`(\w+)=([^`]*)`", lambda found: spell(*found.groups()) or found[0], message)
+
+
+@contextmanager
+def naming_parameters(renamed: Mapping[str, str] = {}) -> Iterator[None]:
+    """Name the options in a refusal as Python's parameters, of which some are `renamed`."""
+
+    def spell(name: str, value: str) -> str:
+        is_literal = re.fullmatch(r"|True|False|[-+.\d]+|['\"].*", value)
+        return f"{renamed.get(name, name)}={value if is_literal else repr(value)}"
+
+    try:
+        yield
+    except InputError as error:
+        # A message that starts with a parameter is about it, and does not advise it.
+        message = re.sub(r"^(\w+)=(?=[ :])", r"\1", rewrite_option_names(str(error), spell))
+        raise InputError(message) from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

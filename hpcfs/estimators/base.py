@@ -1,31 +1,40 @@
 """What the estimators share: a communicator, and checks on each rank's block of rows."""
 
 import copy
-import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.feature_selection import SelectorMixin
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, check_consistent_length
-from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import column_or_1d, validate_data
 
-from hpcfs.core.arrays import Array, Ints, Mask, Matrix, strings
-from hpcfs.core.errors import InputError, rewrite_option_names, suggestion
+from hpcfs.api.inputs import (
+    are_documents,
+    check_structure,
+    frame_or_none,
+    is_marked_as_text,
+    is_matrix,
+)
+from hpcfs.api.rows import rows_like, unlabelled
+from hpcfs.core.arrays import Floats, Matrix, Strings, strings
+from hpcfs.core.errors import InputError, naming_parameters, suggestion
 from hpcfs.core.methods import Entry, unused_options
 from hpcfs.core.options import plain
+from hpcfs.data.columns import as_categories
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import canonical
-from hpcfs.data.options import Kind
+from hpcfs.data.measurements import refuse_ids, refuse_measurement
+from hpcfs.data.names import listing
+from hpcfs.data.options import Kind, Reading
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes
-from hpcfs.models.prediction import Prediction
+from hpcfs.estimators.labels import Block, Labels, block_of, target_of
 from hpcfs.parallel.world import World
 
 _LEFT_BEHIND = "left behind by pickle"
@@ -35,7 +44,7 @@ class Estimator(BaseEstimator):
     """An estimator that is fitted and scored by all the ranks of `comm`, and applied by any one."""
 
     comm: Any
-    _parameter_names: ClassVar[dict[str, str]] = {}
+    _parameter_names: ClassVar[dict[str, str]] = {"weight": "sample_weight"}
     """The options that go by another name here."""
     _allows_nan: ClassVar[bool] = False
 
@@ -90,114 +99,143 @@ class Estimator(BaseEstimator):
                         f"{name} is {value} on rank 0 and {other.get(name)} on rank {rank}; "
                         "with comm, all ranks must use the same estimator and parameters"
                     )
-        try:
+        with naming_parameters(self._parameter_names):
             yield world
-        except InputError as error:
-            raise InputError(self._in_parameters(str(error))) from None
-
-    def _in_parameters(self, message: str) -> str:
-        """Name the options in a message as this class's parameters."""
-
-        def spell(name: str, value: str) -> str:
-            name = self._parameter_names.get(name, name)
-            return f"{name}={value!r}" if value.isalpha() else f"{name}={value}"
-
-        # A message that starts with a parameter is about it, and does not advise it.
-        return re.sub(r"^(\w+)=(?=[ :])", r"\1", rewrite_option_names(message, spell))
 
     def _training_block(
-        self, X: Any, y: Any, kind: Kind | None, world: World
-    ) -> tuple[Dataset, Array]:
-        """Check this rank's rows; return them, and the labels of all ranks in order."""
+        self,
+        X: Any,
+        y: Any,
+        kind: Kind | None,
+        world: World,
+        sample_weight: Any = None,
+        groups: Any = None,
+    ) -> tuple[Dataset, Labels]:
+        """Check this rank's rows; return those to learn from, and the labels of all ranks."""
         with checking(world):
-            X, y = self._validated(X, may_be_empty=world.size > 1, y=y)
-            if len(y) and y.dtype.kind not in "biu":  # Whole numbers pass, after two slow sorts.
-                check_classification_targets(y)
-        layouts = world.allgather((X.shape[1], tuple(getattr(self, "feature_names_in_", ()))))
-        if len(set(layouts)) > 1:
-            raise InputError("the ranks' blocks differ in their number of columns or their names")
-        if not world.total(len(y)):
+            rows, block = self._validated(X, may_be_empty=world.size > 1), self._label_block(y)
+            n_rows = rows.shape[0]
+            weights = None if sample_weight is None else weights_of(sample_weight, n_rows)
+            groups = None if groups is None else strings(map(str, column_or_1d(groups)))
+            check_consistent_length(np.empty(n_rows), block.labelled, groups)
+        given = tuple(getattr(self, "feature_names_in_", ()))
+        for what, value in {
+            "number of columns or their names": (rows.shape[1], given),
+            "type: some are sparse and others dense, or frames": (
+                sparse.issparse(rows),
+                is_matrix(rows),
+            ),
+            "arguments: some have sample_weight or groups": (weights is None, groups is None),
+        }.items():
+            if len(set(world.allgather(value))) > 1:
+                raise InputError(f"the ranks' blocks differ in their {what}")
+        if not world.total(n_rows):
             raise InputError("no rank has any rows")
-        if len(set(world.allgather(kind))) > 1:
-            raise InputError("some ranks' blocks are sparse and others dense; store them alike")
-        own = np.unique_counts(y).values  # Counting makes NumPy sort, which is quicker here.
-        labels = np.unique(np.concatenate([each for each in world.allgather(own) if len(each)]))
-        if len(labels) < 2:
-            raise InputError("y holds only one class; at least two are needed")
-        X, kind = canonical(X, kind, world, allow_nan=self._allows_nan)
+        kind = kind or ("text" if is_marked_as_text(X) else None)
+        names = strings(given or np.arange(rows.shape[1]))
+        matrix, preparation = self._training_matrix(rows, names, bool(given), kind, world)
+        target, labels = target_of(block, weights, world)
+        reading = replace(preparation.reading, target=target.form)
+        preparation = replace(preparation, reading=reading)
+        dataset = Dataset(matrix, target, None, preparation, groups)
+        return self._to_learn_from(dataset, labels, world)
 
-        given = getattr(self, "feature_names_in_", None)
-        names = strings(np.arange(X.shape[1]) if given is None else given)
-        target = Classes(np.searchsorted(labels, y).astype(np.int32), strings(map(str, labels)))
+    def _label_block(self, y: Any) -> Block:
+        return block_of(y, getattr(self, "target", None))
+
+    def _training_matrix(
+        self, rows: Any, names: Strings, named: bool, kind: Kind | None, world: World
+    ) -> tuple[Matrix, Preparation]:
+        preparation = Preparation("table", names, named)
+        declared = columns_named(getattr(self, "categorical", ()), "categorical", preparation)
+        categories: dict[int, Strings] = {}
+        if not is_matrix(rows):
+            from hpcfs.api.tables import training_cells
+
+            rows, categories, left_out = training_cells(rows, declared, world)
+            reading = Reading(ignore_column=tuple(names[left_out].tolist()))
+            preparation = replace(preparation, categories=categories, reading=reading)
+        if categories or declared:
+            if kind == "text":
+                name = names[min([*categories, *declared])]
+                raise InputError(f"`kind=text` needs numbers, and column {name!r} has categories")
+            kind = "table"
+        shown = names if named else None
+        X, kind = canonical(rows, kind, world, allow_nan=self._allows_nan, names=shown)
         is_sparse = kind == "table" and sparse.issparse(X)
-        preparation = Preparation(kind, names, named=given is not None, sparse=is_sparse)
-        dataset = Dataset(X, target, None, preparation)
-        dataset.refuse_measurement(world)
-        return dataset, labels
+        table = unlabelled(X, replace(preparation, kind=kind, sparse=is_sparse))
+        table = as_categories(table, [j for j in declared if j not in categories], world)
+        return table.X, table.preparation
 
-    def _test_block(self, X: Any, kind: Kind) -> Matrix:
-        """Check rows to predict, and store them as the training rows were."""
-        check_is_fitted(self)
-        X = self._validated(X, may_be_empty=self.comm is not None, reset=False)
-        return canonical(X, kind, World(), allow_nan=self._allows_nan)[0]
+    def _to_learn_from(self, rows: Dataset, labels: Labels, world: World) -> tuple[Dataset, Labels]:
+        """Leave out the rows with no label or no weight, and the classes that only they have."""
+        if (count := world.total(int((~rows.target.labelled).sum()))) and world.is_root:
+            warnings.warn(f"Rows left out for having no label in y: {count:,}.", stacklevel=4)
+        if labels.form == "classes" and len(labels.values) < 2:
+            raise InputError("y holds only one class; at least two are needed")
+        if (n_rows := world.total(rows.n_rows)) < 2:
+            raise InputError(f"X holds {n_rows} sample; at least two are needed")
+        if labels.form == "classes":
+            self._refuse_measurement(rows.classes, world)
+        kept = rows.for_learning(world)
+        return kept, labels.narrowed(rows.target.names, kept.target.names)
 
-    def _validated(self, X: Any, may_be_empty: bool, **more: Any) -> Any:
-        """Return what `validate_data` does. `canonical` is left to say where a value is bad."""
-        if sparse.issparse(X) and X.format in ("csr", "csc"):
-            # scikit-learn lets through a matrix that points outside itself.
-            copy.copy(X).check_format(full_check=True)  # on a copy, as it may replace the arrays
-        more |= {"ensure_min_samples": 0 if may_be_empty else 1, "ensure_all_finite": False}
-        return validate_data(self, X, accept_sparse="csr", dtype=np.float64, **more)
+    def _refuse_measurement(self, classes: Classes, world: World) -> None:
+        """Refuse a y that seems to be no classes. Only a class with a `target` needs to ask."""
+        can_ask = hasattr(self, "target")
+        try:
+            if getattr(self, "target", None) is None:
+                (refuse_measurement if can_ask else refuse_ids)(classes, "y", world)
+        except InputError as error:
+            advice = "give `target=numbers` or `target=classes`" if can_ask else "give classes"
+            raise InputError(f"{str(error).rpartition('; ')[0]}; {advice}") from None
+
+    def _test_block(self, X: Any, like: Preparation, world: World) -> Dataset:
+        """Check later rows, and store them as the training rows were."""
+        with checking(world):
+            rows = self._validated(X, may_be_empty=self.comm is not None, reset=False)
+        return rows_like(rows, like, world, allow_nan=self._allows_nan)
+
+    def _validated(self, X: Any, may_be_empty: bool, reset: bool = True) -> Any:
+        """Return a `Frame` or a matrix. `canonical` is left to say where a value is bad."""
+        if (frame := frame_or_none(X)) is None:
+            if are_documents(X):
+                raise InputError("X holds documents; put a TermVectorizer before this estimator")
+            check_structure(X)
+            checks: Any = {"ensure_min_samples": int(not may_be_empty), "ensure_all_finite": False}
+            return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=float, **checks)
+        if not (frame.names and (frame.shape[0] or may_be_empty)):
+            raise InputError(f"X has the shape {frame.shape}, with nothing in it")
+        if hasattr(X, "iloc") or not frame.named:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        elif reset:  # Not every scikit-learn finds the names in another library's frame.
+            self.feature_names_in_ = np.array(frame.names, object)
+            self.n_features_in_ = len(frame.names)
+        elif frame.names != (known := list(getattr(self, "feature_names_in_", frame.names))):
+            raise InputError(f"X must have the columns of fit, in their order: {listing(known)}")
+        elif (width := len(frame.names)) != self.n_features_in_:
+            raise InputError(f"X has {width} features, and fit had {self.n_features_in_}")
+        return frame
 
 
-class BaseSelector(SelectorMixin, Estimator):
-    """An estimator that keeps some columns."""
-
-    _allows_nan = True
-    _columns: Ints
-
-    def _get_support_mask(self) -> Mask:
-        check_is_fitted(self)
-        return np.isin(np.arange(self.n_features_in_), self._columns)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
+def columns_named(given: Any, parameter: str, preparation: Preparation) -> list[int]:
+    """Return the columns that a parameter gives by position, by name or by a pattern."""
+    names = [given] if isinstance(given, str | Integral) else list(given)
+    for place, column in enumerate(names):
+        if isinstance(column, Integral | np.bool_):
+            if isinstance(column, bool | np.bool_) or not 0 <= int(column) < len(preparation.names):
+                raise InputError(f"{parameter}: there is no column {column}")
+            names[place] = preparation.names[int(column)]
+    return preparation.find(list(map(str, names)), parameter)
 
 
-class BaseClassifier(ClassifierMixin, Estimator):
-    """An estimator that predicts classes."""
-
-    classes_: Array
-    _kind: Kind
-    _predict: Callable[..., Prediction]
-
-    def predict(self, X: Any) -> Array:
-        """Return the class of each row, on this rank alone."""
-        predicted = self._prediction(X).predicted
-        return self.classes_[predicted]
-
-    def _prediction(self, X: Any) -> Prediction:
-        check_is_fitted(self)
-        return self._predict(self._test_block(X, self._kind))
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy. With `comm` it is collective, and covers the rows of all ranks."""
-        if self.comm is None:
-            return super().score(X, y, sample_weight)
-        with self._collective("score") as world, checking(world):
-            predicted, y = self.predict(X), column_or_1d(y)
-            weights = np.ones(len(y)) if sample_weight is None else sample_weight
-            weights = column_or_1d(weights, dtype=np.float64)
-            check_consistent_length(predicted, y, weights)
-            if len(y):
-                unique_labels(y, predicted)  # Refuses labels of another type than the classes.
-        mine = np.array([weights[predicted == y].sum(), weights.sum()])
-        right, total = world.stack(mine).sum(axis=0)
-        if not 0 < total < np.inf:
-            raise InputError("the ranks have no rows to score, or their weights have no finite sum")
-        return float(right / total)
+def weights_of(given: Any, n_rows: int) -> Floats:
+    weights = np.asarray(given, np.float64)
+    if weights.shape not in ((), (n_rows,)):
+        raise InputError(f"sample_weight has the shape {weights.shape}, and X has {n_rows:,} rows")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight must hold finite numbers that are not negative")
+    return np.full(n_rows, weights)
 
 
 def world_of(comm: Any) -> World:

@@ -1,26 +1,67 @@
-"""`Classifier`: any classifier of the registry, as `hpcfs train` fits it."""
+"""`Classifier` and `Regressor`: any model of the registry, as `hpcfs train` fits it."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from hpcfs.api.explanations import frame_of_arrays
+from hpcfs.core.arrays import Floats
+from hpcfs.core.errors import naming_parameters
 from hpcfs.data.options import Kind, Reading
-from hpcfs.estimators.base import BaseClassifier, warn_of_unused, with_options
+from hpcfs.estimators.base import warn_of_unused, with_options
+from hpcfs.estimators.predictors import BaseClassifier, BaseRegressor, Predictor
 from hpcfs.models.classifiers import CLASSIFIERS, Training
-from hpcfs.models.model import fit_model
+
+
+class _ByName(Predictor):
+    _allows_nan = True
+
+    classifier: str
+    kind: Kind | None
+    options: dict[str, Any] | None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on a matrix or a frame, and its labels. Only the linear models take weights."""
+        with self._collective("fit") as world:
+            training = with_options(Training, {"classifier": self.classifier}, self.options)
+            kind = Reading(kind=self.kind).kind
+            rows, labels = self._training_block(X, y, kind, world, sample_weight)
+            self._learn(rows, labels, training, world)
+        self.model_, self.kind_ = self._model, rows.kind
+        warn_of_unused(self.options, CLASSIFIERS, self._model.training.name)
+        return self
+
+    def to_frame(self) -> Any:
+        """Return a linear model's weights as a Polars frame, as `hpcfs export` writes them."""
+        check_is_fitted(self)
+        with naming_parameters(self._parameter_names):
+            return frame_of_arrays(self._model.weight_table())
+
+
+def _estimates_probabilities(estimator: "Classifier") -> bool:
+    entry = CLASSIFIERS.get(str(estimator.classifier))
+    return bool(entry and (entry.has_probabilities or entry.has_neighbors))
 
 
 @dataclass(repr=False, eq=False)
-class Classifier(BaseClassifier):
+class Classifier(BaseClassifier, _ByName):
     """A classifier by name, on a standardised table or on documents of unit length.
 
     Parameters
     ----------
     classifier : str, default="svm"
-        One of "svm", "cascade", "knn" and "rsknn".
+        One of "svm", "logistic", "cascade", "knn" and "rsknn". For sets of labels, one of
+        "svm", "logistic" and "knn".
     options : dict, default=None
         The classifier's own options, as `hpcfs train` names them, such as `{"neighbors": 5}`.
     kind : {"text", "table"}, default=None
         As for `FeatureSelector`.
+    categorical : sequence of int or str, default=()
+        Positions or names of the columns whose numbers stand for categories.
     comm : mpi4py communicator or None, default=None
         With one, `fit` and `score` are collective, and each rank passes its own block of rows.
 
@@ -39,21 +80,57 @@ class Classifier(BaseClassifier):
     ['b']
     """
 
-    _allows_nan = True
-
     classifier: str = "svm"
     _: KW_ONLY
     options: dict[str, Any] | None = None
     kind: Kind | None = None
+    categorical: Sequence[int | str] = ()
     comm: Any = None
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on a dense or sparse matrix, and its labels."""
-        with self._collective("fit") as world:
-            training = with_options(Training, self.get_params(), self.options)
-            dataset, self.classes_ = self._training_block(X, y, Reading.of(self).kind, world)
-            self.model_ = fit_model(dataset, None, training, world)
-            self.kind_ = self._kind = dataset.kind
-            self._predict = self.model_.predictor(world)
-        warn_of_unused(self.options, CLASSIFIERS, training.name)
-        return self
+    @available_if(_estimates_probabilities)
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each label's probability, or for KNN its share of the vote."""
+        return self._probabilities(X)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return a score per row and label; for two classes, only the second's."""
+        return self._margins(X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, entry = super().__sklearn_tags__(), CLASSIFIERS.get(str(self.classifier))
+        # scikit-learn would take KNN's shares of 0 and 1 for faults.
+        takes_sets = entry and "sets" in entry.targets and not entry.has_neighbors
+        tags.classifier_tags.multi_label = bool(takes_sets)
+        return tags
+
+
+@dataclass(repr=False, eq=False)
+class Regressor(BaseRegressor, _ByName):
+    """A model of a number by name, on a standardised table or on documents of unit length.
+
+    Parameters
+    ----------
+    classifier : {"ridge", "knn"}, default="ridge"
+        The model, under the name of its option in `hpcfs train`.
+    options, kind, categorical, comm
+        As for `Classifier`.
+
+    Attributes
+    ----------
+    kind_ : {"text", "table"}
+    model_ : Model
+
+    Examples
+    --------
+    >>> from hpcfs import Regressor
+    >>> knn = Regressor("knn", options={"neighbors": 2}).fit([[1], [2], [9]], [1.5, 2.5, 9.5])
+    >>> knn.predict([[1.4]]).tolist()
+    [2.0]
+    """
+
+    classifier: str = "ridge"
+    _: KW_ONLY
+    options: dict[str, Any] | None = None
+    kind: Kind | None = None
+    categorical: Sequence[int | str] = ()
+    comm: Any = None

@@ -1,23 +1,21 @@
 """Neighborhood-rough-set reduction, for scikit-learn."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from numbers import Integral
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.multiclass import unique_labels
 
-from hpcfs.core.arrays import Array, Ints, Matrix, strings
+from hpcfs.api.inputs import is_marked_as_text
+from hpcfs.core.arrays import Array, Ints, strings
 from hpcfs.core.errors import InputError
-from hpcfs.data.columns import as_categories, in_columns_of
-from hpcfs.data.dataset import Dataset
-from hpcfs.data.matrices import canonical
 from hpcfs.data.options import Kind
 from hpcfs.data.preparation import Preparation
-from hpcfs.data.targets import Classes
-from hpcfs.estimators.base import BaseSelector, checking
+from hpcfs.estimators.base import checking
+from hpcfs.estimators.labels import Block
+from hpcfs.estimators.selecting import BaseSelector
 from hpcfs.parallel.world import World
 from hpcfs.roughset.alternatives import explore
 from hpcfs.roughset.options import Exploring, Metric, Reducing
@@ -48,6 +46,9 @@ class NeighborhoodReducer(BaseSelector):
         Also find the columns that every exact reduct holds.
     alternatives : int, default=0
         Also find up to this many other reducts.
+    include, exclude : sequence of int or str, default=()
+        Columns that are chosen first whatever they score, and columns that are never chosen: by
+        position, by name, or by a pattern such as "RP*".
     categorical : sequence of int or str, default=()
         Positions or names of the columns whose numbers stand for categories.
     comm : mpi4py communicator or None, default=None
@@ -62,6 +63,8 @@ class NeighborhoodReducer(BaseSelector):
         The core, in ascending order, if `core` is set.
     alternatives_ : list of ndarray of int
         The other reducts that were found.
+    classes_ : ndarray
+        The labels seen so far.
     delta_ : float
     positive_ : ndarray of bool
         For each row seen so far, whether it is in the reduct's positive region.
@@ -87,59 +90,60 @@ class NeighborhoodReducer(BaseSelector):
     tolerance: float = 0.0
     core: bool = False
     alternatives: int = 0
+    include: Sequence[int | str] = ()
+    exclude: Sequence[int | str] = ()
     categorical: Sequence[int | str] = ()
     comm: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Find the reduct of a dense or sparse matrix, and freeze δ, tolerance and ranges."""
+        """Find the reduct of a matrix or a frame, and freeze δ, tolerance and ranges."""
         with self._collective("fit") as world:
-            kind: Kind = "text" if sparse.issparse(X) and not len(self.categorical) else "table"
+            kind: Kind = "text" if sparse.issparse(X) and not np.size(self.categorical) else "table"
             reducing, exploring = Reducing.of(self), Exploring.of(self)
             dataset, labels = self._training_block(X, y, kind, world)
-            dataset = as_categories(dataset, self._categorical_columns(dataset.preparation), world)
-            reduct = find_reduct(dataset, reducing, world)
-            return self._keep(reduct, dataset.preparation, labels, strings([]), exploring, world)
+            if labels.form != "classes":
+                raise InputError(f"a reduct needs classes, and y holds {labels.form}")
+            include, exclude = self._included_and_excluded(dataset.preparation)
+            reduct = find_reduct(dataset, reducing, world, None, include, exclude)
+            self._is_text = is_marked_as_text(X)
+            self._declared: set[Any] | None = None
+            none = strings([])
+            return self._keep(reduct, dataset.preparation, labels.values, none, exploring, world)
 
-    def partial_fit(self, X: Any, y: Any) -> Self:
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Add rows, which may bring new classes and categories. The first call is a `fit`.
 
         The result is a true reduct of all the rows so far, and the old one if that still is.
+        Once `classes` have been given, any other label is refused.
         """
-        if not hasattr(self, "reduct_"):
-            return self.fit(X, y)
-        known = self._preparation
+        declared = getattr(self, "_declared", None) if classes is None else set(np.ravel(classes))
         with self._collective("partial_fit") as world:
-            exploring = Exploring.of(self)
-            X, y = self._more_rows(X, y, world)
-            every_y = np.concatenate([block for block in world.allgather(y) if len(block)] or [y])
-            labels, codes = _extended(self._labels, every_y)
-            if len(labels) > len(self._labels):  # Refuse NaN and mixed types.
-                unique_labels(np.array(self._labels.tolist()), every_y)
-            block = Dataset(X, Classes(y, strings([])), None, replace(known, categories={}))
-            if known.categories:
-                block = in_columns_of(as_categories(block, list(known.categories), world), known)
-            with world.together():
-                cells = quantise(block, self._reduct.space.scale)
-            reduct, cases = add_rows(self._reduct, world.concatenate(cells), codes, world)
-            reduct = repair(reduct, world)
-            return self._keep(reduct, block.preparation, labels, cases, exploring, world)
+            with checking(world):
+                block = self._label_block(y)
+                if declared is not None and (strays := set(block.labels) - declared):
+                    raise InputError(f"y holds {min(map(str, strays))!r}, which is not in classes")
+            if hasattr(self, "reduct_"):
+                self._add(X, block, world)
+        if not hasattr(self, "reduct_"):
+            self.fit(X, y)
+        self._declared = declared
+        return self
 
-    def _more_rows(self, X: Any, y: Any, world: World) -> tuple[Matrix, Array]:
-        """Check a later block, without the checks of `y` that would cost more than adding a row."""
-        with checking(world):
-            X, y = self._validated(X, may_be_empty=world.size > 1, reset=False), np.ravel(y)
-            if len(y) != X.shape[0]:
-                raise InputError(f"X has {X.shape[0]:,} rows and y has {len(y):,} labels")
-        return canonical(X, self._preparation.kind, world)[0], y
-
-    def _categorical_columns(self, preparation: Preparation) -> list[int]:
-        names = [self.categorical] if isinstance(self.categorical, str) else list(self.categorical)
-        for place, column in enumerate(names):
-            if isinstance(column, Integral):
-                if isinstance(column, bool) or not 0 <= column < len(preparation.names):
-                    raise InputError(f"categorical: there is no column {column}")
-                names[place] = preparation.names[column]
-        return preparation.find(list(map(str, names)), "categorical")
+    def _add(self, X: Any, block: Block, world: World) -> None:
+        exploring, rows = Exploring.of(self), self._test_block(X, self._preparation, world)
+        with world.together():
+            if len(block.labelled) != rows.n_rows:
+                raise InputError(f"X has {rows.n_rows:,} rows and y has {len(block.y):,} labels")
+            if block.form != "classes" or not block.labelled.all():
+                raise InputError("y must hold the label of one class for each row")
+            cells = quantise(rows, self._reduct.space.scale)
+        y = block.labels[block.y]
+        every_y = np.concatenate([part for part in world.allgather(y) if len(part)] or [y])
+        labels, codes = _extended(self._labels, every_y)
+        if len(labels) > len(self._labels):  # Refuse mixed types.
+            unique_labels(np.array(self._labels.tolist()), every_y)
+        reduct, cases = add_rows(self._reduct, world.concatenate(cells), codes, world)
+        self._keep(repair(reduct, world), rows.preparation, labels, cases, exploring, world)
 
     def _keep(
         self,
@@ -156,6 +160,7 @@ class NeighborhoodReducer(BaseSelector):
         self._reduct: Reduct = reduct
         self._preparation: Preparation = preparation
         self._labels: Array = labels
+        self.classes_ = np.unique(labels.tolist())
         self.reduct_ = self._columns = reduct.columns
         self.delta_, self.cases_ = reduct.delta, cases
         self.positive_ = reduct.search.positive.copy()

@@ -1,6 +1,7 @@
 """`FeatureSelector`: feature selection as a scikit-learn transformer."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
@@ -8,20 +9,20 @@ import numpy as np
 from sklearn.utils import Tags
 
 from hpcfs.core.options import Count
-from hpcfs.data.options import Kind, Reading
-from hpcfs.estimators.base import BaseSelector, warn_of_unused, with_options
-from hpcfs.evaluation.auto_criterion import choose_criterion, contest_design
-from hpcfs.evaluation.verdict import Verdict
-from hpcfs.models.classifiers import ClassifierName
-from hpcfs.selection.criteria import AUTO, CRITERIA, CriterionOrAuto, Scoring, criteria_behind
+from hpcfs.data.options import Form, Kind, Reading
+from hpcfs.estimators.base import warn_of_unused, with_options
+from hpcfs.estimators.selecting import BaseSelector
+from hpcfs.evaluation.automatic import settle
+from hpcfs.evaluation.measures import MEASURES
+from hpcfs.evaluation.options import Choosing
+from hpcfs.selection.criteria import CRITERIA, Scoring, criteria_behind
 from hpcfs.selection.select import select_features, task_of
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Selecting(Scoring):
-    k: Count
-    criterion: CriterionOrAuto
-    judge: ClassifierName | None
+class _Selecting(Choosing, Scoring):
+    k: Count | Literal["auto"]
+    target: Form | None
 
 
 @dataclass(repr=False, eq=False)
@@ -30,14 +31,22 @@ class FeatureSelector(BaseSelector):
 
     Parameters
     ----------
-    k : int, default=200
+    k : int or "auto", default=200
         How many features to choose. If fewer columns are usable, all are kept, with a warning.
-        A constant column is not usable, nor is a copy of an earlier one.
+        A constant column is not usable, nor is a copy of an earlier one. "auto" is the fewest
+        that score within `tolerance` of the best, on folds of the rows.
     criterion : str, default="renyi"
         One of "renyi", "df", "tf", "chi2", "anova", "ig", "pmi", "mrmr", "jmi", "cmim", "parzen"
         and "relieff"; or "auto", which on a table tries several on folds of the rows.
     judge : str, default=None
-        The classifier that "auto" judges by. None is the better of "svm" and "knn".
+        The model that "auto" judges by. None is "svm", or "ridge" for numbers; for a criterion,
+        it is the better of that and "knn".
+    tolerance : float, default=0.01
+    max_k : int, default=2000
+        For k="auto": how much held-out F1 or R² may be given up, and the largest k to try.
+    include, exclude : sequence of int or str, default=()
+        Columns that are chosen first whatever they score, and columns that are never chosen: by
+        position, by name, or by a pattern such as "RP*".
     subsets : int or "auto", default="auto"
         How many subsets of the rows vote in each round of Rényi selection: by default one
         for each 50,000 rows, from 1 to 16, with at least 12 rows of every class in each.
@@ -66,6 +75,10 @@ class FeatureSelector(BaseSelector):
         Whether the columns share a unit, or each has its own. By default a matrix is text
         when it looks like TF-IDF: at least 90% zeros, no negative value, and rows of up to
         unit length. In a dense table, NaN is a missing value.
+    target : {"classes", "numbers", "sets"}, default=None
+        What y holds. By default fractions are numbers, and lists or a matrix of 0 and 1 are sets.
+    categorical : sequence of int or str, default=()
+        Positions or names of the columns whose numbers stand for categories.
     comm : mpi4py communicator, default=None
         With one, every rank calls `fit` with its own block of rows.
 
@@ -76,6 +89,10 @@ class FeatureSelector(BaseSelector):
     scores_ : ndarray of float
         For "renyi" and "parzen", the information in nats after each round; else each feature's
         own score.
+    k_ : int
+        How many were chosen.
+    curve_ : Curve or None
+        For k="auto", the held-out `scores` of each `k`.
     criterion_ : str
         The criterion that chose them.
     verdict_ : Verdict
@@ -103,10 +120,14 @@ class FeatureSelector(BaseSelector):
     (178, 5)
     """
 
-    k: int = 200
+    k: int | Literal["auto"] = 200
     _: KW_ONLY
     criterion: str = "renyi"
     judge: str | None = None
+    tolerance: float = 0.01
+    max_k: int = 2000
+    include: Sequence[int | str] = ()
+    exclude: Sequence[int | str] = ()
     subsets: int | Literal["auto"] = "auto"
     pooling: float | None = None
     smoothing: float | None = None
@@ -119,28 +140,34 @@ class FeatureSelector(BaseSelector):
     seed: int = 0
     options: dict[str, Any] | None = None
     kind: Kind | None = None
+    target: Form | None = None
+    categorical: Sequence[int | str] = ()
     comm: Any = None
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Choose features from the rows X, whose labels are y."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose columns of a matrix or a frame. The rows of one of `groups` share their fold."""
         with self._collective("fit") as world:
             options = with_options(_Selecting, self.get_params(), self.options)
-            dataset, self.classes_ = self._training_block(X, y, Reading.of(self).kind, world)
-            verdict = Verdict(options.criterion)
-            if options.criterion == AUTO:
-                design = contest_design(dataset, options.k, options)
-                verdict = choose_criterion(dataset, design, options.judge, world)
-            task = task_of(dataset, verdict.criterion, options.k, options, world)
+            kind = Reading(kind=self.kind).kind
+            dataset, labels = self._training_block(X, y, kind, world, sample_weight, groups)
+            include, exclude = named = self._included_and_excluded(dataset.preparation)
+            verdict, k, self.curve_ = settle(dataset, options.k, options, lambda: named, world)
+            criterion = verdict.criterion
+            task = task_of(dataset, criterion, k, options, world, include=include, exclude=exclude)
             selection = select_features(dataset, task, world)
         warn_of_unused(self.options, CRITERIA, *criteria_behind(options.criterion))
-        if selection.stop_reason == "exhausted":
-            found = len(selection.columns)
-            warnings.warn(f"k is {self.k}, but only {found} columns are usable", stacklevel=2)
-        label_of = dict(zip(dataset.classes.names.tolist(), self.classes_, strict=True))
+        for chance in (verdict.chance, self.curve_ and self.curve_.chance):
+            for line in chance.warning(MEASURES[labels.form].main) if chance else ():
+                warnings.warn(line, stacklevel=2)
+        self.k_ = len(selection.columns)
+        if selection.stop_reason == "exhausted" and options.k != "auto":
+            warnings.warn(f"k is {k}, but only {self.k_} columns are usable", stacklevel=2)
         self.selection_, self.scores_, self.kind_ = selection, selection.scores, dataset.kind
-        self.verdict_, self.criterion_ = verdict, verdict.criterion
+        self.verdict_, self.criterion_, self.classes_ = verdict, criterion, labels.values
         self.order_ = self._columns = selection.columns
-        self.points_to_ = np.array([label_of.get(name) for name in selection.points_to.tolist()])
+        self._is_text = dataset.kind == "text"
+        label_of = {str(label): label for label in labels.values}
+        self.points_to_ = np.array([label_of.get(n, n) for n in selection.points_to.tolist()])
         return self
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,46 +1,37 @@
 """The linear SVM and the cascade, for scikit-learn."""
 
-import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 
 from hpcfs.core.arrays import Floats
 from hpcfs.core.errors import InputError
-from hpcfs.data.options import Kind
-from hpcfs.estimators.base import BaseClassifier, with_options
+from hpcfs.estimators.base import with_options
+from hpcfs.estimators.predictors import BaseClassifier, Unscaled
 from hpcfs.models.classifiers import Training
-from hpcfs.models.model import fit_classifier
 
 ClassWeight = Literal["balanced"] | dict[Any, float] | None
 
 
-class MarginClassifier(BaseClassifier):
-    """What the two SVMs share."""
+class MarginClassifier(BaseClassifier, Unscaled):
+    """What the classifiers with a cost C share."""
 
     class_weight: ClassWeight
 
     def decision_function(self, X: Any) -> Floats:
         """Return a score per row and class; for two classes, only the second's."""
-        scores = self._prediction(X).scores
-        return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
+        return self._margins(X)
 
-    def _fit(self, X: Any, y: Any, classifier: str) -> None:
+    def _fit(self, X: Any, y: Any, classifier: str, sample_weight: Any = None) -> None:
         by_label = self.class_weight if isinstance(self.class_weight, dict) else None
         given = {"classifier": classifier} | ({} if by_label is None else {"class_weight": None})
-        # Nothing is scaled here, so the kind only keeps the rows stored as they came.
-        kind: Kind = "text" if sparse.issparse(X) else "table"
         with self._collective("fit") as world:
             training = with_options(Training, self.get_params(), given)
-            dataset, self.classes_ = self._training_block(X, y, kind, world)
-            scale = _weights_in_order(by_label or {}, self.classes_.tolist())
-            self.model_ = fit_classifier(dataset.X, dataset.target, training, world, scale=scale)
-        self._kind, self._predict = kind, self.model_.predict
-        if not self.model_.converged:
-            warnings.warn(" ".join(self.model_.describe()), ConvergenceWarning, stacklevel=3)
+            rows, labels = self._training_block(X, y, None, world, sample_weight)
+            scale = _weights_in_order(by_label or {}, labels.values.tolist())
+            scale = scale if labels.learnt is None else scale[labels.learnt]
+            self.model_ = self._learn(rows, labels, training, world, scale=scale)
 
 
 @dataclass(repr=False, eq=False)
@@ -48,7 +39,7 @@ class LinearSVM(MarginClassifier):
     """A one-vs-rest linear SVM whose training rows stay on their ranks.
 
     It minimises the objective of scikit-learn's `LinearSVC` (squared hinge loss, with the bias
-    regularised like a weight) by Newton's method, and scales nothing itself.
+    regularised like a weight) by Newton's method.
 
     Parameters
     ----------
@@ -56,6 +47,9 @@ class LinearSVM(MarginClassifier):
         What a row on the wrong side of its margin costs.
     class_weight : dict, "balanced" or None, default=None
         What to multiply C by, for each label; "balanced" is in inverse proportion to its rows.
+    standardize : bool or "auto", default="auto"
+        Whether to scale and code the columns as `hpcfs train` does. "auto" does so only for a
+        frame with words or missing cells.
     comm : mpi4py communicator or None, default=None
         With one, `fit` and `score` are collective, and each rank passes its own block of rows.
 
@@ -79,11 +73,12 @@ class LinearSVM(MarginClassifier):
     C: float = 1.0
     _: KW_ONLY
     class_weight: ClassWeight = None
+    standardize: bool | Literal["auto"] = "auto"
     comm: Any = None
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on a dense or sparse matrix, and its labels."""
-        self._fit(X, y, "svm")
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on a matrix or a frame, and its labels."""
+        self._fit(X, y, "svm", sample_weight)
         self.coef_, self.intercept_ = self.model_.weights.T, self.model_.bias
         self.n_iter_ = int(self.model_.iterations.max())
         return self
@@ -106,7 +101,7 @@ class CascadeSVM(MarginClassifier):
 
     The rows are dealt into stratified leaves. Each is solved by scikit-learn's `SVC`, and the
     support vectors are merged in pairs and solved again until one SVM is left. It pays where few
-    rows are support vectors. It scales nothing itself.
+    rows are support vectors.
 
     Parameters
     ----------
@@ -121,6 +116,9 @@ class CascadeSVM(MarginClassifier):
         The most times that the cascade is run, with the last support vectors added to each leaf.
     class_weight : dict, "balanced" or None, default=None
         What to multiply C by, for each label; "balanced" is in inverse proportion to its rows.
+    standardize : bool or "auto", default="auto"
+        Whether to scale and code the columns as `hpcfs train` does. "auto" does so only for a
+        frame with words or missing cells.
     comm : mpi4py communicator or None, default=None
         With one, `fit` and `score` are collective, and each rank passes its own block of rows.
 
@@ -148,10 +146,11 @@ class CascadeSVM(MarginClassifier):
     leaves: int = 4
     passes: int = 1
     class_weight: ClassWeight = None
+    standardize: bool | Literal["auto"] = "auto"
     comm: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Train on a dense or sparse matrix, and its labels."""
+        """Train on a matrix or a frame, and its labels."""
         self._fit(X, y, "cascade")
         self.support_vectors_ = self.model_.support_vectors
         self.n_support_, self.n_iter_ = self.model_.support_sizes, self.model_.passes

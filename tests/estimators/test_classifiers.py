@@ -1,5 +1,7 @@
 """What all four classifiers owe to awkward input."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -8,7 +10,8 @@ from hpcfs import CascadeSVM, KNNClassifier, LinearSVM, RoughKNNClassifier
 from tests.models.knn_samples import documents
 
 pytestmark = pytest.mark.parametrize(
-    "Classifier", [KNNClassifier, RoughKNNClassifier, LinearSVM, CascadeSVM]
+    "Classifier",
+    [partial(KNNClassifier, metric="cosine"), RoughKNNClassifier, LinearSVM, CascadeSVM],
 )
 
 

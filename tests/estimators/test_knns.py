@@ -6,6 +6,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hpcfs import KNNClassifier, RoughKNNClassifier
@@ -29,10 +30,20 @@ def test_equals_scikit_learn_weighted_by_cosine():
         rng.normal(size=(60, 8)),
     )
     peer = KNeighborsClassifier(20, metric="cosine", weights=lambda distance: 1 - distance)
-    ours, peer = KNNClassifier().fit(X, y), peer.fit(X, y)
+    ours, peer = KNNClassifier(metric="cosine").fit(X, y), peer.fit(X, y)
     np.testing.assert_array_equal(ours.predict(queries), peer.predict(queries))
     np.testing.assert_allclose(ours.predict_proba(queries), peer.predict_proba(queries))
     np.testing.assert_array_equal(ours.explain(queries).neighbors, peer.kneighbors(queries)[1])
+
+
+@pytest.mark.parametrize("metric", ["auto", "euclidean"])
+def test_on_a_table_it_equals_scikit_learn_by_distance(metric):
+    rng = np.random.default_rng(0)
+    X, y = rng.uniform(size=(360, 4)) * [1, 5, 20, 90], rng.choice(list("abc"), 360)
+    scaler = StandardScaler() if metric == "auto" else "passthrough"
+    peer = make_pipeline(scaler, KNeighborsClassifier(20)).fit(X[:300], y[:300])
+    ours = KNNClassifier(metric=metric).fit(X[:300], y[:300])
+    np.testing.assert_allclose(ours.predict_proba(X[300:]), peer.predict_proba(X[300:]))
 
 
 @both

@@ -9,7 +9,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hpcfs import CascadeSVM, LinearSVM
-from hpcfs.models.linear import fit as linear
+from hpcfs.models.linear import solver
 from tests.models.test_svm import problem
 
 both = pytest.mark.parametrize("estimator", [LinearSVM, CascadeSVM])
@@ -58,7 +58,7 @@ def test_class_weights_are_given_by_label():
 
 
 def test_warns_when_it_did_not_converge(monkeypatch):
-    monkeypatch.setattr(linear, "MOST_NEWTON_STEPS", 1)
+    monkeypatch.setattr(solver, "MOST_NEWTON_STEPS", 1)
     with pytest.warns(ConvergenceWarning, match="did not converge"):
         LinearSVM().fit(*load_wine(return_X_y=True))
 

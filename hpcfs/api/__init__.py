@@ -1,0 +1,1 @@
+"""Data and results as Python objects, without scikit-learn."""
