@@ -60,11 +60,11 @@ def load_all(paths: Sequence[Path], options: Options, world: World) -> Dataset:
         reading = replace(reading, kind=reading.kind or "text")
     source = open_source(paths, reading, world)
     if isinstance(source, DocumentStream):
-        vocabulary = _empty_vocabulary(replace(weighting, tfidf=False), world)
+        vocabulary = empty_vocabulary(replace(weighting, tfidf=False), world)
         all_terms = Preparation("text", strings([]), vocabulary=vocabulary, reading=source.reading)
         source = _count_whole(source, all_terms, Request(reading), world)
     elif weighting.tfidf:
-        source = _as_counts(source, _empty_vocabulary(weighting, world), world)
+        source = _as_counts(source, empty_vocabulary(weighting, world), world)
     else:
         weighting.refuse_any("applies to raw documents, or to a matrix of counts with `tfidf=`")
     return _settled(source, paths, reading, world)
@@ -211,7 +211,7 @@ def _with_next_id(rows: Dataset, paths: Sequence[Path], world: World) -> Dataset
     return replace(rows, next_id=max(world.allgather(own) + recorded))
 
 
-def _empty_vocabulary(weighting: Weighting, world: World) -> Vocabulary:
+def empty_vocabulary(weighting: Weighting, world: World) -> Vocabulary:
     stop_words = world.on_root(lambda: _stop_words(weighting.stop_words))
     return Vocabulary(weighting, stop_words, np.empty(0), np.empty(0, np.int64), np.empty(0))
 

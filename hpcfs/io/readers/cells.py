@@ -109,6 +109,14 @@ def sample(column: pl.Series) -> pl.Series:
     return cells.filter(cells != "")
 
 
+def many_numbers(column: pl.Series) -> pl.Series | None:
+    """Parse plain numbers that seldom repeat, and so gain nothing from `factorise`."""
+    if column.dtype != pl.String or 2 * sample(column).n_unique() < SAMPLE_CELLS:
+        return None
+    numbers = column.cast(pl.Float64, strict=False)
+    return numbers if numbers.null_count() == column.null_count() else None
+
+
 def has_words(column: pl.Series) -> bool:
     """Tell whether most of a column's values are not numbers."""
     cells = [] if column.dtype.is_numeric() else sample(column)[:50].to_list()

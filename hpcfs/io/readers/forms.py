@@ -1,22 +1,19 @@
-"""What labels look like: lists in a cell, or fractions that name classes.
-
-Each function takes the labels of all rows, so that the ranks come to one answer.
-"""
+"""What labels look like: lists in a cell, or fractions that name classes."""
 
 import re
 from collections.abc import Collection
 from contextlib import suppress
 
 import msgspec
+import numpy as np
 
-from hpcfs.core.arrays import Ints
+from hpcfs.core.arrays import Floats, Ints
 from hpcfs.data.measurements import FEW_CLASSES
 from hpcfs.io.readers.coded import ITEM
 
-MOST_CODES = 1000
-"""More fractions than this are numbers, however they are spelt."""
 SEPARATORS = "|;,"
 
+_MOST_CODES = 1000
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _BRACKETED = re.compile(rf"\[(?:[\s,]*+(?:{_QUOTED}|-?\d++(?:\.0+)?+(?![.\d])))*+\s*\]")
 
@@ -48,9 +45,15 @@ def separator_shown(labels: Collection[str]) -> str | None:
     return None
 
 
+def are_measurements(numbers: Floats) -> bool:
+    """Tell, from any share of the rows, that labels are numbers however they are spelt."""
+    fractions = numbers[np.isfinite(numbers) & (numbers != np.rint(numbers))]
+    return len(np.unique(fractions)) > _MOST_CODES
+
+
 def are_codes(labels: Collection[str], sizes: Ints) -> bool:
     """Tell fractions that name classes: two alone, or some spelt as no program spells numbers."""
-    if len(labels) > MOST_CODES or 2 * len(labels) > sizes.sum() > FEW_CLASSES:
+    if len(labels) > _MOST_CODES or 2 * len(labels) > sizes.sum() > FEW_CLASSES:
         return False
     decimals = [len(found[1]) for label in labels if (found := re.search(r"\.(\d+)$", label))]
     padded = [len(found[1]) for label in labels if (found := re.search(r"\.(\d+0)$", label))]

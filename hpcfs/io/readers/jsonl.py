@@ -24,6 +24,7 @@ from hpcfs.text.documents import Documents
 
 Record = dict[str, Any]
 
+_NESTED = {list, dict}
 _SAMPLE_CHUNKS = _SAMPLE_FILES = 16
 # Numbers stay the text that the file has, so that labels 1.1 and 1.10 differ.
 _DECODER = msgspec.json.Decoder(Record, float_hook=str)
@@ -57,8 +58,9 @@ class _Lines(NamedTuple):
                 cause = f"there is no field {name!r}, only {listing([*record])}"
                 raise InputError(f"{_where([self], at)}: {cause}; add it, or see `text=`")
             if role == "label" and _is_flat_list(values[at]):
-                values[at] = as_list(_as_text(item) or "" for item in values[at] or ())
-            elif isinstance(values[at], list | dict):
+                values[at] = as_list(filter(None, map(_as_text, values[at] or ())))
+                continue
+            if isinstance(values[at], list | dict):
                 cause = f"{name!r} holds a list or an object, and must be one value"
                 raise InputError(f"{_where([self], at)}: {cause}; see `{role}=`")
             values[at] = _as_text(values[at]) or ""
@@ -163,7 +165,7 @@ def _whole(value: Any) -> Any:
 
 
 def _is_flat_list(value: Any) -> bool:
-    return isinstance(value, list) and not any(isinstance(item, list | dict) for item in value)
+    return isinstance(value, list) and _NESTED.isdisjoint(map(type, value))
 
 
 def _nested(values: list[Any]) -> pl.Series:
@@ -172,7 +174,9 @@ def _nested(values: list[Any]) -> pl.Series:
     if not all(map(_is_flat_list, filter(None, lists))):
         deep: list[Any] = [[] if isinstance(value, list | dict) else None for value in values]
         return pl.Series(deep, dtype=pl.List(pl.List(pl.String)))
-    return pl.Series([own and [*map(_as_text, own)] for own in lists], dtype=pl.List(pl.String))
+    # Polars builds a list of lists one Series at a time, and parses JSON all at once.
+    texts = msgspec.json.encode([own and [*map(_as_text, own)] for own in lists]).decode()
+    return pl.Series([texts]).str.json_decode(pl.List(pl.List(pl.String)))[0]
 
 
 def _sheet(path: Path, records: list[Record], where: Callable[[int], str]) -> Sheet:
@@ -182,7 +186,7 @@ def _sheet(path: Path, records: list[Record], where: Callable[[int], str]) -> Sh
         raise InputError(f"{path}: few objects have the same fields; give each row the same ones")
     for name in names:
         values = [record.get(name) for record in records]
-        if (kinds := set(map(type, values))) & {list, dict}:
+        if (kinds := set(map(type, values))) & _NESTED:
             columns.append(_nested(values))
         else:
             cells = values if kinds == {str} else list(map(_as_text, values))

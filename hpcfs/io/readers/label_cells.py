@@ -12,6 +12,7 @@ from hpcfs.data.label_sets import LabelSets
 from hpcfs.data.names import shorten
 from hpcfs.io.readers import cells
 from hpcfs.io.readers.coded import ITEM, Coded, as_list
+from hpcfs.io.readers.forms import are_measurements
 from hpcfs.io.readers.sheets import Sheet
 
 _YES = ["1", "1.0", "+1", "true", "t", "yes", "y", "x"]
@@ -33,10 +34,16 @@ def label_cells(sheet: Sheet, places: Sequence[int]) -> pl.Series:
     return (ITEM + column.cast(pl.List(pl.String)).list.join(ITEM)).fill_null("")
 
 
-def coded_cells(sheet: Sheet, places: Sequence[int], absent: Sequence[str] = ()) -> Coded:
+def coded_cells(
+    sheet: Sheet, places: Sequence[int], absent: Sequence[str], may_be_numbers: bool
+) -> Coded:
     """Do as `label_cells`, for each spelling once. Those that are `absent` become ""."""
-    if len(places) == 1 and (column := sheet.column(places[0])).dtype == pl.Float64:
-        return Coded(column.to_numpy())
+    if len(places) == 1:
+        if (column := sheet.column(places[0])).dtype == pl.Float64:
+            return Coded(column.to_numpy())
+        numbers = cells.many_numbers(column) if may_be_numbers else None
+        if numbers is not None and are_measurements(numbers.to_numpy()):
+            return Coded(numbers.to_numpy())
     spellings, codes = cells.factorise(label_cells(sheet, places))
     return Coded(strings(spellings.set(spellings.is_in(absent), "").to_list()), codes.astype(int))
 

@@ -26,7 +26,8 @@ def find_label(sheet: Sheet, free: list[int], request: Request, has_text: bool) 
         sure = _lists_of_labels(sheet, free, is_wanted=not request.like)
     if sure or (request.like and sheet.named):
         return _only(sure or (likely if has_text and not request.inherited.label else []), sheet)
-    lists = _lists_of_labels(sheet, free, is_wanted=False)
+    if lists := _lists_of_labels(sheet, free, is_wanted=False):  # They come before a stray field.
+        free = [place for place in free if 2 * sheet.column(place).count() > sheet.frame.height]
     while free and cells.sample(sheet.column(free[-1])).is_empty():
         free = free[:-1]
     if len(free) < 2 or (has_text and likely):

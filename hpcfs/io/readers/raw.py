@@ -16,6 +16,7 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.preparation import Preparation
 from hpcfs.io.readers import dealing, decoding, folders, jsonl, typed
 from hpcfs.io.readers.arff import read_arff
+from hpcfs.io.readers.arff_labels import is_mulan
 from hpcfs.io.readers.dealing import Chunk, Plan
 from hpcfs.io.readers.delimited import read_delimited
 from hpcfs.io.readers.examples import read_example
@@ -59,6 +60,9 @@ def open_raw(
 def _examine(family: str, paths: Sequence[Path], request: Request) -> Dataset | Plan:
     if request.given.matrix_path or request.given.label_path:
         raise InputError(f"`matrix_path=` and `label_path=` are for matrices, not for {paths[0]}")
+    has_xml = request.given.labels and is_mulan(request.given.labels)
+    if has_xml and (family != "file" or format_of(paths[0]) != "ARFF"):
+        raise InputError(f"`labels=`: Mulan's XML is for ARFF files, not for {paths[0]}")
     if family == "folder":
         return folders.folder_plan(paths, request)
     if folders.are_loose_documents(paths, request):

@@ -97,9 +97,13 @@ def _target(
 ) -> tuple[Target, Reading]:
     # A number such as 0 or -1 may be a class, though it stands for a missing feature.
     absent = ["?", *(code for code in request.option("missing") if not missing_numbers([code]))]
-    label, weight = map(roles.places.get, ("label", "weight"))
-    labels = coded_cells(sheet, label, absent) if label else Coded.blank(sheet.frame.height)
-    weights = coded_cells(sheet, weight) if weight else None
+    are_plain = "comma" not in (reading.decimal, request.inherited.decimal)
+    labels, weights = Coded.blank(sheet.frame.height), None
+    if at := roles.places.get("label"):
+        may_be_numbers = are_plain and (request.form or reading.target) in (None, "numbers")
+        labels = coded_cells(sheet, at, absent, may_be_numbers)
+    if at := roles.places.get("weight"):
+        weights = coded_cells(sheet, at, absent, are_plain)
     return TargetReader(request, reading, World(), sheet.where).read(labels, weights)
 
 
@@ -250,8 +254,10 @@ def _digests(X: Matrix, preparation: Preparation, sheet: Sheet, features: set[in
     digests = matrix_digests(X, column_keys(X.shape[1], preparation.names), preparation.categories)
     for place in set(range(len(sheet.names))) - features:
         column, name = sheet.column(place), sheet.names[place]
-        if column.dtype.is_numeric():
-            digests[:, BY_NAME] += other_cells_digest(name, column)
+        if (
+            numbers := column if column.dtype.is_numeric() else cells.many_numbers(column)
+        ) is not None:
+            digests[:, BY_NAME] += other_cells_digest(name, numbers)
         elif not column.dtype.is_nested():
             spellings, codes = cells.factorise(sheet.text(place))
             digests[:, BY_NAME] += other_cells_digest(name, spellings)[codes]

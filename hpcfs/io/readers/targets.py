@@ -74,16 +74,17 @@ class TargetReader:
         numbers = plain_numbers(labels.spellings) if self.reading.decimal != "comma" else None
         if self.world.total(numbers is None) or numbers is None:
             return False
-        numbers = labels.by_row(numbers, np.nan)
-        fractions = numbers[np.isfinite(numbers) & (numbers != np.rint(numbers))]
-        return self.world.total(len(np.unique(fractions)) > forms.MOST_CODES) > 0
+        return self.world.total(forms.are_measurements(labels.by_row(numbers, np.nan))) > 0
+
+    def _has_lists(self, labels: Coded) -> bool:
+        return self.world.total(int(np.strings.startswith(labels.spellings, ITEM).sum())) > 0
 
     def _form_of(self, labels: Coded) -> str:
         """Tell the form from the labels of all ranks, or ask."""
+        if self._has_lists(labels):
+            return "sets"
         counts = self._counts(labels)
         names, sizes = list(counts), np.array([*counts.values()])
-        if any(name.startswith(ITEM) for name in names):
-            return "sets"
         if names and all(map(forms.is_bracketed, names)):
             return "sets"
         separator = forms.separator_shown(names)
@@ -128,7 +129,7 @@ class TargetReader:
 
     def _sets(self, labels: Coded) -> tuple[Target, dict[str, Any]]:
         separator = self.request.option("label_separator")
-        if not (separator or self.request.like):
+        if not (separator or self.request.like or self._has_lists(labels)):
             separator = _likely_separator(list(self._counts(labels)))
         cut_at = {"space": " ", "tab": "\t"}.get(separator or "", separator)
         cells = map(str.strip, labels.spellings.tolist())
@@ -188,7 +189,7 @@ class TargetReader:
 
 def _likely_separator(labels: list[str]) -> str | None:
     """Return what parts the labels in cells that are known to hold sets."""
-    if any(label.startswith(ITEM) or forms.is_bracketed(label) for label in labels):
+    if any(map(forms.is_bracketed, labels)):
         return None
     present = (mark for mark in forms.SEPARATORS if any(mark in label for label in labels))
     return next(present, None) or forms.separator_shown(labels)

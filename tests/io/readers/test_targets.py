@@ -7,7 +7,9 @@ import anndata
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from scipy import io, sparse
 
 from hpcfs.core.errors import InputError
@@ -311,3 +313,18 @@ def test_the_last_row_decides_on_every_rank(world, tmp_path, monkeypatch, last):
     assert block.preparation.reading == whole.preparation.reading
     assert world.concatenate(block.target.texts()).tolist() == whole.target.texts().tolist()
     assert world.concatenate(block.target.weights).tolist() == [2] * 28
+
+
+def test_a_stray_field_is_not_preferred_to_tags_and_xml_is_for_arff_alone():
+    records = [{"text": TEXT, "tags": own} for own in SETS]
+    path = write_jsonl("d.jsonl", [records[0] | {"note": "checked"}, *records[1:]])
+    assert load(path).target.lists() == SETS
+    assert "for ARFF files" in refusal(path, labels=mulan("d.xml"))
+
+
+def test_hugging_faces_lists_of_class_labels_get_their_names():
+    kind = {"_type": "List", "feature": {"_type": "ClassLabel", "names": ["joy", "fear"]}}
+    about = {"huggingface": json.dumps({"info": {"features": {"labels": kind}}})}
+    rows = pa.table({"x": [1.0, 2], "labels": [[1], [0, 1]]}).replace_schema_metadata(about)
+    parquet.write_table(rows, "d.parquet")
+    assert read("d.parquet").target.lists() == [["fear"], ["fear", "joy"]]
