@@ -1,5 +1,6 @@
 """Where a table lies in a grid of cells: below a title, with or without a header."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -233,6 +234,12 @@ def _without_headers(sheet: Sheet) -> Sheet:
     return sheet.without_rows(repeats).noting(f"Repeats of the header left out: {repeats.sum():,}.")
 
 
+def _ends_in_sum(column: pl.Series) -> bool:
+    """Tell whether a column's last cell is the sum of the others, give or take its rounding."""
+    numbers = column.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+    return math.isclose(numbers[-1] or math.nan, numbers.head(-1).sum(), rel_tol=1e-3)
+
+
 def _without_footer(sheet: Sheet) -> Sheet:
     """Drop last rows that are a total, or a remark in the first column."""
     frame, remark = sheet.frame, None
@@ -241,7 +248,7 @@ def _without_footer(sheet: Sheet) -> Sheet:
     for _ in range(min(_MOST_FOOTER_ROWS, frame.height - 1)):
         first, *rest = ("" if cell is None else str(cell).strip() for cell in frame.row(-1))
         is_remark = " " in first and not any(rest)
-        is_total = _TOTAL.fullmatch(first) and not all(rest)
+        is_total = _TOTAL.fullmatch(first) and (not all(rest) or _ends_in_sum(frame.to_series(-1)))
         if not (is_remark or is_total) or (frame.to_series().head(-1) == first).any():
             break
         frame, remark = frame.head(-1), first

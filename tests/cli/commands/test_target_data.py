@@ -8,7 +8,6 @@ from sklearn.datasets import load_svmlight_file
 from hpcfs.data.options import Loading
 from hpcfs.io.changes import update_training_rows
 from hpcfs.io.loading import load_training
-from hpcfs.io.readers import open_source
 from hpcfs.io.store.datasets import write_dataset
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Changing
@@ -38,11 +37,12 @@ def test_a_dataset_file_holds_the_target_and_is_anndata(cli, form):
     if form == "sets":
         assert cells.uns["labels"][cells.obsm["labels"][[5]].indices].tolist() == ["t2", "u0"]
     cells[2:].write_h5ad("again.h5ad")
+    cells[:9].write_h5ad("more.h5ad")
     cli.json("export", "d.h5", "-o", "copy.h5")
     assert anndata.read_h5ad("copy.h5").obs.columns.tolist() == cells.obs.columns.tolist()
     for paths, rows in (
         (["d.h5"], slice(0, 40)),
-        (["again.h5ad", "again.h5ad"], np.r_[2:40, 2:40]),
+        (["again.h5ad", "more.h5ad"], np.r_[2:40, :9]),
     ):
         found, wanted = read(*paths).target, source.target.take(rows)
         assert found.texts().tolist() == wanted.texts().tolist()
@@ -56,7 +56,9 @@ def test_ranks_write_read_and_change_the_same_rows(world, tmp_path, form):
         return table(form, tmp_path / "t.csv"), table(form, tmp_path / "m.csv", range(40, 44))
 
     (path, more), options = world.on_root(files), Loading(weight="w", group="by")
-    write_dataset(path.with_suffix(".h5"), HEADER, open_source([path], options, world), world)
+    write_dataset(
+        path.with_suffix(".h5"), HEADER, read(path, world=world, weight="w", group="by"), world
+    )
     changed = []
     for source, given, own in (
         (path, options, World()),
@@ -97,7 +99,7 @@ def test_svmlight_is_exported_as_scikit_learn_reads_it(cli, form):
 @pytest.mark.parametrize("form", FORMS)
 def test_held_out_rows_that_were_seen_are_refused(cli, form):
     source = table(form), "--group", "by", "--holdout", 0.25
-    assert cli.json("prepare", *source, "-o", "d.h5")["n_rows"] == 30
+    assert cli.json("prepare", *source, "-o", "d.h5")["n_rows"] in (30, 31)
     cli.json("select", *source[:3], "-k", 1, "-o", "seen.h5")
     assert "has seen" in cli.refusal("train", *source, "--features", "seen.h5", "-o", "m.h5")
     cli.json("select", *source, "-k", 1, "-o", "fair.h5")

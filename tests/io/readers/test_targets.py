@@ -328,3 +328,8 @@ def test_hugging_faces_lists_of_class_labels_get_their_names():
     rows = pa.table({"x": [1.0, 2], "labels": [[1], [0, 1]]}).replace_schema_metadata(about)
     parquet.write_table(rows, "d.parquet")
     assert read("d.parquet").target.lists() == [["fear"], ["fear", "joy"]]
+
+
+def test_a_total_of_the_numbers_is_no_row():
+    path = write("t.csv", "id,x,target\na,1,0.5\nb,2,1.5\nc,2,4\nTotal,5,6\n")
+    assert read(path).target.y.tolist() == [0.5, 1.5, 4]
