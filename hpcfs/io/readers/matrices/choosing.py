@@ -54,7 +54,8 @@ def choose(contents: Contents, request: Request, world: World) -> Source:
     if own := contents.preparation:  # Options that were followed in preparing it are not again.
         done = own.reading.as_dict()
         reading = Reading(**{name: v for name, v in reading.as_dict().items() if v != done[name]})
-        defaults = Reading(label=(LABEL,), group=GROUP, weight=WEIGHT)
+        defaults = Reading(label=(LABEL,), group=GROUP)
+    defaults = replace(defaults, weight=WEIGHT) if contents.kept else defaults
     name = _matrix_name(contents, reading.matrix_path, defaults.matrix_path)
     matrix = contents.matrices[name]
     check_shape(contents.path, matrix.shape, matrix.n_values)
