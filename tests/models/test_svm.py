@@ -3,6 +3,7 @@ import subprocess
 import sys
 import tracemalloc
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -15,24 +16,17 @@ from sklearn.svm import LinearSVC
 from hpcfs.core.csr import ENTRY_BYTES
 from hpcfs.core.errors import InputError
 from hpcfs.models.classifiers import Training
-from hpcfs.models.linear import solver as linear
-from hpcfs.models.linear import span
+from hpcfs.models.linear import solver, span
 from hpcfs.models.linear.dense import BLOCK_ROWS, DenseRows
 from hpcfs.models.linear.fit import fit_svm, svm_need
 from hpcfs.models.linear.fitted import TOLERANCE, LinearModel
+from hpcfs.models.linear.hinge import SquaredHinge
 from hpcfs.models.linear.lanes import LANES, by_plane, in_lanes, zero_lanes
 from hpcfs.models.linear.sparse import SparseRows
 from hpcfs.parallel.world import World
+from tests.models.linear_samples import both_storages, problem
 from tests.reference.svm import hyperplane, objective, products
 from tests.support import ROOT, classes_of
-
-
-def problem(rows, columns, classes, seed=0):
-    """Half-empty rows, sorted by class, in classes of unequal size."""
-    rng = np.random.default_rng(seed)
-    y = np.sort(np.r_[np.arange(classes), rng.integers(classes**2, size=rows) ** 0.5].astype(int))
-    X = rng.normal(size=(classes, columns))[y] + rng.normal(size=(len(y), columns))
-    return X * (rng.random(X.shape) < 0.5), y
 
 
 def fit(X, y, **options):
@@ -52,9 +46,6 @@ def assert_gap_holds(model, X, y, C):
 def assert_optimal(model, X, y, C):
     assert_gap_holds(model, X, y, C)
     assert model.converged
-
-
-both_storages = pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 
 
 @pytest.mark.parametrize("kind", [DenseRows, lambda X: SparseRows(sparse.csr_array(X))])
@@ -102,9 +93,18 @@ def test_separable_tables_take_few_steps(store, shape):
 @both_storages
 @pytest.mark.parametrize("steps", [1, 3, 6])
 def test_the_gap_is_a_bound_before_convergence(monkeypatch, store, steps):
-    monkeypatch.setattr(linear, "MOST_NEWTON_STEPS", steps)
+    monkeypatch.setattr(solver, "MOST_NEWTON_STEPS", steps)
     X, y = problem(40, 100, 3)
     assert_gap_holds(fit(store(X), y), X, y, 1)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_nearly_orthogonal_sparse_rows_need_no_newton_step(classes):
+    X = sparse.random_array((100, 3000), density=0.01, rng=0, format="csr")
+    y = np.arange(100) % classes
+    model = fit(X, y)
+    assert_optimal(model, X.toarray(), y, 1)
+    assert model.iterations.max() == 0
 
 
 @pytest.mark.parametrize("jitter", [span.JITTER, 1e-3])
@@ -125,7 +125,7 @@ def test_the_span_gives_only_a_start(monkeypatch, jitter):
         (np.asarray, 300, 600),
         (np.asarray, 400, 600),
         (sparse.csr_array, 10_000, 5),
-        (sparse.csr_array, 20, 8000),
+        (sparse.csr_array, 300, 500),
     ],
 )
 def test_need_is_a_lower_bound_within_a_factor_of_two(store, rows, columns, classes):
@@ -169,7 +169,7 @@ def test_converges_on_unscaled_columns(load, C):
 
 
 def test_says_when_it_did_not_converge(monkeypatch):
-    monkeypatch.setattr(linear, "MOST_NEWTON_STEPS", 2)
+    monkeypatch.setattr(solver, "MOST_NEWTON_STEPS", 2)
     model = fit(*load_wine(return_X_y=True))
     assert not model.converged
     assert model.gap.max() > TOLERANCE
@@ -233,4 +233,5 @@ def test_ranks_solve_wide_tables(world, columns, classes, empty_ranks, store):
     model = fit_svm(store(X[mine]), classes_of(y[mine], classes), Training(), world)
     assert_optimal(model, X, y, 1)
     # An error here would be mended by more steps, so count them too.
-    assert model.iterations.max() <= fit(store(X), y).iterations.max() + 3
+    with patch.object(SquaredHinge, "better_start", return_value=None):
+        assert model.iterations.max() <= fit(store(X), y).iterations.max() + 3

@@ -16,7 +16,7 @@ from hpcfs.models.linear.lanes import by_plane, groups_of, in_lanes, load, zero_
 from hpcfs.models.linear.rows import tie
 
 BLOCK_ROWS = 64
-TIED_BLOCK_ROWS = 512
+_TIED_BLOCK_CELLS, _LEAST_TIED_ROWS = 1 << 15, 256
 _ANY_ORDER = {"reassoc", "contract"}
 """Lets the compiler split a sum among SIMD lanes."""
 
@@ -47,8 +47,9 @@ class DenseRows:
         self, costs: Floats, shares: Floats, vector: Floats, product: Floats
     ) -> None:
         # Here every row counts for every hyperplane, which suits BLAS.
-        scores = zero_lanes(vector.shape[1], TIED_BLOCK_ROWS + 1)
-        for some in blocks(len(costs), 1, TIED_BLOCK_ROWS):
+        block_rows = max(_TIED_BLOCK_CELLS // sum(vector.shape), _LEAST_TIED_ROWS)
+        scores = zero_lanes(vector.shape[1], min(block_rows, len(costs)) + 1)
+        for some in blocks(len(costs), 1, block_rows):
             block = self._X[some]
             used = np.matmul(block, vector[:-1], out=scores[: len(block)])
             _tie_block(costs[some], shares[some], vector[-1:], scores, product[-1:])

@@ -10,7 +10,7 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Mask
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import add_to, larger, store
-from hpcfs.models.linear.lanes import add_up, by_plane, groups_of, in_lanes, load, splat, zero_lanes
+from hpcfs.models.linear.lanes import add_up, by_plane, groups_of, load, splat, zero_lanes
 from hpcfs.models.linear.loss import Loss
 from hpcfs.models.linear.rows import Rows
 from hpcfs.parallel.world import World
@@ -20,39 +20,44 @@ _LEAST_COUNT = 1e-300
 
 
 class ConjugateGradients:
-    """A direction that approaches the solution of Hessian · direction = −gradient, from zero.
+    """A direction that approaches the solution of Hessian · direction = −gradient.
 
     The Hessian is the penalty's plus the loss's, and `moments` are those of all ranks' `Rows`. For
     each hyperplane, r is the residual and z the preconditioned residual.
     """
 
-    def __init__(
-        self, rows: Rows, loss: Loss, moments: Floats, gradient: Floats, world: World
-    ) -> None:
-        self._rows, self._loss, self._world, self._planes = rows, loss, world, len(gradient)
+    def __init__(self, rows: Rows, loss: Loss, world: World) -> None:
+        self._rows, self._loss, self._world, self._planes = rows, loss, world, loss.planes
         self._vectors = zero_lanes(self._planes, 6, rows.width)
-        _precondition(moments, loss.bias_penalty, self._vectors[4], self._vectors[5])
-        self._search, self._product, self.direction, residual = self._vectors[:4]
-        np.negative(gradient, out=by_plane(residual, self._planes))
-        self._move(np.zeros(self._planes))
-        _update_search(zero_lanes(self._planes, 1), self._search, self._product)
+        self._search, self._product, self.direction = self._vectors[:3]
+        # What the kernels take and give for each hyperplane, in lanes and as plain views.
+        self._rate, self._sums = zero_lanes(self._planes, 1), zero_lanes(self._planes, 2)
+        self._plane_rate = by_plane(self._rate, self._planes)[:, 0]
+        self._plane_sums = by_plane(self._sums, self._planes).T
+
+    def restart(self, moments: Floats, gradient: Floats) -> None:
+        """Begin on a new system, from a direction of zero."""
+        _precondition(moments, self._loss.bias_penalty, self._vectors[4], self._vectors[5])
+        np.negative(gradient, out=by_plane(self._vectors[3], self._planes))
+        self.direction[:] = self._plane_rate[:] = 0
+        self._move()
+        _update_search(self._rate, self._search, self._product)
 
     def step(self, unsolved: Mask) -> None:
         """Improve the unsolved hyperplanes' directions. Collective."""
         self._loss.hessian_times(self._rows, self._search, unsolved, self._product)
         add_up(self._product, self._planes, self._world)
-        sums, previous = zero_lanes(self._planes, 1), self.r_dot_z
-        _find_curvature(self._search, self._product, self._loss.bias_penalty, sums)
-        curvature = self._loss.pooled(sums.ravel()[: self._planes])
-        self._move(np.where(unsolved, self.r_dot_z / curvature, 0))
-        beta = np.where(unsolved, self.r_dot_z / previous, 0)
-        _update_search(in_lanes(beta[:, None]), self._search, self._product)
+        _find_curvature(self._search, self._product, self._loss.bias_penalty, self._sums)
+        curvature, previous = self._loss.pooled(self._plane_sums[0]), self.r_dot_z
+        self._plane_rate[:] = np.where(unsolved, previous / curvature, 0)
+        self._move()
+        self._plane_rate[:] = np.where(unsolved, self.r_dot_z / previous, 0)
+        _update_search(self._rate, self._search, self._product)
 
-    def _move(self, alpha: Floats) -> None:
-        sums = zero_lanes(self._planes, 2)
-        _move(in_lanes(alpha[:, None]), self._loss.bias_penalty, self._vectors, sums)
+    def _move(self) -> None:
+        _move(self._rate, self._loss.bias_penalty, self._vectors, self._sums)
         self._loss.confine(self._product)
-        self.r_dot_z, self.r_dot_r = map(self._loss.pooled, by_plane(sums, self._planes).T)
+        self.r_dot_z, self.r_dot_r = map(self._loss.pooled, self._plane_sums.copy())
 
 
 @kernel

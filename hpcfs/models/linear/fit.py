@@ -16,6 +16,7 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.label_sets import LabelSets
 from hpcfs.data.targets import Classes, Target
 from hpcfs.models.classifiers import CostOptions
+from hpcfs.models.linear.coordinates import descent_pays
 from hpcfs.models.linear.fitted import LinearModel, LinearSetModel, LogisticModel, LogisticSetModel
 from hpcfs.models.linear.hinge import SquaredHinge
 from hpcfs.models.linear.lanes import LANES
@@ -23,7 +24,7 @@ from hpcfs.models.linear.logistic import Logistic
 from hpcfs.models.linear.loss import Loss
 from hpcfs.models.linear.sides import class_sides, label_sides, plane_count, weighted_sizes
 from hpcfs.models.linear.softmax import Softmax
-from hpcfs.models.linear.solver import Solver, solver_need
+from hpcfs.models.linear.solver import Solver, Work
 from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
 
@@ -67,18 +68,18 @@ def fit_logistic(
 
 def svm_need(dataset: Dataset, width: int, view_bytes: int, world: World) -> Need:
     """Count the weights, and the solver's numbers for each row and each column. Collective."""
-    planes = plane_count(dataset.target)
+    planes, is_sparse = plane_count(dataset.target), view_bytes != 8 * dataset.n_rows * width
     # The rows' shifts are left out: they take no memory while they stay zero.
-    sizes = {"planes": planes, "together": min(planes, LANES), "row_arrays": 3}
-    return solver_need(dataset, width, view_bytes, world, **sizes)
+    work = Work(planes, min(planes, LANES), row_arrays=3)
+    may_start_solved = is_sparse and descent_pays(dataset.n_rows, width, world)
+    return work.need(dataset, width, view_bytes, world, may_start_solved)
 
 
 def logistic_need(dataset: Dataset, width: int, view_bytes: int, world: World) -> Need:
-    """Count as for the SVM, unless all classes are solved together. Collective."""
-    if not _is_multinomial(dataset.target):
-        return svm_need(dataset, width, view_bytes, world)
-    sizes = dict.fromkeys(["planes", "together"], len(dataset.target.names))
-    return solver_need(dataset, width, view_bytes, world, row_arrays=4, **sizes)
+    """Count as for the SVM, but with all classes together if there are more than two."""
+    planes, is_tied = plane_count(dataset.target), _is_multinomial(dataset.target)
+    work = Work(planes, planes, 4) if is_tied else Work(planes, min(planes, LANES), 3)
+    return work.need(dataset, width, view_bytes, world)
 
 
 def _is_multinomial(target: Target) -> bool:
@@ -91,7 +92,7 @@ def _solve(X: Matrix, target: Target, losses: Iterable[Loss], world: World) -> t
     weights, bias = np.empty((X.shape[1], planes)), np.empty(planes)
     iterations, gap = np.empty(planes, np.int64), np.empty(planes)
     with progress("hyperplanes", planes) as advance, np.errstate(all="ignore"):
-        solver = Solver(X, world)
+        solver = Solver(X, planes, world)
         for loss in losses:
             some = slice(done, done := done + loss.planes)
             w, iterations[some], gap[some] = solver.solve(loss)

@@ -20,8 +20,11 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Ints, Mask
 from hpcfs.core.jit import kernel
 from hpcfs.core.simd import store, where_positive
+from hpcfs.models.linear.coordinates import descend, descent_pays
 from hpcfs.models.linear.lanes import add_up, in_lanes, load, splat, weight_of, zero_lanes
 from hpcfs.models.linear.loss import Loss, Sides, Value
+from hpcfs.models.linear.rows import Rows
+from hpcfs.models.linear.sparse import SparseRows
 from hpcfs.parallel.world import World
 
 FIRST_CAP = 8
@@ -50,12 +53,17 @@ class SquaredHinge(Loss):
 
     def __init__(self, sides: Sides, world: World) -> None:
         self.planes, self._y, self._world = len(sides.sign), sides.kinds, world
-        self._sign, self._cost, self._row_weights = sides.sign, 2 * sides.cost, sides.row_weights
+        self._sides, self._cost = sides, 2 * sides.cost
         arrays = zero_lanes(self.planes, 4, len(self._y))
         self._shifted, self._shift, self.weight, self.change = arrays
         self._shifted[:] = 1
         self._unsettled = np.full(self.planes, np.inf)
         self._set_cap(np.full(self.planes, np.inf))
+
+    def better_start(self, rows: Rows) -> Floats | None:
+        if isinstance(rows, SparseRows) and descent_pays(len(self._y), rows.width, self._world):
+            return descend(rows, self._sides, self.goal)
+        return None
 
     def advance(self, step: Floats | float) -> Value:
         lanes, sums = zero_lanes(self.planes, 1), zero_lanes(self.planes, len(Value._fields))
@@ -73,9 +81,9 @@ class SquaredHinge(Loss):
 
         `moments` are those of the active rows, by hyperplane. A step of zero changes nothing.
         """
-        width, squared_length = moments.shape[1] // 3, moments[:, 2::3].sum(axis=1) / moments[:, -1]
-        first = FIRST_CAP / squared_length
-        begins = np.isinf(self._cap) & (value.active <= FEW_ACTIVE * width) & (step > 0)
+        squares = moments[:, 2::3]
+        first = FIRST_CAP * squares[:, -1] / np.einsum("pc->p", squares)
+        begins = np.isinf(self._cap) & (value.active <= FEW_ACTIVE * squares.shape[1]) & (step > 0)
         begins &= first < self._cost.max(axis=1)
         moves = self.is_capped & (step > FULL_STEP)
         grows = moves & (value.unsettled > SLOW * self._unsettled)
@@ -94,9 +102,9 @@ class SquaredHinge(Loss):
     def _set_cap(self, cap: Floats) -> None:
         capped = np.minimum(self._cost, cap[:, None])
         self._cap, self.is_capped = cap, cap < self._cost.max(axis=1)
-        tables = self._sign, self._cost, capped, 1 / capped - 1 / self._cost
+        tables = self._sides.sign, self._cost, capped, 1 / capped - 1 / self._cost
         self._by_kind = _ByKind(*map(in_lanes, tables))
-        self._state = self._y, self._row_weights, self._by_kind, self._shifted, self.change
+        self._state = self._y, self._sides.row_weights, self._by_kind, self._shifted, self.change
 
 
 @kernel

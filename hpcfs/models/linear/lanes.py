@@ -66,7 +66,7 @@ def zero_lanes(planes: int, *shape: int) -> Floats:
 
 def by_plane(lanes: Floats, planes: int) -> Floats:
     """Return a view with a row for each hyperplane."""
-    return np.atleast_2d(lanes.T)[:planes]
+    return lanes[np.newaxis] if lanes.ndim == 1 else lanes.T[:planes]
 
 
 def in_lanes(rows: Array) -> Floats:
@@ -79,5 +79,6 @@ def in_lanes(rows: Array) -> Floats:
 def add_up(lanes: Floats, planes: int, world: World) -> Floats:
     """Sum the lanes in use over the ranks, in place, and return them `by_plane`. Collective."""
     used = by_plane(lanes, planes)
-    used.T[:] = world.reduce(used.T)
+    if world.size > 1:
+        used.T[:] = world.reduce(used.T)
     return used

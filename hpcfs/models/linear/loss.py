@@ -67,6 +67,10 @@ class Loss(ABC):
     def along(self, step: Floats) -> Floats:
         """Return two derivatives, for scores that move by `step` times `change`."""
 
+    def better_start(self, rows: Rows) -> Floats | None:
+        """Return weights to start from, if there is a quick way to find good ones."""
+        return None
+
     def adapt(self, value: Value, step: Floats, moments: Floats) -> Mask:
         """Change the loss that Newton's method is given after a step, and say where."""
         return np.zeros(self.planes, bool)

@@ -24,6 +24,7 @@ def minimise(
     """
     steps, unsolved = np.zeros(len(w), np.int64), np.ones(len(w), bool)
     value, stalled, least_gap = loss.advance(0), ~unsolved, np.full(len(w), np.inf)
+    solver: ConjugateGradients | None = None
     while True:
         # `advance` has left each row's two derivatives in `change` and `weight`.
         moments = rows.moments(loss.change, loss.weight, len(w))
@@ -43,11 +44,11 @@ def minimise(
             return steps, gap
         # A residual this small would close the gap with room to spare.
         enough = np.where(loss.is_capped, 0, goal * objective / 2)
-        solver = ConjugateGradients(rows, loss, moments, gradient, world)
+        solver = solver or ConjugateGradients(rows, loss, world)
+        solver.restart(moments, gradient)
         _cg_solve(solver, loss.cg_tolerance, enough, unsolved, world)
         rows.times(solver.direction, unsolved, loss.change)
         direction, before = by_plane(solver.direction, len(w)).copy(), value.capped + penalty
-        del solver, gradient
         step = _line_search(loss, w, direction, world)
         value = loss.advance(step)
         w += step[:, None] * direction
@@ -55,7 +56,7 @@ def minimise(
         stalled = ~(value.capped + _penalty_dot(loss, w, w) / 2 < before)
         # A hyperplane that rounding has stalled is as near its minimum as after a full step.
         adapted = loss.adapt(value, np.where(stalled, 1, step) * unsolved, sums)
-        del moments, sums
+        del moments, sums, gradient, direction
         if adapted.any():
             value, stalled = loss.advance(0), stalled & ~adapted
 

@@ -10,13 +10,14 @@ from hpcfs.data.number_target import NumberTarget
 from hpcfs.models.classifiers import RidgeOptions
 from hpcfs.models.linear.fitted import RidgeModel
 from hpcfs.models.linear.loss import Loss, Value
-from hpcfs.models.linear.solver import Solution, Solver, solver_need
+from hpcfs.models.linear.solver import Solution, Solver, Work
 from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
 
 MOST_DIRECT_COLUMNS = 1000
 """With more, Xᵀ X costs about as much as the products that it saves."""
-_BLOCK_CELLS = 1 << 17
+_ROUNDING = 1e-13
+_BLOCK_CELLS = 1 << 15
 _LEAST_BLOCK_ROWS = 1024
 
 
@@ -24,8 +25,8 @@ class SquaredError(Loss):
     """½ · cost · (score − y)², where `costs` has an entry for each row."""
 
     planes = 1
-    goal = 1e-12
-    cg_tolerance = 1e-6
+    goal = 1e-10
+    cg_tolerance = 1e-8
     """The Hessian never changes, so there is nothing to gain by starting again."""
 
     def __init__(self, y: Floats, costs: Floats, world: World) -> None:
@@ -55,14 +56,14 @@ def fit_ridge(X: Matrix, target: NumberTarget, options: RidgeOptions, world: Wor
         alpha, found = options.alpha, None
         if isinstance(X, np.ndarray) and _is_narrow(world.total(len(y)), X.shape[1]):
             covariance = world.reduce(_covariance(X, mean, y, shares))
-            alpha = _strength(options, covariance[:-1, :-1].trace())
+            alpha = _strength(options, covariance.diagonal()[:-1], mean)
             found = world.on_root(lambda: _solve_directly(covariance, mean, alpha / total))
         if found is None:
-            alpha = _strength(options, world.reduce(_variance(X, mean, shares))[0])
-            found = Solver(X, world).solve(SquaredError(y, weights / alpha, world))
+            alpha = _strength(options, _variances(X, mean, shares, world), mean)
+            found = Solver(X, 1, world).solve(SquaredError(y, weights / alpha, world))
         w, steps, gap = found
         w = w * unit
-    if not (np.isfinite(gap).all() and np.isfinite(w).all()):
+    if not (np.isfinite(alpha) and np.isfinite(gap).all() and np.isfinite(w).all()):
         raise InputError("the ridge's objective overflows; raise `alpha=`, or scale the columns")
     return RidgeModel(w[:, :-1].T.copy(), w[:, -1] + y_sum / total, steps, gap, float(alpha))
 
@@ -72,28 +73,29 @@ def need(dataset: Dataset, width: int, view_bytes: int, world: World) -> Need:
     n_rows = world.total(dataset.n_rows)
     if world.total(view_bytes) == 8 * n_rows * width and _is_narrow(n_rows, width):
         return Need(8 * (3 * dataset.n_rows + 2 * width**2), remedy="choose fewer `features=`")
-    return solver_need(dataset, width, view_bytes, world, planes=1, together=1, row_arrays=6)
+    return Work(planes=1, together=1, row_arrays=6).need(dataset, width, view_bytes, world)
 
 
 def _is_narrow(n_rows: int, width: int) -> bool:
     return width <= min(MOST_DIRECT_COLUMNS, 2 * n_rows)
 
 
-def _strength(options: RidgeOptions, variance: float) -> float:
-    """Return alpha, given the sum of the columns' variances."""
-    return (variance if variance > 0 else 1.0) if options.alpha == "scale" else options.alpha
+def _strength(options: RidgeOptions, variances: Floats, mean: Floats) -> float:
+    """Return alpha. For "scale" that is 1 if all columns are constant, to within rounding."""
+    if options.alpha != "scale":
+        return options.alpha
+    return 1.0 if (np.sqrt(variances) <= _ROUNDING * np.abs(mean)).all() else variances.sum()
 
 
-def _variance(X: Matrix, mean: Floats, shares: Floats) -> Floats:
-    """Return this rank's part of the sum of the columns' variances, as an array of one."""
+def _variances(X: Matrix, mean: Floats, shares: Floats, world: World) -> Floats:
     if not isinstance(X, np.ndarray):
-        by_column = shares @ X.power(2) - 2 * mean * (shares @ X) + shares.sum() * mean**2
-        return by_column.sum(keepdims=True)
-    total = np.zeros(1)
-    for rows in blocks(len(X), X.shape[1], _BLOCK_CELLS):
+        squares = world.reduce(shares @ X.power(2))
+        return np.where(mean**2 < (1 - _ROUNDING) * squares, squares - mean**2, 0)
+    total = np.zeros(len(mean))
+    for rows in blocks(len(X), len(mean), _BLOCK_CELLS):
         centred = X[rows] - mean
-        total += shares[rows] @ np.vecdot(centred, centred)
-    return total
+        total += shares[rows] @ np.square(centred, out=centred)
+    return world.reduce(total)
 
 
 def _covariance(X: Floats, mean: Floats, y: Floats, shares: Floats) -> Floats:

@@ -17,7 +17,7 @@ from hpcfs.parallel.memory import Need
 from hpcfs.parallel.world import World
 
 MOST_NEWTON_STEPS = 300
-TINY = 64
+TINY = 40
 TINY_GOAL = 1e-22
 """With at most `TINY` rows and columns, it costs little to go on until rounding shows."""
 
@@ -33,22 +33,23 @@ class Solution(NamedTuple):
 
 
 class Solver:
-    """Minimises ½ |w|² + a loss on all ranks' rows. Making one and using it are collective."""
+    """Minimises ½ |w|² + a loss on all ranks' rows, for `planes` hyperplanes in all. Collective."""
 
-    def __init__(self, X: Matrix, world: World) -> None:
+    def __init__(self, X: Matrix, planes: int, world: World) -> None:
         self._rows = DenseRows(X) if isinstance(X, np.ndarray) else SparseRows(X)
-        self._span = Span.of(X, world) if isinstance(X, np.ndarray) else None
+        self._span = Span.of(X, planes, world) if isinstance(X, np.ndarray) else None
         self._is_tiny, self._world = max(world.total(X.shape[0]), X.shape[1]) <= TINY, world
 
     def solve(self, loss: Loss) -> Solution:
         if self._span is None:
-            return self._minimise(self._rows, loss)
+            if (w := loss.better_start(self._rows)) is not None:
+                _add_scores(loss, self._rows, w, 1.0)
+            return self._minimise(self._rows, loss, w)
         short, first_steps, _ = self._minimise(self._span.rows, loss)
         # The span loses digits, so it gives only a start. The gap is proven on the rows themselves.
         w = self._span.expand(short)
-        for basis, weights, step in ((self._span.rows, short, -1.0), (self._rows, w, 1.0)):
-            basis.times(in_lanes(weights), np.ones(loss.planes, bool), loss.change)
-            loss.advance(step)
+        _add_scores(loss, self._span.rows, short, -1.0)
+        _add_scores(loss, self._rows, w, 1.0)
         w, steps, gap = self._minimise(self._rows, loss, w)
         return Solution(w, first_steps + steps, gap)
 
@@ -60,24 +61,31 @@ class Solver:
         return Solution(w, *minimise(rows, loss, w, goal, MOST_NEWTON_STEPS, self._world))
 
 
-def solver_need(
-    dataset: Dataset,
-    width: int,
-    view_bytes: int,
-    world: World,
-    *,
-    planes: int,
-    together: int,
-    row_arrays: int,
-) -> Need:
-    """Count the weights of all `planes`, and the arrays for those solved `together`. Collective."""
-    n_rows, lanes = world.total(dataset.n_rows), lane_count(together)
-    numbers = planes * width + row_arrays * lanes * dataset.n_rows
-    if world.total(view_bytes) == 8 * n_rows * width and span_pays(n_rows, width):
-        block = n_rows * min(width, BLOCK_COLUMNS)
-        numbers += n_rows**2 + max(3 * (lanes + together) * width, block)
-    else:
-        numbers += (9 * lanes + 3 * together) * width
-    remedy = "choose fewer `features=`, or start fewer ranks on each of more nodes"
-    label_bytes = 4 * dataset.n_rows
-    return Need(8 * numbers + label_bytes, remedy=remedy)
+def _add_scores(loss: Loss, rows: Rows, w: Floats, times: float) -> None:
+    rows.times(in_lanes(w), np.ones(loss.planes, bool), loss.change)
+    loss.advance(times)
+
+
+class Work(NamedTuple):
+    """What decides the solver's memory, besides the data's shape."""
+
+    planes: int
+    together: int
+    """The hyperplanes of one loss."""
+    row_arrays: int
+    """The arrays in lanes that have an entry for each row."""
+
+    def need(
+        self, dataset: Dataset, width: int, view_bytes: int, world: World, may_skip: bool = False
+    ) -> Need:
+        """Count the large arrays. `may_skip` if the start may need no Newton step. Collective."""
+        n_rows, lanes = world.total(dataset.n_rows), lane_count(self.together)
+        numbers = self.planes * width + self.row_arrays * lanes * dataset.n_rows
+        checking = (3 * lanes + 2 * self.together) * width
+        if world.total(view_bytes) == 8 * n_rows * width and span_pays(n_rows, width):
+            numbers += n_rows**2 + max(checking, n_rows * min(width, BLOCK_COLUMNS))
+        else:
+            numbers += checking + (0 if may_skip else (6 * lanes + self.together) * width)
+        remedy = "choose fewer `features=`, or start fewer ranks on each of more nodes"
+        label_bytes = 4 * dataset.n_rows
+        return Need(8 * numbers + label_bytes, remedy=remedy)

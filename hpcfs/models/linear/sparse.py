@@ -1,7 +1,9 @@
 """Products with sparse rows. Each stored value is read once, and serves all lanes."""
 
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Floats, Mask
@@ -16,28 +18,34 @@ class SparseRows:
     """The `Rows` of a CSR matrix."""
 
     def __init__(self, X: csr_array) -> None:
-        self._X, self.width = Csr.of(X).unsigned(), X.shape[1] + 1
+        self.X, self.width = Csr.of(X).unsigned(), X.shape[1] + 1
+
+    @cached_property
+    def squared_lengths(self) -> Floats:
+        """Each row's, with the 1 for the bias."""
+        squares = self.X._replace(data=np.square(self.X.data)).matrix(self.width)
+        return squares @ np.ones(self.width) + 1
 
     def times(self, vector: Floats, wanted: Mask, scores: Floats) -> None:
-        _find_scores(self._X, vector, scores)
+        _find_scores(self.X, vector, scores)
 
     def moments(self, pull: Floats, weight: Floats, planes: int) -> Floats:
         sums = zero_lanes(planes, 3 * self.width)
-        _add_moments(self._X, pull, weight, sums)
+        _add_moments(self.X, pull, weight, sums)
         return sums
 
     def hessian_times(self, weight: Floats, vector: Floats, wanted: Mask, product: Floats) -> None:
-        _add_hessian_product(self._X, weight, vector, in_lanes(wanted[:, None]), product)
+        _add_hessian_product(self.X, weight, vector, in_lanes(wanted[:, None]), product)
 
     def tied_hessian_times(
         self, costs: Floats, shares: Floats, vector: Floats, product: Floats
     ) -> None:
         scores = zero_lanes(vector.shape[1], 2)
-        _add_tied_product(self._X, costs, shares, vector, scores, product)
+        _add_tied_product(self.X, costs, shares, vector, scores, product)
 
 
 @kernel(inline="always")
-def _row_times(X: Csr, row: int, vector: Floats, groups: int, group: int) -> Any:
+def row_times(X: Csr, row: int, vector: Floats, groups: int, group: int) -> Any:
     """Return x · vector for one row and one group of lanes, with the bias."""
     dot = load(vector, (len(vector) - 1) * groups + group)
     for at in range(X.indptr[row], X.indptr[row + 1]):
@@ -46,7 +54,7 @@ def _row_times(X: Csr, row: int, vector: Floats, groups: int, group: int) -> Any
 
 
 @kernel(inline="always")
-def _add_row(X: Csr, row: int, times: Any, sums: Floats, groups: int, group: int) -> None:
+def add_row(X: Csr, row: int, times: Any, sums: Floats, groups: int, group: int) -> None:
     """Add a multiple of one row, with the bias, to one group of lanes."""
     for at in range(X.indptr[row], X.indptr[row + 1]):
         add_to(sums, X.indices[at] * groups + group, splat(sums, X.data[at]) * times)
@@ -58,7 +66,7 @@ def _find_scores(X: Csr, vector: Floats, scores: Floats) -> None:
     groups = groups_of(vector)
     for row in range(len(scores)):
         for group in range(groups):
-            store(scores, row * groups + group, _row_times(X, row, vector, groups, group))
+            store(scores, row * groups + group, row_times(X, row, vector, groups, group))
 
 
 @kernel
@@ -88,7 +96,7 @@ def _add_hessian_product(
     for row in range(len(weights)):
         weight = load(weights, row) * mask
         if above(weight, splat(vector, 0.0)):
-            _add_row(X, row, weight * _row_times(X, row, vector, 1, 0), product, 1, 0)
+            add_row(X, row, weight * row_times(X, row, vector, 1, 0), product, 1, 0)
 
 
 @kernel(_nrt=False)
@@ -98,7 +106,7 @@ def _add_tied_product(
     groups = groups_of(vector)
     for row in range(len(costs)):
         for group in range(groups):
-            store(scores, group, _row_times(X, row, vector, groups, group))
+            store(scores, group, row_times(X, row, vector, groups, group))
         tie(costs, shares, row, scores, 0)
         for group in range(groups):
-            _add_row(X, row, load(scores, group), product, groups, group)
+            add_row(X, row, load(scores, group), product, groups, group)
