@@ -6,6 +6,8 @@ from hpcfs.estimators.classifier import Classifier as Classifier
 from hpcfs.estimators.classifier import Regressor as Regressor
 from hpcfs.estimators.knn import KNNClassifier as KNNClassifier
 from hpcfs.estimators.knn import RoughKNNClassifier as RoughKNNClassifier
+from hpcfs.estimators.linear import LogisticClassifier as LogisticClassifier
+from hpcfs.estimators.linear import RidgeRegressor as RidgeRegressor
 from hpcfs.estimators.reducer import NeighborhoodReducer as NeighborhoodReducer
 from hpcfs.estimators.selector import FeatureSelector as FeatureSelector
 from hpcfs.estimators.svm import CascadeSVM as CascadeSVM

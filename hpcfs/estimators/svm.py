@@ -3,43 +3,14 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
-import numpy as np
-
-from hpcfs.core.arrays import Floats
-from hpcfs.core.errors import InputError
-from hpcfs.estimators.base import with_options
-from hpcfs.estimators.predictors import BaseClassifier, Unscaled
-from hpcfs.models.classifiers import Training
-
-ClassWeight = Literal["balanced"] | dict[Any, float] | None
+from hpcfs.estimators.linear import ClassWeight, LinearClassifier, MarginClassifier
 
 
-class MarginClassifier(BaseClassifier, Unscaled):
-    """What the classifiers with a cost C share."""
-
-    class_weight: ClassWeight
-
-    def decision_function(self, X: Any) -> Floats:
-        """Return a score per row and class; for two classes, only the second's."""
-        return self._margins(X)
-
-    def _fit(self, X: Any, y: Any, classifier: str, sample_weight: Any = None) -> None:
-        by_label = self.class_weight if isinstance(self.class_weight, dict) else None
-        given = {"classifier": classifier} | ({} if by_label is None else {"class_weight": None})
-        with self._collective("fit") as world:
-            training = with_options(Training, self.get_params(), given)
-            rows, labels = self._training_block(X, y, None, world, sample_weight)
-            scale = _weights_in_order(by_label or {}, labels.values.tolist())
-            scale = scale if labels.learnt is None else scale[labels.learnt]
-            self.model_ = self._learn(rows, labels, training, world, scale=scale)
-
-
-@dataclass(repr=False, eq=False)
-class LinearSVM(MarginClassifier):
+class LinearSVM(LinearClassifier):
     """A one-vs-rest linear SVM whose training rows stay on their ranks.
 
     It minimises the objective of scikit-learn's `LinearSVC` (squared hinge loss, with the bias
-    regularised like a weight) by Newton's method.
+    regularised like a weight) by Newton's method. It also takes sets of labels.
 
     Parameters
     ----------
@@ -70,29 +41,7 @@ class LinearSVM(MarginClassifier):
     ['right']
     """
 
-    C: float = 1.0
-    _: KW_ONLY
-    class_weight: ClassWeight = None
-    standardize: bool | Literal["auto"] = "auto"
-    comm: Any = None
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on a matrix or a frame, and its labels."""
-        self._fit(X, y, "svm", sample_weight)
-        self.coef_, self.intercept_ = self.model_.weights.T, self.model_.bias
-        self.n_iter_ = int(self.model_.iterations.max())
-        return self
-
-
-def _weights_in_order(by_label: dict[Any, float], labels: list[Any]) -> Floats:
-    """Return each class's weight, which is 1 unless given."""
-    # A fold may lack a class, so a stray label is a mistake only while another has no weight.
-    if (strays := by_label.keys() - labels) and labels - by_label.keys():
-        raise InputError(f"class_weight names {min(map(repr, strays))}, which is not a class")
-    weights = np.array([by_label.get(label, 1) for label in labels], np.float64)
-    if not (np.isfinite(weights) & (weights > 0)).all():
-        raise InputError("class_weight must hold positive numbers")
-    return weights
+    _classifier = "svm"
 
 
 @dataclass(repr=False, eq=False)
@@ -139,6 +88,8 @@ class CascadeSVM(MarginClassifier):
     ['differ']
     """
 
+    _classifier = "cascade"
+
     C: float = 1.0
     _: KW_ONLY
     kernel: Literal["rbf", "linear"] = "rbf"
@@ -151,7 +102,7 @@ class CascadeSVM(MarginClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on a matrix or a frame, and its labels."""
-        self._fit(X, y, "cascade")
+        self._fit(X, y)
         self.support_vectors_ = self.model_.support_vectors
         self.n_support_, self.n_iter_ = self.model_.support_sizes, self.model_.passes
         return self

@@ -22,7 +22,7 @@ from hpcfs.models.linear.hinge import SquaredHinge
 from hpcfs.models.linear.lanes import LANES
 from hpcfs.models.linear.logistic import Logistic
 from hpcfs.models.linear.loss import Loss
-from hpcfs.models.linear.sides import class_sides, label_sides, plane_count, weighted_sizes
+from hpcfs.models.linear.sides import plane_count, sides_of, weighted_sizes
 from hpcfs.models.linear.softmax import Softmax
 from hpcfs.models.linear.solver import Solver, Work
 from hpcfs.parallel.memory import Need
@@ -37,11 +37,9 @@ def fit_svm(
     scale: Floats | float = 1,
 ) -> LinearModel:
     """Train on every rank's block, and give each the model. `scale` multiplies C, by class."""
-    if isinstance(target, LabelSets):
-        losses = (SquaredHinge(some, world) for some in label_sides(target, options, world))
-        return LinearSetModel(*_solve(X, target, losses, world))
-    losses = (SquaredHinge(some, world) for some in class_sides(target, options, scale, world))
-    return LinearModel(*_solve(X, target, losses, world))
+    losses = (SquaredHinge(sides, world) for sides in sides_of(target, options, scale, world))
+    model = LinearSetModel if isinstance(target, LabelSets) else LinearModel
+    return model(*_solve(X, target, losses, world))
 
 
 def fit_logistic(
@@ -52,18 +50,17 @@ def fit_logistic(
     scale: Floats | float = 1,
 ) -> LogisticModel:
     """Train as `fit_svm` does. More than two classes are one multinomial problem."""
-    if isinstance(target, LabelSets):
-        losses: Iterable[Loss] = (Logistic(s, world) for s in label_sides(target, options, world))
-        return LogisticSetModel(*_solve(X, target, losses, world))
     if _is_multinomial(target):
-        n_classes, weights = len(target.names), target.weights
-        weights = np.ones(target.n_rows) if weights is None else weights
+        n_classes = len(target.names)
+        weights = np.ones(target.n_rows) if target.weights is None else target.weights
         sizes = weighted_sizes(target.y, weights, n_classes, world)
         costs = (scale * np.array(options.class_costs(sizes.tolist())))[target.y] * weights
-        losses = [Softmax(target.y, costs, n_classes, world)]
-    else:
-        losses = (Logistic(some, world) for some in class_sides(target, options, scale, world))
-    return LogisticModel(*_solve(X, target, losses, world))
+        return LogisticModel(
+            *_solve(X, target, [Softmax(target.y, costs, n_classes, world)], world)
+        )
+    losses = (Logistic(sides, world) for sides in sides_of(target, options, scale, world))
+    model = LogisticSetModel if isinstance(target, LabelSets) else LogisticModel
+    return model(*_solve(X, target, losses, world))
 
 
 def svm_need(dataset: Dataset, width: int, view_bytes: int, world: World) -> Need:

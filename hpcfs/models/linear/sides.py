@@ -18,12 +18,21 @@ def plane_count(target: Target) -> int:
     return 1 if isinstance(target, Classes) and len(target.names) == 2 else len(target.names)
 
 
-def class_sides(
+def sides_of(
+    target: Classes | LabelSets, options: CostOptions, scale: Floats | float, world: World
+) -> Iterator[Sides]:
+    """Yield the hyperplanes, some at a time. `scale` multiplies C for a class's or label's rows."""
+    if isinstance(target, LabelSets):
+        return _label_sides(target, options, scale, world)
+    return _class_sides(target, options, scale, world)
+
+
+def _class_sides(
     target: Classes, options: CostOptions, scale: Floats | float, world: World
 ) -> Iterator[Sides]:
-    """Yield the hyperplanes of some classes at a time. A row's kind is its class."""
+    """A row's kind is its class."""
     n_classes, kinds = len(target.names), target.y.astype(np.int32)
-    row_weights, mean = relative_weights(target, world)
+    row_weights, mean = _relative_weights(target, world)
     sizes = weighted_sizes(kinds, row_weights, n_classes, world)
     costs = scale * np.array(options.class_costs(sizes.tolist()))
     planes = np.arange(n_classes)[-plane_count(target) :]
@@ -34,20 +43,23 @@ def class_sides(
         yield Sides(kinds, np.where(own, 1.0, -1.0), mean * cost, row_weights, sizes)
 
 
-def label_sides(target: LabelSets, options: CostOptions, world: World) -> Iterator[Sides]:
-    """Yield the hyperplanes of some labels at a time. A row's kind has a bit for each of them."""
-    by_label, (row_weights, mean) = target.y.tocsc(), relative_weights(target, world)
+def _label_sides(
+    target: LabelSets, options: CostOptions, scale: Floats | float, world: World
+) -> Iterator[Sides]:
+    """A row's kind has a bit for each of the labels that are solved together."""
+    by_label, (row_weights, mean) = target.y.tocsc(), _relative_weights(target, world)
+    scales = np.full(len(target.names), scale)
     for some in blocks(len(target.names), 1, LANES):
         bits = 1 << np.arange(some.stop - some.start, dtype=np.int32)
         kinds, n_kinds = by_label[:, some] @ bits, 1 << len(bits)
         sizes = weighted_sizes(kinds, row_weights, n_kinds, world)
         own = np.arange(n_kinds) & bits[:, None] > 0
         costs = np.array([options.class_costs([side @ sizes, ~side @ sizes]) for side in own])
-        cost = np.where(own, costs[:, :1], costs[:, 1:])
+        cost = np.where(own, costs[:, :1] * scales[some, None], costs[:, 1:])
         yield Sides(kinds, np.where(own, 1.0, -1.0), mean * cost, row_weights, sizes)
 
 
-def relative_weights(target: Target, world: World) -> tuple[Floats, float]:
+def _relative_weights(target: Target, world: World) -> tuple[Floats, float]:
     """Return the rows' weights over their mean, or none if they have none, and that mean."""
     if target.weights is None:
         return np.empty(0), 1.0
@@ -56,6 +68,6 @@ def relative_weights(target: Target, world: World) -> tuple[Floats, float]:
 
 
 def weighted_sizes(kinds: Ints, row_weights: Floats, n_kinds: int, world: World) -> Floats:
-    """Add up `relative_weights` for each kind of row, over all ranks."""
+    """Add up each kind's `row_weights` over all ranks, or count its rows if there are none."""
     own = np.bincount(kinds, row_weights if len(row_weights) else None, n_kinds)
     return world.reduce(own.astype(np.float64))

@@ -60,7 +60,7 @@ class Span:
         return np.hstack([self._world.reduce(by_row.T @ self._X), w[:, -1:]])
 
 
-def _factor(gram: Floats, planes: int) -> Floats:
+def _factor(gram: Floats, planes: int) -> Array:
     spread = len(gram) * np.square(gram / gram.trace()).sum()
     if len(gram) > ROWS_PER_PLANE * planes or spread < LEAST_SPREAD:
         return np.linalg.cholesky(gram)
