@@ -17,6 +17,7 @@ _MODULES = {
     "Regressor": "estimators.classifier",
     "RidgeRegressor": "estimators.linear",
     "RoughKNNClassifier": "estimators.knn",
+    "TermVectorizer": "estimators.vectorizer",
     "load": "api.loading",
     "read": "api.reading",
 }

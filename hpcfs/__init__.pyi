@@ -12,5 +12,6 @@ from hpcfs.estimators.reducer import NeighborhoodReducer as NeighborhoodReducer
 from hpcfs.estimators.selector import FeatureSelector as FeatureSelector
 from hpcfs.estimators.svm import CascadeSVM as CascadeSVM
 from hpcfs.estimators.svm import LinearSVM as LinearSVM
+from hpcfs.estimators.vectorizer import TermVectorizer as TermVectorizer
 
 __version__: str

@@ -1,10 +1,15 @@
-"""The options of a selection that are settled by trying them on the training rows."""
+"""The options of a selection that call for more runs than one."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
 
 from hpcfs.core.options import Count, NonNegative, Options
 from hpcfs.models.classifiers import ClassifierName
 from hpcfs.selection.criteria import DEFAULT_CRITERION, CriterionOrAuto
+
+Resamples = Annotated[int, Meta(ge=0, le=1_000_000)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,3 +24,15 @@ class Choosing(Options):
     """For -k auto: how much held-out F1 or R² may be given up against the best k."""
     max_k: Count = 2000
     """For -k auto: the largest k to try."""
+    per_class: Annotated[int, Meta(ge=0)] = 0
+    """Have at least this many features point to each class, where it has them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence(Options):
+    """Whether a selection is real"""
+
+    stability: Resamples = 0
+    """Select again on this many half-samples, and say how often each feature is chosen."""
+    permutations: Resamples = 0
+    """Select again on this many shuffles of the labels, and give each round a p-value."""
