@@ -5,7 +5,6 @@ from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self
 
-import numpy as np
 from scipy import sparse
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
