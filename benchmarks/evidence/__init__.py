@@ -1,0 +1,1 @@
+"""How often the intervals and the tests are wrong, on data whose truth is known."""
