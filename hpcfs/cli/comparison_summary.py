@@ -15,6 +15,8 @@ from hpcfs.evaluation.uncertainty import Chance
 from hpcfs.parallel.world import World
 from hpcfs.report.wording import about_tests, interval_text, mean_text, p_text, scored_on
 
+_BLUNT = "A few folds give wide intervals and blunt tests; --repeats 5 sharpens them."
+
 _Column: TypeAlias = tuple[str, Callable[[Average], str]]
 
 
@@ -60,6 +62,7 @@ def comparison_summary(
         f"{scored_on(values)}{deviation}.",
         *table([list(columns), *rows]),
         *about_tests(averages, comparison.measure.main, comparison.folds),
+        *([_BLUNT] if comparison.folds > 1 and options.repeats == 1 else []),
         *cautions,
     ]
     return Summary(values, lines)

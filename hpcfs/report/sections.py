@@ -68,6 +68,7 @@ def _selection(path: Path, values: Details) -> Details:
         if label:
             by_class[label].append(name)
     entry = CRITERIA.get(selection.criterion) or CriterionEntry(title=selection.criterion, run="")
+    entry = entry.for_target(values["target"])
     merits = np.diff(selection.scores, prepend=0) if entry.cumulative else selection.scores
     columns = (
         names,

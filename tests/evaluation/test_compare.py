@@ -4,27 +4,33 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.feature_selection import SelectKBest, f_classif
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score, f1_score, r2_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
+from benchmarks.evidence.comparing import SCENARIOS, mean_outcome
 from hpcfs.core.arrays import strings
 from hpcfs.data.folds import fold_numbers
+from hpcfs.data.label_sets import LabelSets
+from hpcfs.data.number_target import NumberTarget
 from hpcfs.data.vocabulary import Vocabulary
 from hpcfs.data.weighting import Weighting
 from hpcfs.evaluation.auto_k import Curve, ladder, score_ladder
 from hpcfs.evaluation.compare import default_ladder, try_design
 from hpcfs.evaluation.conclusion import Tried, conclude
-from hpcfs.evaluation.splits import cross_validation
+from hpcfs.evaluation.measures import MEASURES
+from hpcfs.evaluation.splits import cross_validation, whole_if_small
 from hpcfs.evaluation.trials import Design
 from hpcfs.models.classifiers import Training
+from hpcfs.models.model import fit_model
 from hpcfs.parallel.world import World
 from hpcfs.selection.select import select_features, task_of
 from tests.support import block_of, dataset_of
 
 SERIAL = World()
 UNTIMED = ("criterion", "k", "stability", "delta", "n_features", "accuracy", "macro_f1")
+UNTIMED += ("r2", "micro_f1", "interval", "p_value", "chosen", "features", "id", "n_repeated")
 
 
 def table(rows=150, width=12, signal=1.5, seed=0):
@@ -34,6 +40,14 @@ def table(rows=150, width=12, signal=1.5, seed=0):
     X = rng.normal(size=(rows, width))
     X[:, :2] += signal * (y[:, None] == [0, 1])
     return dataset_of(X, y)
+
+
+def retargeted(form, data=None):
+    """Give a table a number, or three labels, that follow its first columns."""
+    data = data or table(60)
+    hidden = data.X[:, :3] + np.random.default_rng(1).normal(0, 0.5, (data.n_rows, 3))
+    sets = LabelSets(sparse.csr_array(hidden > 0.5), strings("abc"))
+    return replace(data, target=sets if form == "sets" else NumberTarget(hidden[:, 0]))
 
 
 def term_counts(rows=90, seed=0):
@@ -49,8 +63,9 @@ def term_counts(rows=90, seed=0):
     )
 
 
-def cross_validate(raw, design, folds=3, world=SERIAL, **resuming):
-    splits = cross_validation(raw, folds, 0, world)
+def cross_validate(raw, design, folds=3, world=SERIAL, repeats=1, dealt=False, **resuming):
+    rows, own_world = whole_if_small(raw, world.size, world) if dealt else (raw, world)
+    splits = cross_validation(rows, folds, 0, own_world, repeats)
     state = try_design(splits, raw.preparation.names, design, world, **resuming)
     return conclude([Tried(design, raw.preparation.names, state)], splits, "folds")
 
@@ -132,6 +147,69 @@ def test_any_tally_can_be_carried_on_from():
     assert [tally.done for tally in tallies] == list(range(1, 10))
     for tally in tallies:
         assert_same(cross_validate(raw, design, start=tally), whole)
+
+
+@pytest.mark.parametrize("form", ["numbers", "sets"])
+def test_kept_predictions_and_features_give_each_folds_score(form):
+    data = retargeted(form)
+    found = cross_validate(data, Design(("anova",), (1, 3)), repeats=2)
+    assert found.folds == 6 and found.id[:20].tolist() != found.id[60:80].tolist()
+    for fold in range(6):
+        rows, (_, _, picked) = found.fold == fold, found.chosen[found.chosen[:, 0] == fold][1:].T
+        test = np.isin(np.arange(60), found.id[rows].astype(int))
+        columns = np.array([int(name[1:]) for name in found.features[picked]])
+        model = fit_model(data.take(~test), columns, Training(), SERIAL)
+        truth, kept = data.target.y[test], found.predicted[1][rows]
+        assert abs(kept != model.predictor(SERIAL)(data.X[test]).predicted).sum() == 0
+        assert abs(truth != found.label[rows]).sum() == 0
+        if form == "numbers":
+            assert found.r2[fold, 1] == pytest.approx(r2_score(truth, kept))
+        for mean in ("micro", "macro") if form == "sets" else ():
+            expected = f1_score(truth, kept, average=mean, zero_division=0)
+            assert getattr(found, f"{mean}_f1")[fold, 1] == pytest.approx(expected)
+
+
+def test_weights_move_what_is_learnt_and_not_how_rows_count():
+    data = dataset_of(np.zeros((30, 1)), [0] * 21 + [1] * 9)
+    heavy = replace(data, target=replace(data.target, weights=1 + 9.0 * data.target.y))
+    scores = [cross_validate(one, Design(("majority",), ())).accuracy for one in (data, heavy)]
+    assert np.mean(scores, axis=(1, 2)) == pytest.approx([0.7, 0.3])
+
+
+def test_planted_features_beat_random_ones_and_a_twin_criterion_does_not():
+    design = Design(("anova", "renyi", "random", "majority"), (2,))
+    found = cross_validate(table(signal=4), design, repeats=3)
+    first, twin, random, majority = found.averages()
+    assert first.p_value is majority.p_value is None and found.beats_chance
+    assert (twin.difference, twin.p_value) == (0, 1)
+    assert random.difference < -0.3 and random.p_value == 2 * random.p_unadjusted < 0.05
+    assert first.interval[0] < first.scores["macro_f1"] < first.interval[1]
+
+
+@pytest.mark.parametrize("name", ["numbers", "classes, test set"])
+def test_noise_shows_no_difference_and_its_intervals_cover(name):
+    design = Design(("anova", "random"), (3,))
+    found = mean_outcome(SCENARIOS[name], 25, design)
+    assert found.any_difference <= 0.08 and found.beats_chance <= 0.08 and found.covered >= 0.9
+
+
+@pytest.mark.mpi
+@pytest.mark.parametrize("form", ["classes", "numbers", "sets"])
+def test_folds_that_are_dealt_out_give_the_serial_bits(world, form):
+    raw = term_counts() if form == "classes" else retargeted(form)
+    design, states = Design(("anova", "random", MEASURES[form].baseline), (3,)), []
+    serial = cross_validate(raw, design, checkpointed=lambda all: states.extend(all) or states)
+    for start in (None, states[3]):
+        dealt = cross_validate(block_of(raw, world), design, world=world, dealt=True, start=start)
+        assert_same(dealt, serial)
+
+
+@pytest.mark.mpi
+@pytest.mark.parametrize("form", ["numbers", "sets"])
+def test_ranks_that_share_each_fold_score_other_targets_alike(world, form):
+    raw, knn = retargeted(form), Training(classifier="knn")
+    design = Design(("anova", MEASURES[form].baseline), (3,), training=knn)
+    assert_same(*(cross_validate(block_of(raw, w), design, world=w) for w in (world, SERIAL)))
 
 
 @pytest.mark.mpi

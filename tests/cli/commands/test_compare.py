@@ -3,6 +3,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
 from hpcfs.evaluation import compare
@@ -124,6 +125,9 @@ def test_stopped_comparison_resumes_on_other_ranks(cli, documents, monkeypatch):
         (["-k", "5,0"], "-k cannot be"),
         (["--test", "test.jsonl", "--holdout", 0.2], "only one"),
         (["--test-labels", "test.jsonl"], "needs --test"),
+        (["--holdout", 0.2, "--repeats", 2], "is for cross-validation"),
+        (["--features", "test.jsonl"], "one name to a line"),
+        (["--classifier", "ridge"], "ridge takes numbers"),
     ],
 )
 def test_bad_options_are_refused(cli, documents, words, expected):
@@ -170,3 +174,75 @@ def test_each_tolerance_is_tried_with_each_radius(cli):
     assert "--tolerance" in cli.refusal(
         "compare", "example:wine", "--tolerance", "0,1", "-o", "c.h5"
     )
+
+
+def write_table(labels, width=4, **more):
+    """Write columns of noise, of which `labels` makes the label."""
+    X = np.random.default_rng(0).normal(size=(60, width))
+    pd.DataFrame(X).add_prefix("f").assign(label=labels(X), **more).to_csv("t.csv", index=False)
+    return "t.csv"
+
+
+def test_a_published_list_is_tested_against_as_many_of_the_first_criterion(cli, documents):
+    Path("renyi").write_text("Topic0Word1\r\n\r\ntopic1*\r\nnowhere\r\n", encoding="utf-16")
+    values = cli.json("compare", documents, *QUICK, "--features", "renyi", "--folds", 2)
+    results = {(one["criterion"], one["k"]): one for one in values["results"]}
+    listed, rival = results["./renyi", 7], results["renyi", 7]
+    assert listed["difference"] == pytest.approx(listed["macro_f1"] - rival["macro_f1"])
+    assert ("chi2", 7) not in results and listed["stability"] is None
+    assert "lacks: 'nowhere'." in values["cautions"][-1]
+
+
+def test_a_selection_is_scored_only_on_rows_that_it_has_not_seen(cli, documents):
+    cli.json("select", documents, "-k", 3, "--holdout", 0.3, "-o", "s.h5")
+    words = "compare", documents, "--criteria", "renyi", "-k", 3, "--features", "s.h5", "-o", "c.h5"
+    assert "name its method in --criteria" in cli.refusal(*words)
+    assert "has seen the labels" in cli.refusal(*words, "--holdout", 0.3, "--seed", 1)
+    fresh, stored, *_ = cli.json(*words, "--holdout", 0.3)["results"]
+    assert (stored["criterion"], stored["macro_f1"]) == ("s.h5", fresh["macro_f1"])
+    cli.json("select", "test.jsonl", "-k", 3, "-o", "s.h5")
+    assert cli.json(*words, "--test", "test.jsonl")["n_repeated"] == 45
+
+
+def test_kinds_of_term_stand_side_by_side_and_resume(cli, documents, monkeypatch):
+    words = "compare", documents, "--criteria", "chi2", "-k", 3, "--folds", 2, "-o", "c.h5"
+    alone = cli.json(*words, "--terms", "subwords")["results"][0]
+    stop_after(monkeypatch, 8)
+    assert cli(*words, "--terms", "words,subwords").status == 75
+    monkeypatch.setattr(stop, "cause", lambda *_: Cause.NONE)
+    values = cli.json(*words, "--terms", "words,subwords")
+    first, second = (one for one in values["results"] if one["criterion"] == "chi2")
+    assert (first["terms"], second["terms"], values["resumed_from"]) == ("words", "subwords", 8)
+    assert second["difference"] == pytest.approx(alone["macro_f1"] - first["macro_f1"])
+    assert not list(Path().glob("*.checkpoint"))
+
+
+def test_default_criteria_leave_out_those_that_take_no_such_target(cli):
+    data = write_table(lambda X: X[:, 0] + 0.1 * X[:, 1], w=np.arange(60) % 3)
+    printed = cli("compare", data, "--weight", "w", "-k", 1, "--folds", 2, "-o", "c.h5").out
+    assert "chi2, which does not take numbers" in printed
+    assert "parzen, which takes no weights" in printed
+    best, *_, mean, _ = cli.json("show", "c.h5")["results"]
+    assert best["r2"] > 0.9 and mean["criterion"] == "mean" and mean["r2"] <= 0
+    with h5py.File("c.h5") as file:
+        assert sorted(map(int, file["id"].asstr())) == [row for row in range(60) if row % 3]
+
+
+def test_automatic_choices_say_when_nothing_beats_guessing(cli):
+    data = write_table(lambda X: np.arange(60) % 3 == 0, width=200)
+    words = "--criterion", "auto", "--judge", "knn", "-k", "auto", "--max-k", 2, "-o", "s.h5"
+    printed = cli("select", data, *words).out
+    assert printed.count("Nothing here clearly beats") == 2 and "still rising" not in printed
+    cli.json("report", "s.h5", "-o", "r.html")
+    assert 'caution">Nothing here clearly beats' in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_a_job_on_numbers_is_judged_by_ridge(cli):
+    write_table(lambda X: X[:, 2] + X[:, 3])
+    job = '[data]\ntrain = "t.csv"\n[select]\ncriterion = "auto"\nk = "auto"\n[train]'
+    Path("job.toml").write_text(job)
+    selection = cli.json("run", "job.toml")["steps"][1]
+    assert selection["auto_criterion"]["classifier"] == "ridge"
+    assert sorted(selection["features"]) == ["f2", "f3"] and selection["auto_k"]["beats_chance"]
+    assert "The R² that decided k" in Path("results/report.html").read_text(encoding="utf-8")
+    assert cli.json("run", "job.toml")["steps"][1]["skipped"]
