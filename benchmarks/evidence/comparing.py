@@ -33,7 +33,8 @@ DESIGN = Design(("renyi", "anova", RANDOM), (2, 8))
 class Scenario(NamedTuple):
     target: str
     repeats: int = 1
-    """With none, there is one test set in place of folds."""
+    test_rows: int = 0
+    """If there are any, they are scored in place of folds."""
     signal: float = 0.0
     """How strongly the first two columns decide the label."""
 
@@ -41,11 +42,12 @@ class Scenario(NamedTuple):
 SCENARIOS = {
     "classes": Scenario("classes"),
     "classes, 3 repeats": Scenario("classes", repeats=3),
-    "classes, test set": Scenario("classes", repeats=0),
+    "classes, test set": Scenario("classes", test_rows=60),
+    "classes, small test set": Scenario("classes", test_rows=20),
     "numbers": Scenario("numbers"),
-    "numbers, test set": Scenario("numbers", repeats=0),
+    "numbers, test set": Scenario("numbers", test_rows=60),
     "sets": Scenario("sets"),
-    "sets, test set": Scenario("sets", repeats=0),
+    "sets, test set": Scenario("sets", test_rows=60),
     "planted classes": Scenario("classes", signal=3),
     "planted numbers": Scenario("numbers", signal=3),
 }
@@ -73,10 +75,12 @@ def generate(scenario: Scenario, rows: int, rng: np.random.Generator) -> Dataset
 
 def outcome(scenario: Scenario, seed: int, design: Design = DESIGN) -> Outcome:
     rng = np.random.default_rng(seed)
-    train, test, fresh = (generate(scenario, rows, rng) for rows in (ROWS, ROWS, FRESH_ROWS))
+    sizes = ROWS, scenario.test_rows or ROWS, FRESH_ROWS
+    train, test, fresh = (generate(scenario, rows, rng) for rows in sizes)
     design = replace(design, scoring=replace(design.scoring, seed=seed))
     folds = cross_validation(train, FOLDS, seed, SERIAL, scenario.repeats)
-    found = _compare(train, folds or [fold_of_test(train, test, (), SERIAL)], design)
+    folds = [fold_of_test(train, test, (), SERIAL)] if scenario.test_rows else folds
+    found = _compare(train, folds, design)
     truth = _compare(train, [fold_of_test(train, fresh, (), SERIAL)], design)
     true, (low, high) = getattr(truth, truth.measure.main.name)[0], found.interval.T
     covered = np.mean((low <= true) & (true <= high))

@@ -20,13 +20,13 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.methods import Entry
 from hpcfs.core.options import Count, NonNegative, Options, Share
 from hpcfs.data.options import IncludeExclude, Loading, Reading, Splitting
-from hpcfs.models.classifiers import CLASSIFIERS, ClassifierName, Training
+from hpcfs.evaluation.options import Choosing
+from hpcfs.models.classifiers import CLASSIFIERS, Training
 from hpcfs.roughset.options import Changing, Exploring, Metric, Reducing, Tolerance
 from hpcfs.selection.criteria import (
     CRITERIA,
     DEFAULT_CRITERION,
     CriterionName,
-    CriterionOrAuto,
     Scoring,
     criteria_behind,
 )
@@ -158,19 +158,11 @@ class Prepare(Learning):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Select(Stopping, IncludeExclude, Scoring, Learning):
+class Select(Stopping, IncludeExclude, Scoring, Choosing, Learning):
     """Choose the features that carry the most information about the label."""
 
     k: Annotated[Count | Literal["auto"], Parameter(name="-k")] = 200
     """How many features to choose; "auto" is the fewest that score within --tolerance."""
-    criterion: CriterionOrAuto = DEFAULT_CRITERION
-    """What a feature is scored by; "auto" tries several on folds of the training rows."""
-    judge: ClassifierName | None = None
-    """The classifier for automatic choices: that of `train`, or for a criterion, also knn."""
-    tolerance: NonNegative = 0.01
-    """For -k auto: how much of the held-out F1 or R² may be given up against the best k."""
-    max_k: Count = 2000
-    """For -k auto: the largest k to try."""
 
     def methods(self) -> Methods:
         return [(CRITERIA, criteria_behind(self.criterion))]

@@ -97,7 +97,7 @@ def hold_contest(
         for state in checkpointed(_states(folds, design, classifiers, world, state)):  # noqa: B007, B020
             advance(1)
     entrants = design.criteria, design.ks, classifiers
-    return Contest(*entrants, truth, state.predicted, len(folds), folds[0].parts, units)
+    return Contest(*entrants, truth, state.predicted, len(folds), folds[0].ratio, units)
 
 
 def _states(

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, Mask, Strings
+from hpcfs.core.arrays import Floats, Ints, Mask, Strings, stacked
 from hpcfs.core.progress import progress
 from hpcfs.evaluation.comparison_record import ALL
-from hpcfs.evaluation.splits import Fold, stacked
+from hpcfs.evaluation.splits import Fold
 from hpcfs.evaluation.trials import Design, Figures, Trial, trials
 from hpcfs.parallel.world import World
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints, Mask, Strings, starts, strings
+from hpcfs.core.arrays import Floats, Ints, Mask, Strings, stacked, starts, strings
 from hpcfs.evaluation.compare import ComparisonState
 from hpcfs.evaluation.comparison_record import GUESSES, RANDOM, Comparison, Scheme
 from hpcfs.evaluation.measures import MEASURES
-from hpcfs.evaluation.splits import Fold, ScoredRows, stacked
+from hpcfs.evaluation.splits import Fold, ScoredRows
 from hpcfs.evaluation.trials import Design, Figures
 from hpcfs.evaluation.uncertainty import Estimate, Jackknife, against_chance, holm
 from hpcfs.parallel.world import World
@@ -62,7 +62,7 @@ def conclude(runs: Sequence[Tried], folds: Sequence[Fold], scheme: Scheme) -> Co
         scheme=scheme,
         target=rows.truth.form,
         **figures,
-        **_evidence(settings, rows, folds[0].parts),
+        **_evidence(settings, rows, folds[0].ratio),
         features=strings(place),
         chosen=np.array(chosen, np.int32).reshape(-1, 3),
         id=strings(rows.ids),
@@ -118,7 +118,7 @@ def _scores(rows: ScoredRows, predicted: Any, repeated: Mask) -> dict[str, float
     return scores
 
 
-def _evidence(settings: list[_Setting], rows: ScoredRows, parts: int) -> dict[str, Any]:
+def _evidence(settings: list[_Setting], rows: ScoredRows, ratio: float) -> dict[str, Any]:
     """Give each main score its interval, and test it against the first criterion's at that k."""
     jackknife = Jackknife(rows.truth, rows.units)
     main = jackknife.measure.main
@@ -126,9 +126,12 @@ def _evidence(settings: list[_Setting], rows: ScoredRows, parts: int) -> dict[st
     by_rows = np.array([jackknife.main(one.predicted) for one in settings])
 
     def estimate(of_folds: Floats, of_rows: Floats) -> Estimate:
-        return Estimate.of_folds(of_folds, parts, Estimate.of_rows(of_rows))
+        return Estimate.of_folds(of_folds, ratio, Estimate.of_rows(of_rows))
 
-    intervals = (own.interval(main, jackknife.n_units) for own in map(estimate, by_fold, by_rows))
+    # On one test set an interval is about the model that was trained, as that of `predict` is.
+    n_folds = by_fold.shape[1]
+    own = map(estimate, by_fold, by_rows) if n_folds > 1 else map(Estimate.of_rows, by_rows)
+    intervals = (one.interval(main, jackknife.n_units) for one in own)
     first = settings[0].criterion, settings[0].terms
     rivals = {one.k: at for at, one in enumerate(settings) if (one.criterion, one.terms) == first}
     difference, p_unadjusted, p_value = np.full((3, len(settings)), np.nan)
@@ -139,7 +142,7 @@ def _evidence(settings: list[_Setting], rows: ScoredRows, parts: int) -> dict[st
     tested = ~np.isnan(difference)
     p_value[tested] = holm(p_unadjusted[tested])
     attempts = by_rows[[one.criterion not in (RANDOM, *GUESSES) for one in settings]]
-    chance = against_chance(jackknife, list(attempts), by_fold.shape[1], parts)
+    chance = against_chance(jackknife, list(attempts), n_folds, ratio)
     return {
         "interval": np.array([interval or (np.nan, np.nan) for interval in intervals]),
         "difference": difference,

@@ -6,9 +6,8 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
-from hpcfs.core.arrays import Array, Mask
+from hpcfs.core.arrays import Array, Mask, stacked
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.digests import EMPTY_DOCUMENT, prepared_digests
@@ -78,8 +77,8 @@ class Fold:
     """Its test rows."""
     world: World
     """The ranks that hold its rows, and make it together."""
-    parts: int = 1
-    """How many folds, with this one, score each row once."""
+    ratio: float
+    """How many test rows it has for each training row."""
 
     def __call__(self) -> Split:
         return self.make()
@@ -135,14 +134,17 @@ def split_off(raw: Dataset, aside: Mask, world: World, earlier: Provenance = ())
 
 def fold_of_test(train: Dataset, test: Dataset, earlier: Provenance, world: World) -> Fold:
     """Score a test set whose labels are numbered as those of training."""
-    return Fold(partial(split_of, train, test, world, earlier), ScoredRows.of(test, world), world)
+    scored = ScoredRows.of(test, world)
+    ratio = scored.truth.n_rows / world.total(train.n_rows)
+    return Fold(partial(split_of, train, test, world, earlier), scored, world, ratio)
 
 
 def fold_held_out(raw: Dataset, options: Splitting, earlier: Provenance, world: World) -> Fold:
     """Score the share that `holdout` sets aside."""
     aside = rows_held_out(raw, options, earlier, world)
     scored = ScoredRows.of(raw, world).take(world.concatenate(aside[raw.target.labelled]))
-    return Fold(partial(split_off, raw, aside, world, earlier), scored, world)
+    ratio = scored.truth.n_rows / world.total(int(raw.target.labelled[~aside].sum()))
+    return Fold(partial(split_off, raw, aside, world, earlier), scored, world, ratio)
 
 
 def cross_validation(
@@ -159,7 +161,7 @@ def cross_validation(
         all_numbers = world.concatenate(numbers)
         for fold in range(folds):
             make = partial(split_off, raw, numbers == fold, world, earlier)
-            made.append(Fold(make, everyone.take(all_numbers == fold), world, folds))
+            made.append(Fold(make, everyone.take(all_numbers == fold), world, 1 / (folds - 1)))
     return made
 
 
@@ -179,11 +181,6 @@ def replicated(data: Dataset, world: World) -> Dataset:
     target = data.target.joined(world.allgather(data.target))
     rows = {name: whole(getattr(data, name)) for name in ("X", "ids", "groups", "digests")}
     return replace(data, target=target, **rows)
-
-
-def stacked(blocks: Sequence[Any]) -> Any:
-    """Put blocks of rows end to end, dense or sparse."""
-    return sparse.vstack(blocks, "csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
 
 
 def repeated(test: Dataset, trained_on: Array, earlier: Provenance = ()) -> Mask:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from hpcfs.core.arrays import Ints
+from hpcfs.core.arrays import Ints, stacked
 from hpcfs.core.errors import InputError
 from hpcfs.core.methods import Entry
 from hpcfs.core.timing import stopwatch
@@ -18,7 +18,7 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.targets import Target
 from hpcfs.evaluation.comparison_record import ALL, GUESSES, RANDOM, REDUCT
 from hpcfs.evaluation.measures import MEASURES
-from hpcfs.evaluation.splits import Split, stacked
+from hpcfs.evaluation.splits import Split
 from hpcfs.models.classifiers import Training
 from hpcfs.models.model import fit_model
 from hpcfs.parallel.world import World

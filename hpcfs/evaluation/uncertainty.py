@@ -1,7 +1,7 @@
 """How far a held-out score, or the difference of two, may lie from the true one.
 
-On one test set the error is the jackknife's, over blocks of rows. Over folds it is that of the
-corrected resampled t-test (Nadeau and Bengio, 2003), which allows for shared training rows.
+The error that comes from the test rows is the jackknife's, over blocks of them. The corrected
+resampled t-test (Nadeau and Bengio, 2003) adds that which comes from the training rows.
 """
 
 import math
@@ -40,14 +40,15 @@ class Estimate(NamedTuple):
         return cls(whole, freedom * float(left_out.var()) if freedom else math.inf, freedom)
 
     @classmethod
-    def of_folds(cls, by_fold: Floats, parts: int, rows: Self) -> Self:
-        """Work from each fold's figure, where the rows were cut into `parts` once or more.
+    def of_folds(cls, by_fold: Floats, ratio: float, rows: Self) -> Self:
+        """Work from the figure of each fold, which has `ratio` test rows for each training row.
 
-        A few folds may agree by luck, so the variance is at least that which the `rows` give.
+        A few folds may agree by luck, so the variance is at least that which the `rows` give. For
+        a single fold, that stands in for the variance between folds.
         """
         if len(by_fold) == 1:
-            return rows._replace(value=float(by_fold[0]))
-        variance = (1 / len(by_fold) + 1 / (parts - 1)) * float(by_fold.var(ddof=1))
+            return cls(float(by_fold[0]), (1 + ratio) * rows.variance, rows.freedom)
+        variance = (1 / len(by_fold) + ratio) * float(by_fold.var(ddof=1))
         freedom = min(len(by_fold) - 1, rows.freedom)
         return cls(float(by_fold.mean()), max(variance, rows.variance), freedom)
 
@@ -153,14 +154,15 @@ class Chance(NamedTuple):
 
 
 def against_chance(
-    jackknife: Jackknife, attempts: Sequence[Floats], folds: int, parts: int
+    jackknife: Jackknife, attempts: Sequence[Floats], folds: int, ratio: float
 ) -> Chance:
     """Test, on one side and allowing for their number, whether any attempt beats guessing.
 
-    An attempt is the `main` scores of the held-out rows of some `folds`, each one of `parts`.
+    An attempt is the `main` scores of the held-out rows of some `folds`, with their `ratio`.
     """
     chance = jackknife.measure.chance(jackknife.truth)
-    inflation = 1 + min(folds, parts) / (parts - 1) if folds > 1 else 1
+    # As in `of_folds`, where repeats add no new rows.
+    inflation = 1 + min(folds * ratio, 1 + ratio) if folds > 1 else 1
     for attempt in attempts:
         value, variance, freedom = Estimate.of_rows(attempt)
         if jackknife.measure.main.is_share:  # A few rows may all be right by luck.

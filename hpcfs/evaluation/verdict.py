@@ -26,8 +26,8 @@ class Contest:
     predicted: Array
     """Criteria × ks × classifiers × rows."""
     folds: int
-    """How many were scored, of the `parts` that the rows were cut into."""
-    parts: int = 5
+    ratio: float = 0.25
+    """How many test rows a fold has for each training row."""
     units: Array | None = None
     """Equal for the rows of a group."""
 
@@ -85,7 +85,7 @@ def decide(contest: Contest, judges: Collection[str]) -> Verdict:
         better,
         contest.folds,
         contest.truth.form,
-        against_chance(jackknife, attempts, contest.folds, contest.parts),
+        against_chance(jackknife, attempts, contest.folds, contest.ratio),
     )
 
 

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from hpcfs.report.tables import Cell, Table
 from hpcfs.report.wording import visible
 
-_MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]|~$#{}@^]|(?<=\w):(?=\S)|^[-+]|(?<=^\d)\.|(?<=www)\.")
+_MARKDOWN_SIGNS = re.compile(
+    r"[\\`*_\[\]|~$#{}@^]|(?<=\w):(?=\S)|^[-+](?= )|(?<=^\d)\.(?= )|(?<=www)\."
+)
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 _ROWS_TO_A_PAGE = 36

@@ -38,7 +38,7 @@ def p_text(p_value: float | None) -> str:
 
 
 def name_of_test(folds: int) -> str:
-    return "corrected resampled t-test" if folds > 1 else "paired jackknife t-test"
+    return "corrected resampled t-test" if folds > 1 else "corrected jackknife t-test"
 
 
 def about_tests(averages: Sequence[Average], main: Score, folds: int) -> list[str]:

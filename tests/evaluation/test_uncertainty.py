@@ -74,7 +74,7 @@ def test_one_labelled_row_has_no_interval():
 
 def test_folds_get_the_corrected_t_test():
     by_fold = np.random.default_rng(0).normal(0.05, 0.04, 15)
-    found = Estimate.of_folds(by_fold, 5, Estimate(0, 0, 99))
+    found = Estimate.of_folds(by_fold, 1 / 4, Estimate(0, 0, 99))
     t = stats.ttest_1samp(by_fold, 0).statistic / np.sqrt(1 + 15 / 4)
     assert found.p_value() == pytest.approx(2 * stats.t.sf(t, 14))
     expected = stats.t.interval(0.95, 14, by_fold.mean(), by_fold.mean() / t)
@@ -82,7 +82,7 @@ def test_folds_get_the_corrected_t_test():
 
 
 def test_folds_that_agree_by_luck_keep_the_error_of_their_rows():
-    found = Estimate.of_folds(np.full(3, 0.1), 3, Estimate(0.1, 0.01, 29))
+    found = Estimate.of_folds(np.full(3, 0.1), 1 / 2, Estimate(0.1, 0.01, 29))
     assert found.p_value() > 0.3 and found.interval(ACCURACY, 30)[1] > 0.5
 
 

@@ -12,13 +12,15 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
 from hpcfs.data.columns import cut_down
 from hpcfs.data.dataset import Dataset
+from hpcfs.data.preparation import Preparation
 from hpcfs.io.export.annotations import copy_annotations
 from hpcfs.io.export.spreadsheets import COLUMNS_OF, write_csv
 from hpcfs.io.export.svmlight import are_whole_numbers, class_numbers, write_svmlight
 from hpcfs.io.loading import are_dataset_files, load_all, load_like
 from hpcfs.io.store.datasets import read_preparation
-from hpcfs.io.store.features import read_features
+from hpcfs.io.store.features import Features, read_features
 from hpcfs.io.store.header import header_or_none, read_header
+from hpcfs.io.store.results import read_entries
 from hpcfs.parallel.world import World
 from hpcfs.text.preparing import fit_preparation
 
@@ -79,7 +81,7 @@ def _export_result(options: Export, suffix: str) -> Summary:
 def _load(options: Export, world: World) -> Dataset:
     paths, chosen, like = [options.file], read_features(options.features, world), None
     if options.like:
-        like = world.on_root(partial(read_preparation, options.like))
+        like = world.on_root(partial(_preparation_like, options.like, chosen))
     elif chosen and chosen.preparation and chosen.preparation.of_documents:
         # Raw documents are weighted as those were that the features were chosen from.
         like = None if are_dataset_files(paths, world) else chosen.preparation
@@ -93,6 +95,18 @@ def _load(options: Export, world: World) -> Dataset:
             "give --like and their dataset file or model"
         )
     return cut_down(dataset, chosen.columns_in(dataset.preparation), chosen.provenance)
+
+
+def _preparation_like(path: Path, chosen: Features | None) -> Preparation:
+    """Documents are scaled over the whole vocabulary, of which a model may keep only a part."""
+    preparation = read_preparation(path)
+    if read_header(path).kind != "model" or read_entries(path, "kept_terms")[0] is None:
+        return preparation
+    if chosen and chosen.preparation and chosen.preparation.vocabulary:
+        return chosen.preparation
+    raise InputError(
+        f"{path} keeps only the terms that it uses; give --like its dataset or selection"
+    )
 
 
 def _training_classes(options: Export, own: list[str]) -> list[str]:

@@ -1,18 +1,24 @@
 """Results as CSV that a spreadsheet opens rightly, and never takes for formulas."""
 
 import csv
+import json
 import re
 from collections.abc import Callable
+from itertools import pairwise, product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from hpcfs.core.arrays import Array, Strings, strings
+from hpcfs.data.label_sets import LabelSets
 from hpcfs.evaluation.comparison_record import Comparison
 from hpcfs.evaluation.predictions import Predictions
 from hpcfs.io.atomic import replacing
 from hpcfs.io.store.results import read_entries, read_result
 from hpcfs.io.store.schema import COLUMNS, FEATURES, SIGNIFICANCE
+from hpcfs.models.model import Model
 from hpcfs.selection.protocol import Selection
 
 Columns = dict[str, Array]
@@ -84,13 +90,36 @@ def _predictions(path: Path) -> Columns:
     record = read_result(path, Predictions, "predictions")
     names = "id", "predicted", "label", "region", "compared", "repeated", "empty"
     columns = {name: values for name in names if (values := getattr(record, name)) is not None}
-    for label, scores in zip(record.classes.tolist(), record.scores.T, strict=True):
-        columns[f"score_{label}"] = scores
-    if record.neighbor_ids is not None and record.similarities is not None:
-        for place, ids in enumerate(record.neighbor_ids.T):
-            columns[f"neighbor_{place + 1}"] = ids
-            columns[f"similarity_{place + 1}"] = record.similarities[:, place]
-    return columns
+    by_label = {"score": record.scores, "probability": record.probabilities}
+    by_label = {name: values for name, values in by_label.items() if values is not None}
+    if isinstance(record.predicted, csr_array):  # Labels are too many for a column each.
+        columns["predicted"] = LabelSets(record.predicted, record.classes).texts()
+        if record.label is not None:
+            columns["label"] = record.truth_and_answers()[0].texts()
+        columns |= {name: _by_name(values, record.classes) for name, values in by_label.items()}
+    else:
+        for (name, values), (at, label) in product(by_label.items(), enumerate(record.classes)):
+            columns[f"{name}_{label}"] = values[:, at]
+    columns |= _in_turn(feature=record.telling, contribution=record.contributions)
+    return columns | _in_turn(neighbor=record.neighbor_ids, similarity=record.similarities)
+
+
+def _by_name(values: csr_array, labels: Strings) -> Strings:
+    """Write each row's stored values as an object in JSON, largest first."""
+    pairs = list(zip(labels[values.indices].tolist(), values.data.tolist(), strict=True))
+    rows = (pairs[start:stop] for start, stop in pairwise(values.indptr.tolist()))
+    ranked = (dict(sorted(row, key=lambda pair: -pair[1])) for row in rows)
+    return strings(json.dumps(row, ensure_ascii=False) for row in ranked)
+
+
+def _in_turn(**tables: Any) -> Columns:
+    """Give the first column of each table, as `NAME_1`, then the second of each, and so on."""
+    width = min(0 if table is None else table.shape[1] for table in tables.values())
+    return {f"{name}_{at + 1}": t[:, at] for at in range(width) for name, t in tables.items()}
+
+
+def _weights(path: Path) -> Columns:
+    return read_result(path, Model, "model").weight_table()
 
 
 def _comparison(path: Path) -> Columns:
@@ -112,6 +141,7 @@ def _comparison(path: Path) -> Columns:
 COLUMNS_OF: dict[str, Callable[[Path], Columns]] = {
     "selection": _selection,
     "reduct": _reduct,
+    "model": _weights,
     "predictions": _predictions,
     "comparison": _comparison,
 }
