@@ -20,7 +20,8 @@ from hpcfs.io.loading import are_dataset_files, load_all, load_like
 from hpcfs.io.store.datasets import read_preparation
 from hpcfs.io.store.features import Features, read_features
 from hpcfs.io.store.header import header_or_none, read_header
-from hpcfs.io.store.results import read_entries
+from hpcfs.io.store.results import read_result
+from hpcfs.models.model import Model
 from hpcfs.parallel.world import World
 from hpcfs.text.preparing import fit_preparation
 
@@ -100,7 +101,7 @@ def _load(options: Export, world: World) -> Dataset:
 def _preparation_like(path: Path, chosen: Features | None) -> Preparation:
     """Documents are scaled over the whole vocabulary, of which a model may keep only a part."""
     preparation = read_preparation(path)
-    if read_header(path).kind != "model" or read_entries(path, "kept_terms")[0] is None:
+    if read_header(path).kind != "model" or read_result(path, Model).kept_terms is None:
         return preparation
     if chosen and chosen.preparation and chosen.preparation.vocabulary:
         return chosen.preparation
