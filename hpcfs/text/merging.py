@@ -10,6 +10,7 @@ from hpcfs.core.arrays import Floats, Ints, Strings, strings
 from hpcfs.data.matrices import move_columns
 from hpcfs.parallel.world import World
 from hpcfs.text.lexicon import UNKNOWN, Lexicon
+from hpcfs.text.spans import Spans
 
 _NAMES_AT_ONCE = 1 << 18
 
@@ -33,18 +34,15 @@ def share_vocabulary(
         np.add.at(documents, block.indices, by_entry)
     # Most runs of words occur once. A lone rank knows that no other will add to them.
     hopeful = documents >= (min_df if world.size == 1 else 0)
-    columns = np.full(terms.size, UNKNOWN, np.int32)
-    candidates = terms.spans().take(hopeful).series()
-    names, columns[hopeful] = merge_terms(candidates, documents[hopeful], min_df, world)
+    merged = _merged(terms.spans().take(hopeful).series(), documents[hopeful], min_df, world)
+    names, columns = _matched(merged, terms)
     for place, block in enumerate(blocks):
         blocks[place] = move_columns(block, columns, len(names))
     return names
 
 
-def merge_terms(
-    terms: pl.Series, documents: Ints, min_df: int, world: World
-) -> tuple[Strings, Ints]:
-    """Return the terms that are in `min_df` documents, and the column of each of this rank's.
+def _merged(terms: pl.Series, documents: Ints, min_df: int, world: World) -> pl.Series:
+    """Return the terms of any rank that are in `min_df` documents, in order.
 
     Each term is totalled on the rank that its hash names, so no rank receives all ranks' lists.
     """
@@ -52,10 +50,17 @@ def merge_terms(
     owner = pl.col("term").hash() % world.size
     shares = local.with_columns(owner=owner).partition_by("owner", as_dict=True, include_key=False)
     owned = pl.concat(world.alltoall([shares.get((r,), local.clear()) for r in range(world.size)]))
-    kept = owned.group_by("term").sum().filter(pl.col("documents") >= min_df).select("term")
-    merged = pl.concat(world.allgather(kept)).sort("term").with_row_index("column")
+    kept = owned.group_by("term").sum().filter(pl.col("documents") >= min_df)["term"]
+    return pl.concat(world.allgather(kept)).sort()
 
-    columns = local.join(merged, on="term", how="left", maintain_order="left")["column"]
-    names = [strings(part["term"].to_list()) for part in merged.iter_slices(_NAMES_AT_ONCE)]
-    vocabulary = np.concatenate([strings([]), *names])
-    return vocabulary, columns.cast(pl.Int32).fill_null(UNKNOWN).to_numpy()
+
+def _matched(merged: pl.Series, terms: Lexicon) -> tuple[Strings, Ints]:
+    """Return the merged terms as names, and the column of each of this rank's own, or `UNKNOWN`."""
+    names, columns = [strings([])], np.full(terms.size, UNKNOWN, np.int32)
+    for first in range(0, len(merged), _NAMES_AT_ONCE):
+        part = merged.slice(first, _NAMES_AT_ONCE).to_list()
+        numbers = terms.number(Spans.of(part), add=False)
+        met = np.flatnonzero(numbers != UNKNOWN)
+        columns[numbers[met]] = first + met
+        names.append(strings(part))
+    return np.concatenate(names), columns

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hpcfs.io.store.datasets import read_preparation
-from hpcfs.text import term_counts
+from hpcfs.text import merging, term_counts
 from hpcfs.text.vectorizer import Vectorizer
 from tests.reference import terms, tfidf
 from tests.support import ROOT, corpus, write_jsonl
@@ -80,6 +80,8 @@ def test_small_blocks_change_nothing(monkeypatch, options):
     expected = prepared(MIXED, **options)
     monkeypatch.setattr(term_counts, "BLOCK_CHARACTERS", 50)
     monkeypatch.setattr(term_counts, "SPLIT_BYTES", 20)
+    monkeypatch.setattr(merging, "_NAMES_AT_ONCE", 7)
+    assert (prepared(MIXED, **options).X != expected.X).nnz == 0
     assert (Vectorizer(expected.preparation).transform(MIXED) != expected.X).nnz == 0
 
 
