@@ -108,7 +108,6 @@ class Classes(Target):
     """One class for each row: `y` is its position in `names` as int32, or `UNLABELLED`."""
 
     form = "classes"
-    similar: str | None = "keep"
 
     @classmethod
     def of(cls, labels: Strings, world: World) -> Self:

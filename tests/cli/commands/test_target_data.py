@@ -36,8 +36,8 @@ def test_a_dataset_file_holds_the_target_and_is_anndata(cli, form):
     assert cells.obs["row_weight"].tolist() == source.target.weights.tolist()
     if form == "sets":
         assert cells.uns["labels"][cells.obsm["labels"][[5]].indices].tolist() == ["t2", "u0"]
-    cells[2:].write_h5ad("again.h5ad")
-    cells[:9].write_h5ad("more.h5ad")
+    cells[2:].copy().write_h5ad("again.h5ad")
+    cells[:9].copy().write_h5ad("more.h5ad")
     cli.json("export", "d.h5", "-o", "copy.h5")
     assert anndata.read_h5ad("copy.h5").obs.columns.tolist() == cells.obs.columns.tolist()
     for paths, rows in (
