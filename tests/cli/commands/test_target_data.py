@@ -13,6 +13,7 @@ from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Changing
 from tests.io.readers.reading import as_csv, read, write
 from tests.matrix_files import HEADER
+from tests.support import ROOT
 
 LABELS = {
     "numbers": lambda row: round(row / 7, 3) if row != 3 else "",
@@ -124,3 +125,21 @@ def test_reducts_refuse_numbers_sets_and_weights(cli):
     assert "no weights" in cli.refusal(*update, path, "--weight", "w")
     assert "was classes" in cli.refusal(*update, path, "--target", "numbers")
     assert "like a measurement" in cli.refusal(*update, table("numbers", rows=range(60)))
+
+
+@pytest.mark.parametrize(
+    ("form", "score", "least"), [("numbers", "r2", 0.35), ("sets", "micro_f1", 0.5)]
+)
+def test_the_shipped_jobs_predict_held_out_rows(cli, form, score, least):
+    words = (
+        "run",
+        ROOT / f"inputs/{form}.toml",
+        "--set",
+        "compare.k=[2]",
+        "--set",
+        "compare.folds=2",
+    )
+    steps = {step["command"]: step for step in cli.json(*words, "-o", "out")["steps"]}
+    assert steps["predict"][score] > least and "report" in steps
+    for name in ("selection", "predictions", "comparison"):
+        assert cli.json("export", f"out/{name}.h5", "-o", "out.csv")["n_rows"] > 1
