@@ -107,6 +107,7 @@ def _plan(files: list[_File], source: Path, request: Request, notes: list[str]) 
     labelled = ", labelled by its folder" if files[0].label else ", with no label"
     said, learnt = decoding.about_encoding(reader.encoding, request)
     reading = replace(given, label=(), text=(), id=None, **learnt)
+    reading = replace(reading, target=given.target or "classes")
     said = (f"Each file is a document{labelled}.", *said, *notes)
     return Plan(files, reader.cut, reader.parse, reading, said)
 

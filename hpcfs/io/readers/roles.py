@@ -80,7 +80,8 @@ class Roles:
         for option, places in (self.places | {"ignore_column": self._ignored}).items():
             named = [sheet.names[place] for place in places]
             found[option] = named if option in (*_OF_SEVERAL, "ignore_column") else named[0]
-        if self.categorical.intersection(self.places.get("label", ())):
+        label = self.places.get("label", [])
+        if len(label) == 1 and self.is_nominal(label[0]):
             found["target"] = self._request.given.target or "classes"
         return replace(self._request.given, **found | sheet.learnt)
 
@@ -93,6 +94,11 @@ class Roles:
         said += [] if "label" in self.places else ["no label"]
         heading = "Columns" if sheet.named else "Columns, by position as there is no header"
         return (*sheet.notes, f"{heading}: {', '.join(said)}.", *self._notes)
+
+    def is_nominal(self, place: int) -> bool:
+        """Tell whether an option or the file says that a column holds categories."""
+        declared = self._sheet.declared.get(self._sheet.names[place])
+        return place in self.categorical or declared in ("nominal", "flag")
 
     def leave_out(self, places: Iterable[int], reason: str) -> None:
         if places := [place for place in places if place in self._free]:

@@ -29,7 +29,6 @@ MOST_CATEGORIES = 1000
 """Each category becomes a dense column, so more than this must be asked for."""
 
 _INFINITIES = ("inf", "-inf", "+inf", "infinity", "-infinity", "+infinity")
-_NOMINAL = ("nominal", "flag")
 _Features = tuple[Matrix, dict[int, Strings], set[str]]
 """The matrix, the categories of its columns, and the decimal marks found."""
 _EXACT = 2**53
@@ -121,8 +120,7 @@ def _features(
     written: list[_Written] = []
     for place, name in roles.features.items():
         column = sheet.column(place)
-        is_declared = place in roles.categorical or sheet.declared.get(name) in _NOMINAL
-        is_nominal = trained[name] is not None if name in trained else is_declared
+        is_nominal = trained[name] is not None if name in trained else roles.is_nominal(place)
         is_inexact = column.dtype in (pl.Int64, pl.UInt64) and (column.abs() > _EXACT).any()
         if column.dtype.is_numeric() and not (is_nominal or is_inexact):
             columns[place] = column if column.dtype == pl.Float64 else column.cast(pl.Float64)

@@ -13,7 +13,7 @@ from hpcfs.core.arrays import Floats, Mask, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.label_sets import LabelSets
 from hpcfs.data.matrices import LARGEST_VALUE, missing_numbers
-from hpcfs.data.measurements import FEW_CLASSES, refuse_measurement
+from hpcfs.data.measurements import FEW_CLASSES, refuse_ids, refuse_measurement
 from hpcfs.data.names import shorten
 from hpcfs.data.number_target import NumberTarget
 from hpcfs.data.options import Form, Reading
@@ -24,6 +24,11 @@ from hpcfs.io.readers.request import Request
 from hpcfs.io.readers.spelt_numbers import Numbers, plain_numbers, spelt_numbers
 from hpcfs.parallel.world import World
 
+_ZERO_ONE = "zero-one"
+"""In place of a separator, for lists that have a 0 or a 1 for each label."""
+_FLAGS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "false": 0, "true": 1}
+_SEPARATORS: dict[str | None, str | None] = {"space": " ", "tab": "\t", _ZERO_ONE: None}
+
 
 @dataclass(frozen=True)
 class TargetReader:
@@ -33,8 +38,10 @@ class TargetReader:
     reading: Reading
     """The options as they were resolved, with the names of the columns."""
     world: World
-    where: Callable[[int], str] = lambda row: f"row {row + 1:,}"
+    where: Callable[[int], str]
     """Names a row, by its place among those of all ranks."""
+    is_settled: bool = False
+    """True for a dataset file, whose labels were judged when it was prepared."""
 
     @property
     def form(self) -> Form | None:
@@ -50,8 +57,9 @@ class TargetReader:
             labels = labels.distinct()
         read = {"classes": self._classes, "numbers": self._numbers, "sets": self._sets}
         target, learnt = read[form or self._form_of(labels)](labels)
-        if not form and isinstance(target, Classes):
-            refuse_measurement(target, self._the_label, self.world)
+        if isinstance(target, Classes) and not (self.request.form or self.is_settled):
+            # A file may declare whole numbers to be classes, but that does not make ids so.
+            (refuse_ids if form else refuse_measurement)(target, self._the_label, self.world)
         return self.weighted(target, weights), replace(self.reading, target=target.form, **learnt)
 
     def weighted(self, target: Target, cells: Coded | None) -> Target:
@@ -131,21 +139,22 @@ class TargetReader:
         separator = self.request.option("label_separator")
         if not (separator or self.request.like or self._has_lists(labels)):
             separator = _likely_separator(list(self._counts(labels)))
-        cut_at = {"space": " ", "tab": "\t"}.get(separator or "", separator)
+        cut_at = _SEPARATORS.get(separator, separator)
         cells = map(str.strip, labels.spellings.tolist())
         lists = [forms.items_of(cell, cut_at) if cell else None for cell in cells]
-        sets = LabelSets.of([*self._marked_places(lists), None], self.world)
-        return sets.take(labels.codes), {"label_separator": separator}  # type: ignore[arg-type]
+        if not (separator or self.request.like) and self._are_flags(lists):
+            separator = _ZERO_ONE
+        if separator == _ZERO_ONE:
+            lists = [*map(_places_of_ones, lists)]
+        sets = LabelSets.of([*lists, None], self.world)  # The last is for the code -1.
+        return sets.take(labels.by_row(np.arange(len(lists)), -1)), {"label_separator": separator}
 
-    def _marked_places(self, lists: list[list[str] | None]) -> list[list[str] | None]:
-        """Read lists that all have a 0 or a 1 for each label as the places of their ones."""
-        flags = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "false": 0, "true": 1}
-        are_flags = all(item in flags for items in lists for item in items or ())
+    def _are_flags(self, lists: list[list[str] | None]) -> bool:
+        """Tell lists of one length that hold nothing but 0 and 1."""
+        are_flags = all(item in _FLAGS for items in lists for item in items or ())
         own = {len(items) for items in lists if items} if are_flags else {0}
         lengths = set().union(*self.world.allgather(own))
-        if len(lengths) != 1 or lengths.pop() < 2:
-            return lists
-        return [row and [str(at) for at, item in enumerate(row) if flags[item]] for row in lists]
+        return len(lengths) == 1 and lengths.pop() > 1
 
     def _counts(self, labels: Coded) -> Counter[str]:
         """Count each label's rows on all ranks, in an order that the ranks do not affect."""
@@ -185,6 +194,12 @@ class TargetReader:
                 shown = shorten(cell[1:].replace(ITEM, ", ") if cell[:1] == ITEM else cell)
                 kind = "the list " if cell[:1] == ITEM else ""
                 raise InputError(f"{self.where(first + row)}: {what} holds {kind}{shown}, {reason}")
+
+
+def _places_of_ones(items: list[str] | None) -> list[str] | None:
+    if items is None or not _FLAGS.keys() >= {*items}:
+        return items
+    return [str(place) for place, item in enumerate(items) if _FLAGS[item]]
 
 
 def _likely_separator(labels: list[str]) -> str | None:

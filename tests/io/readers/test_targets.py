@@ -333,3 +333,23 @@ def test_hugging_faces_lists_of_class_labels_get_their_names():
 def test_a_total_of_the_numbers_is_no_row():
     path = write("t.csv", "id,x,target\na,1,0.5\nb,2,1.5\nc,2,4\nTotal,5,6\n")
     assert read(path).target.y.tolist() == [0.5, 1.5, 4]
+
+
+def test_what_a_file_declares_to_be_categories_is_classes():
+    doses = ["0.1", "1", "2.5"] * 4 + ["1", "1"]
+    path = write("d.arff", "@relation r\n@attribute x real\n@attribute y {0.1,1,2.5}\n@data\n")
+    path.write_text(path.read_text() + "".join(f"1,{dose}\n" for dose in doses))
+    for dose in doses[:3]:
+        write(f"doses/{dose}/a.txt", TEXT)
+    for source in (path, "doses", cells(label=pd.Categorical(doses))):
+        assert load(source).target.names.tolist() == doses[:3]
+        assert load(source, target="numbers").target.y[:3].tolist() == [0.1, 1, 2.5]
+
+
+def test_a_lone_row_is_read_as_the_training_datas_lists_were():
+    def documents(*lists):
+        return write_jsonl("d.jsonl", [{"text": TEXT, "label": own} for own in lists])
+
+    for lists, wanted in ((([0, 1], [1, 1]), ["1"]), (([0, 1], [2]), ["0", "1"])):
+        trained = load(documents(*lists))
+        assert load(documents([0, 1]), trained).target.lists() == [wanted]

@@ -107,10 +107,8 @@ class MatrixFiles:
         with world.together():
             listed = [source.ids for source in self._sources], [s.groups for s in self._sources]
             ids, groups = (self._texts(each, parts) if any(each) else None for each in listed)
-        preparation, counts = (
-            replace(preparation, reading=reading),
-            self._sources[0].contents.counts,
-        )
+        preparation = replace(preparation, reading=reading)
+        counts = self._sources[0].contents.counts
         dataset = Dataset(X, target, ids, preparation, groups, counts, self._notes(kind), digests)
         return as_categories(dataset, columns.to_encode, world)
 
@@ -121,30 +119,26 @@ class MatrixFiles:
         def where(row: int) -> str:
             return f"{first.contents.path}, row {first_row + row + 1:,}"
 
-        reader = TargetReader(self._request, first.reading, world, where)
+        reader = TargetReader(self._request, first.reading, world, where, bool(first.contents.kept))
         labels = [source.labels_of(rows) for source, rows in parts]
         with world.together():
             cells = [source.weights.read(rows) for source, rows in parts if source.weights]
             if 0 < len(cells) < len(parts):
-                raise InputError(
-                    f"{first.contents.path} and the files after it differ in `weight=`"
-                )
+                raise InputError("only some of the files have weights; see `weight=`")
         weights = Coded.joined(cells) if cells else None
         if len(labels) == 1 and isinstance(labels[0], LabelSets) and reader.form in (None, "sets"):
-            target, found = (
-                reader.weighted(labels[0], weights),
-                replace(first.reading, target="sets"),
-            )
+            target: Target = reader.weighted(labels[0], weights)
+            found = first.reading
         else:
             written = Coded.joined([*map(_as_written, labels)])
             target, found = reader.read(written, weights)
-        if isinstance(target, LabelSets) and first.contents.blank_is_a_set:
-            target = replace(target, unknown=None) if first.labels else target
+        if isinstance(target, LabelSets) and first.labels and first.contents.blank_is_a_set:
+            target = replace(target, unknown=None)
         reading = self._columns.preparation.reading
         separator = found.label_separator or reading.label_separator
         weight = found.weight if found.weight != WEIGHT else reading.weight
         return target, replace(
-            reading, target=found.target, label_separator=separator, weight=weight
+            reading, target=target.form, label_separator=separator, weight=weight
         )
 
     def _matrix(self, block: Any, first_row: int) -> tuple[Matrix, Kind]:

@@ -15,7 +15,7 @@ from hpcfs.data.names import each_name, listing, lookup, matching, numbered_repe
 from hpcfs.data.options import Reading
 from hpcfs.io.readers.coded import Coded
 from hpcfs.io.readers.matrices.contents import Contents, Stored, Vector, check_shape
-from hpcfs.io.readers.matrices.label_matrices import LabelMatrix
+from hpcfs.io.readers.matrices.label_matrices import LabelMatrix, vector_of_sets
 from hpcfs.io.readers.request import LABEL_NAMES, LIKELY_LABEL_NAMES, Request, find
 from hpcfs.io.store.schema import GROUP, LABEL, LABEL_SETS, WEIGHT
 from hpcfs.parallel.world import World
@@ -91,8 +91,10 @@ def choose(contents: Contents, request: Request, world: World) -> Source:
     found: dict[str, Any] = {role: path and _short(path) for role, path in paths.items()}
     found |= {"label": [*map(_short, label)], "label_path": label[0] if len(label) == 1 else None}
     found |= {"matrix_path": name, "labels": None, "transpose": turned}
-    if contents.kept and label in ([f"obs/{LABEL}"], [LABEL_SETS]) and not reading.label_separator:
-        found["target"] = reading.target or contents.kept.reading.target or (own and "classes")
+    if contents.kept and label in ([f"obs/{LABEL}"], [LABEL_SETS]):
+        found["target"] = contents.kept.reading.target or "classes"
+    elif isinstance(labels, Vector) and labels.is_nominal:
+        found["target"] = "classes"
     reading = replace(reading, **found)
     note = f"Read {contents.path} as {contents.description}: {name} has {size}"
     note += ", transposed so that each row is an example" if turned else ""
@@ -127,18 +129,14 @@ def _label_names(
     found: list[str | None] = []
     for name in each_name(reading.columns(option), shorts):
         matches = [columns[at] for at in matching(name, shorts)] if "*" in name else []
-        is_matrix = name.strip("/") in contents.matrices.keys() - {matrix}
-        found += matches or [
-            name.strip("/") if is_matrix else _named(contents, columns, name, option)
-        ]
+        is_matrix = (path := name.strip("/")) in contents.matrices.keys() - {matrix}
+        found += matches or [path if is_matrix else _named(contents, columns, name, option)]
     if found:
         return [*dict.fromkeys(filter(None, found))]
     if contents.label_names is not None:
         return [LABEL_SETS]
-    if (
-        matrix == defaults.matrix_path
-        and defaults.label_path in contents.vectors | contents.matrices
-    ):
+    arrays = {*contents.vectors, *contents.matrices}
+    if matrix == defaults.matrix_path and defaults.label_path in arrays:
         return [str(defaults.label_path)]
     trained = [_among(columns, [name]) for name in defaults.label]
     if trained and all(trained):
@@ -151,30 +149,9 @@ def _label_names(
 
 
 def _labels(contents: Contents, names: list[str], matrix: Stored) -> Vector | LabelMatrix | None:
-    vectors = contents.vectors
-    if len(names) < 2:
-        if not names or names[0] in vectors:
-            return vectors[names[0]] if names else None
-        return LabelMatrix.of(contents, names[0], matrix.shape)
-    if not vectors.keys() >= {*names} or len({vectors[name].length for name in names}) > 1:
-        raise InputError(
-            f"`label=`: {listing(names)} in {contents.path} are not lists of one length"
-        )
-
-    def read(rows: slice) -> Coded:
-        import polars as pl
-
-        from hpcfs.io.readers.label_cells import columns_as_lists
-
-        def where(row: int) -> str:
-            return f"{contents.path}, row {rows.start + row + 1:,}"
-
-        texts = (vectors[name].read(rows).texts().tolist() for name in names)
-        columns = (pl.Series(own, dtype=pl.String) for own in texts)
-        n_rows = rows.stop - rows.start
-        return Coded(strings(columns_as_lists([*map(_short, names)], columns, n_rows, where)))
-
-    return Vector(vectors[names[0]].length, read)
+    if len(names) != 1:
+        return vector_of_sets(contents, names) if names else None
+    return contents.vectors.get(names[0]) or LabelMatrix.of(contents, names[0], matrix.shape)
 
 
 def _from_file(contents: Contents, matrix: Stored, ids: Vector | None, request: Request) -> Coded:

@@ -28,6 +28,8 @@ class Vector(NamedTuple):
     length: int
     read: Callable[[slice], Coded]
     """Local."""
+    is_nominal: bool = False
+    """Whether the file says that it holds categories."""
 
     @classmethod
     def of(cls, whole: Coded) -> Self:

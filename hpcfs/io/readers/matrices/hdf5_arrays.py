@@ -90,7 +90,7 @@ def vectors_in(node: h5py.HLObject, name: str, path: Path) -> dict[str, Vector]:
         return {}
     fields = {f"{name}/{field}": field for field in values.dtype.names or ()} or {name: None}
     return {
-        key: Vector(values.size, partial(_read, path, name, field))
+        key: Vector(values.size, partial(_read, path, name, field), values.name.endswith("/codes"))
         for key, field in fields.items()
         if _is_plain(values.dtype[field] if field else values.dtype)
     }

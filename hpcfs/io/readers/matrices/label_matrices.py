@@ -1,4 +1,4 @@
-"""Sets of labels that a file holds as a matrix, with a 1 for each label of each row."""
+"""Sets of labels that a file holds as a matrix of 0 and 1, or as several vectors."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ from scipy.sparse import csr_array
 from hpcfs.core.arrays import Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.label_sets import LabelSets
+from hpcfs.data.names import listing
+from hpcfs.io.readers.coded import Coded
 from hpcfs.io.readers.matrices.contents import Contents, Stored, Vector
 from hpcfs.io.store.schema import LABEL_SETS, LABELLED
 
@@ -46,3 +48,24 @@ class LabelMatrix(NamedTuple):
         y = values > 0
         y.sum_duplicates()
         return LabelSets(y, self.names, unknown)
+
+
+def vector_of_sets(contents: Contents, paths: list[str]) -> Vector:
+    """Join vectors that each say yes or no to a label, or that hold labels."""
+    vectors = [vector for path in paths if (vector := contents.vectors.get(path))]
+    if len(vectors) < len(paths) or len({vector.length for vector in vectors}) > 1:
+        raise InputError(f"`label=`: {listing(paths)} in {contents.path} differ in shape")
+
+    def read(rows: slice) -> Coded:
+        import polars as pl
+
+        from hpcfs.io.readers.label_cells import columns_as_lists
+
+        def where(row: int) -> str:
+            return f"{contents.path}, row {rows.start + row + 1:,}"
+
+        names = [path.rpartition("/")[2] for path in paths]
+        columns = (pl.Series(own.read(rows).texts().tolist(), dtype=pl.String) for own in vectors)
+        return Coded(strings(columns_as_lists(names, columns, rows.stop - rows.start, where)))
+
+    return Vector(vectors[0].length, read)
