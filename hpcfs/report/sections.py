@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcfs.core.arrays import Ints
+from hpcfs.core.arrays import Floats, Ints
 from hpcfs.evaluation.comparison_record import ALL, BASELINES, GUESSES, Average
 from hpcfs.evaluation.confusion import commonest_mistakes, confusion_matrix
 from hpcfs.evaluation.measures import measure_in
@@ -16,8 +16,9 @@ from hpcfs.evaluation.uncertainty import LEVEL, Chance
 from hpcfs.io.export.spreadsheets import words_behind
 from hpcfs.io.store.header import Header, read_header
 from hpcfs.io.store.results import read_entries, read_result
-from hpcfs.io.store.schema import BOUNDARY_IDS, COLUMNS_IN_USE, NAMES, STEPS
+from hpcfs.io.store.schema import MODEL_WEIGHTS, ROW_IDS, TELLING, CONTRIBUTIONS, BOUNDARY_IDS, COLUMNS_IN_USE, NAMES, STEPS
 from hpcfs.models.classifiers import CLASSIFIERS
+from hpcfs.models.model import Model
 from hpcfs.report.curves import batch_plots, comparison_plots, dependency_plot, selection_plots
 from hpcfs.report.wording import about_tests, scored_on
 from hpcfs.selection.criteria import CRITERIA, CriterionEntry
@@ -27,6 +28,7 @@ MOST_CLASSES_CROSSED = 30
 """A larger confusion matrix is cut down to the classes that are in the most mistakes."""
 _MISTAKES_LISTED = 10
 _BOUNDARY_ROWS_LISTED = 60
+_WEIGHTS_LISTED, _ROWS_EXPLAINED = 8, 10
 
 Details = dict[str, Any]
 
@@ -114,7 +116,40 @@ def _reduct(path: Path, values: Details) -> Details:
     }
 
 
+def _model(path: Path, values: Details) -> Details:
+    """List the largest weights of each sign, for each of a linear model's hyperplanes."""
+    if read_entries(path, MODEL_WEIGHTS)[0] is None:
+        return {"weights": []}
+    table = read_result(path, Model).weight_table()
+    names = table["feature"][:-1]  # The last row is the bias.
+    if "category" in table:
+        categories = table["category"][:-1]
+        names = np.where(categories == "", names, names + " = " + categories)
+
+    def largest(weights: Floats, sign: int) -> list[tuple[str, float]]:
+        order = np.argsort(-sign * weights, kind="stable")[:_WEIGHTS_LISTED]
+        return [(names[at], weights[at]) for at in order if sign * weights[at] > 0]
+
+    planes = [column[:-1] for name, column in table.items() if name.startswith("weight")]
+    labels = values["classes"][-len(planes) :] or ["higher"]
+    rows = zip(labels, planes, strict=True)
+    return {"weights": [(label, largest(own, 1), largest(own, -1)) for label, own in rows]}
+
+
 def _predictions(path: Path, values: Details) -> Details:
+    return _confusion(values) | {"explained": _first_explanations(path)}
+
+
+def _first_explanations(path: Path) -> list[tuple[str, list[tuple[str, float]]]]:
+    telling, contributions = read_entries(path, TELLING, CONTRIBUTIONS)
+    if telling is None:
+        return []
+    ids = read_entries(path, ROW_IDS)[0][:_ROWS_EXPLAINED].tolist()
+    rows = (zip(telling[row], contributions[row], strict=True) for row in range(len(ids)))
+    return list(zip(ids, ([pair for pair in row if pair[1]] for row in rows), strict=True))
+
+
+def _confusion(values: Details) -> Details:
     if "confusion_cells" in values:
         cells = np.array(values["confusion_cells"])
     elif "confusion" in values:
@@ -172,7 +207,7 @@ KINDS: dict[str, Callable[[Path, Details], Details] | None] = {
     "selection": _selection,
     "reduct": _reduct,
     "comparison": _comparison,
-    "model": None,
+    "model": _model,
     "predictions": _predictions,
 }
 """The kinds of file, in the order that they are made, and what adds to their summary's values."""

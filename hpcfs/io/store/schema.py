@@ -40,6 +40,10 @@ FEATURES, COLUMNS, BOUNDARY_IDS = "features", "columns", "boundary_ids"
 NAMES, COLUMNS_IN_USE = "preparation/names", "reduct/space/scale/columns"
 STEPS, SIGNIFICANCE = "explanation/steps", "explanation/significance"
 
+# The entries that a report reads without the rest of a model, or of predictions.
+MODEL_WEIGHTS = "classifier/weights"
+ROW_IDS, TELLING, CONTRIBUTIONS = "id", "telling", "contributions"
+
 _RECORDS = """
 Preparation        data.preparation:Preparation
     kind names named categories vocabulary reading first_index provenance sparse
