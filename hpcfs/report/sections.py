@@ -16,7 +16,16 @@ from hpcfs.evaluation.uncertainty import LEVEL, Chance
 from hpcfs.io.export.spreadsheets import words_behind
 from hpcfs.io.store.header import Header, read_header
 from hpcfs.io.store.results import read_entries, read_result
-from hpcfs.io.store.schema import MODEL_WEIGHTS, ROW_IDS, TELLING, CONTRIBUTIONS, BOUNDARY_IDS, COLUMNS_IN_USE, NAMES, STEPS
+from hpcfs.io.store.schema import (
+    BOUNDARY_IDS,
+    COLUMNS_IN_USE,
+    CONTRIBUTIONS,
+    MODEL_WEIGHTS,
+    NAMES,
+    ROW_IDS,
+    STEPS,
+    TELLING,
+)
 from hpcfs.models.classifiers import CLASSIFIERS
 from hpcfs.models.model import Model
 from hpcfs.report.curves import batch_plots, comparison_plots, dependency_plot, selection_plots
