@@ -66,8 +66,9 @@ def latex(tables: Sequence[Table]) -> str:
             lines += [r"\clearpage"] if page else []  # LaTeX can keep only a few floats waiting.
             caption = "Continued." if page else latex_text(table.caption)
             lines += [r"\begin{table}[htbp]", r"\centering\small", rf"\caption{{{caption}}}"]
+            lines += [r"\smallskip\makebox[\linewidth]{%"]  # Centred even if it is too wide.
             lines += [rf"\begin{{tabular}}{{{columns}}}", r"\hline", heading, *rows, r"\hline"]
-            lines += [r"\end{tabular}", r"\end{table}", ""]
+            lines += [r"\end{tabular}}", r"\end{table}", ""]
     return "\n".join(lines)
 
 

@@ -27,22 +27,24 @@ def input_of(path: Path, header: Header, option: str) -> Path:
 def data_names(paths: Sequence[Path]) -> list[str]:
     """Name the data behind each file, with as many of its folders as tell it from the others."""
     sources = [_source(path) for path in paths]
-    depths = dict.fromkeys(sources, 1)
+    depths = {source: 1 for source, _ in sources}
     while True:
         names = {source: str(Path(*source.parts[-depth:])) for source, depth in depths.items()}
         uses = Counter(names.values())
         if not (unclear := [source for source in names if uses[names[source]] > 1]):
-            return [names[source] for source in sources]
+            return [names[source] + " and more" * has_more for source, has_more in sources]
         depths |= {source: depths[source] + 1 for source in unclear}
 
 
-def _source(path: Path) -> Path:
-    """Return the first file on the way back that hpcfs did not write, or that is gone."""
+def _source(path: Path) -> tuple[Path, bool]:
+    """Return the first file on the way back that is not hpcfs's, and whether it had company."""
     header: Header | None = read_header(path)
-    seen = set()  # An update may replace its own input.
+    seen, has_more = set(), False  # An update may replace its own input.
     while header and path not in seen:
         seen.add(path)
-        if option := next(filter(header.options.get, _INPUTS), None):
-            path = input_of(path, header, option)
-            header = header_or_none(path)
-    return path
+        inputs = [(name, input_of(path, header, name)) for name in _INPUTS if header.options.get(name)]
+        # If a model is gone, the rows that it predicted still tell something.
+        name, path = next((pair for pair in inputs if pair[1].exists()), inputs[-1])
+        has_more = name == "data" and len(header.options[name]) > 1
+        header = header_or_none(path)
+    return path, has_more

@@ -1,5 +1,6 @@
 """Results as tables for a paper, before they are written in any markup."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from hpcfs.report.wording import mean_text, name_of_test, scored_on
 
 _FOR_PROGRAMS = "column", "votes"
 """What a CSV file has of a feature, and a reader has no use for."""
+_SUFFIXES = re.compile(r"(?<=\w)(\.[a-z][a-z0-9]*)+$")
 
 _Key = tuple[int | None, str]
 
@@ -46,7 +48,7 @@ def feature_table(path: Path, kind: str) -> Table:
     }
     rows = [list(map(Cell, row)) for row in zip(*map(_cells, shown.values()), strict=True)]
     method = read_header(path).values.get("criterion", "neighborhood rough sets")
-    caption = f"Features of {data_names([path])[0]}, chosen by {method}."
+    caption = f"Features of {_headings([path])[0]}, chosen by {method}."
     return Table(caption, list(shown), [v.dtype.kind != "T" for v in shown.values()], [rows])
 
 
@@ -59,10 +61,17 @@ def _cells(values: Array) -> list[str]:
 def comparison_tables(paths: Sequence[Path]) -> list[Table]:
     """Return a table of the main scores and one of the others, with a column for each file."""
     results = [read_header(path, "comparison").values for path in paths]
-    names = data_names(paths)
-    uses = Counter(names)
-    names = [n if uses[n] == 1 else f"{n} ({p})" for n, p in zip(names, paths, strict=True)]
+    names = _headings(paths)
     return [_comparison_table(names, results, place) for place in range(2)]
+
+
+def _headings(paths: Sequence[Path]) -> list[str]:
+    """Name the data sets without their suffixes if that keeps them apart, or else the files too."""
+    names = data_names(paths)
+    if len(set(short := [_SUFFIXES.sub("", name) for name in names])) == len(paths):
+        return short
+    uses = Counter(names)
+    return [n if uses[n] == 1 else f"{n} ({p})" for n, p in zip(names, paths, strict=True)]
 
 
 def _comparison_table(names: list[str], results: list[dict[str, Any]], place: int) -> Table:

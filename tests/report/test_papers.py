@@ -87,7 +87,7 @@ def test_data_sets_share_a_table_and_a_page_under_their_own_names(cli, two_compa
     cli.json("export", *two_comparisons, "-o", "t.md")
     first, second = (cli.json("show", path)["results"][0] for path in two_comparisons)
     lines = Path("t.md").read_text(encoding="utf-8").splitlines()
-    assert lines[2] == r"| k | criterion | classes/t.csv | a\_b%/t.csv |"
+    assert lines[2] == r"| k | criterion | classes/t | a\_b%/t |"
     assert f"{100 * first['macro_f1']:.1f} ± {100 * first['macro_f1_sd']:.1f}" in lines[4]
     assert f"**{second['r2']:.3f} ± {second['r2_sd']:.3f}**" in lines[4]
     assert "R² of ridge" in lines[0]
