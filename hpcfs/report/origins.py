@@ -42,7 +42,9 @@ def _source(path: Path) -> tuple[Path, bool]:
     seen, has_more = set(), False  # An update may replace its own input.
     while header and path not in seen:
         seen.add(path)
-        inputs = [(name, input_of(path, header, name)) for name in _INPUTS if header.options.get(name)]
+        inputs = [
+            (name, input_of(path, header, name)) for name in _INPUTS if header.options.get(name)
+        ]
         # If a model is gone, the rows that it predicted still tell something.
         name, path = next((pair for pair in inputs if pair[1].exists()), inputs[-1])
         has_more = name == "data" and len(header.options[name]) > 1
