@@ -11,7 +11,7 @@ from hpcfs.models.linear.rows import Rows
 
 
 class Value(NamedTuple):
-    """Sums over all ranks' rows, by hyperplane. Only the hinge has capped costs, and the rest."""
+    """Sums over all ranks' rows, by hyperplane. Only the hinge sets the last three."""
 
     loss: Floats
     capped: Floats
