@@ -83,7 +83,7 @@ def picks_digest(columns: Any) -> str:
 def main(words: list[str]) -> None:
     once = words[0] == "--once"
     contender, *arguments = words[once:]
-    module, _, name = contender.partition(".")
+    module, _, name = contender.rpartition(".")
     trial = getattr(import_module(f"benchmarks.{module}"), name)(*arguments)
     comm = communicator()
 
@@ -98,7 +98,7 @@ def main(words: list[str]) -> None:
         return {"seconds": largest(time.perf_counter() - start), "result": result}
 
     # Only hpcfs has kernels to load, so only it is sure of a second run.
-    best = run() if once else best_of(run, least=1 + (module == "ours"))
+    best = run() if once else best_of(run, least=1 + ("ours" in (module, name)))
     peak = largest(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
     if not comm or comm.rank == 0:
         quality = trial.judge(best["result"])

@@ -108,7 +108,7 @@ def test_commands_and_code_run(page, cli, capsys, monkeypatch):
             run_command(step, cli)
 
 
-@pytest.mark.parametrize("name", hpcfs.__all__)
+@pytest.mark.parametrize("name", sorted(set(hpcfs.__all__) - {"load"}))  # which needs a file
 def test_example_in_the_docstring_runs(name):
     example = doctest.DocTestParser().get_doctest(getattr(hpcfs, name).__doc__, {}, name, None, 0)
     failed, attempted = doctest.DocTestRunner().run(example)

@@ -80,4 +80,5 @@ class LoadedModel(Result):
 
     @cached_property
     def _rows(self) -> NewRows:
-        return NewRows(self.record.preparation, self.record.view.columns, self.record.kept_terms)
+        model = self.record
+        return NewRows(model.preparation, model.view.columns, model.kept_terms, model.n_terms)

@@ -72,6 +72,11 @@ def load(path: str | PathLike[str]) -> Any:
     LoadedModel, LoadedFeatures or Result
         For a model; a selection or reduct; and predictions or a comparison. A dataset file gives
         `(X, y)`, as `read` does.
+
+    Examples
+    --------
+    >>> import hpcfs
+    >>> hpcfs.load("model.h5").predict("a new document")  # doctest: +SKIP
     """
     header = read_header(path := Path(path), *_RECORDS, "model", "dataset")
     if header.kind == "model":
@@ -88,7 +93,7 @@ def load(path: str | PathLike[str]) -> Any:
 
 
 _RECORDS = {
-    "selection": "Selection",
+    "selection": "SelectionRecord",
     "reduct": "ReductRecord",
     "predictions": "Predictions",
     "comparison": "Comparison",

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from hpcfs.api.inputs import are_documents, as_documents, check_structure, frame_or_none
 from hpcfs.api.rows import rows_like
-from hpcfs.core.arrays import Ints, Mask, Matrix
+from hpcfs.core.arrays import Ints, Matrix
 from hpcfs.core.errors import InputError, suggestion
 from hpcfs.data.names import lookup
 from hpcfs.data.normalizing import normalized
@@ -24,12 +24,14 @@ if TYPE_CHECKING:
 class NewRows:
     """Brings documents, frames and matrices into the columns of a preparation.
 
-    A frame may lack the columns that are not `needed`. If the preparation has been cut down, `kept`
-    marks its columns among those of the whole.
+    A frame may lack the columns that are not `needed`. If the preparation has been cut down, it has
+    `kept` some columns of a matrix of this `width`.
     """
 
-    def __init__(self, like: Preparation, needed: Ints, kept: Mask | None = None) -> None:
-        self._like, self._kept = like, kept
+    def __init__(
+        self, like: Preparation, needed: Ints, kept: Ints | None = None, width: int | None = None
+    ) -> None:
+        self._like, self._kept, self._width = like, kept, width or len(like.names)
         uses_whole_rows = like.reading.normalize or like.vocabulary
         self._needed = np.arange(len(like.names)) if uses_whole_rows else np.unique(needed)
 
@@ -47,7 +49,7 @@ class NewRows:
             rows = rows_like(own, like, World(), columns)
         else:
             X = self.check_width(frame or _as_matrix(X))
-            X = X if self._kept is None else X[:, np.flatnonzero(self._kept)]
+            X = X if self._kept is None else X[:, self._kept]
             rows = rows_like(X, like, World())
         if like.reading.normalize:
             rows = normalized(replace(rows, preparation=replace(like, vocabulary=None)), World())
@@ -61,8 +63,7 @@ class NewRows:
 
     def check_width(self, X: Any) -> Any:
         """Refuse columns that cannot be matched by position."""
-        width = len(self._like.names if self._kept is None else self._kept)
-        if X.shape[1:] != (width,):
+        if X.shape[1:] != (width := self._width,):
             raise InputError(
                 f"X has the shape {X.shape} and the training data had {width:,} features, with no "
                 "names to match them by"

@@ -54,15 +54,15 @@ class Labels:
             return replace(self, learnt=places)
         return replace(self, values=self.values[places])
 
-    def widened(self, by_label: Any) -> Any:
-        """Give rows × learnt labels a column for every label, which is lowest for the others."""
+    def widened(self, by_label: Any, fill: float = 0) -> Any:
+        """Give rows × learnt labels a column for every label, with `fill` in the others."""
         if self.learnt is None:
             return by_label
         shape = by_label.shape[0], len(self.values)
         if sparse.issparse(by_label):
             parts = by_label.data, self.learnt[by_label.indices], by_label.indptr
             return sparse.csr_array(parts, shape)
-        wide = np.full(shape, by_label.min(initial=0))
+        wide = np.full(shape, fill, float)
         wide[:, self.learnt] = by_label
         return wide
 

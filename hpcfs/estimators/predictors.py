@@ -113,7 +113,7 @@ class BaseClassifier(ClassifierMixin, Predictor):
     def _margins(self, X: Any) -> Floats:
         """Return a score for each row and label; for two classes, only the second's."""
         scores = self._prediction(X).decision_scores
-        return self._labels.widened(scores)
+        return self._labels.widened(scores, -np.inf)
 
     def _probabilities(self, X: Any) -> Floats:
         shares = self._prediction(X).shares

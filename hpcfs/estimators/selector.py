@@ -7,22 +7,26 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
+from hpcfs.api.explanations import frame_of_arrays
 from hpcfs.core.options import Count
 from hpcfs.data.options import Form, Kind, Reading
 from hpcfs.estimators.base import warn_of_unused, with_options
 from hpcfs.estimators.selecting import BaseSelector
 from hpcfs.evaluation.automatic import settle
+from hpcfs.evaluation.evidence import examined
 from hpcfs.evaluation.measures import MEASURES
-from hpcfs.evaluation.options import Choosing
+from hpcfs.evaluation.options import Choosing, Evidence
 from hpcfs.selection.criteria import CRITERIA, Scoring, criteria_behind
 from hpcfs.selection.select import select_features, task_of
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Selecting(Choosing, Scoring):
+class _Selecting(Evidence, Choosing, Scoring):
     k: Count | Literal["auto"]
     target: Form | None
+    effects: bool
 
 
 @dataclass(repr=False, eq=False)
@@ -47,6 +51,14 @@ class FeatureSelector(BaseSelector):
     include, exclude : sequence of int or str, default=()
         Columns that are chosen first whatever they score, and columns that are never chosen: by
         position, by name, or by a pattern such as "RP*".
+    per_class : int, default=0
+        Have at least this many features point to each class, where it has them.
+    stability : int, default=0
+        Select again on this many half-samples, for `frequency_`.
+    permutations : int, default=0
+        Select again on this many shuffles of y, for `p_values_`.
+    effects : bool, default=False
+        Also measure each feature's effect size and shares, for `to_frame`.
     subsets : int or "auto", default="auto"
         How many subsets of the rows vote in each round of Rényi selection: by default one
         for each 50,000 rows, from 1 to 16, with at least 12 rows of every class in each.
@@ -87,7 +99,7 @@ class FeatureSelector(BaseSelector):
     order_ : ndarray of int
         The chosen columns, in order of choice. `transform` keeps them in their original order.
     scores_ : ndarray of float
-        For "renyi" and "parzen", the information in nats after each round; else each feature's
+        For "renyi" and "parzen", the model's information after each round; else each feature's
         own score.
     k_ : int
         How many were chosen.
@@ -99,7 +111,11 @@ class FeatureSelector(BaseSelector):
         For "auto", each criterion's score in `standings`, and the `classifier` that suited.
     points_to_ : ndarray
         For each chosen column, the class in which its mean is highest.
-    selection_ : Selection
+    frequency_ : ndarray of float or None
+        The share of the half-samples in which each was chosen.
+    p_values_ : ndarray of float or None
+        For each round, how often a shuffle of y gained as much in any round.
+    selection_ : SelectionRecord
         The whole result, with each round's votes and the reason for stopping.
     kind_ : {"text", "table"}
         What X was taken for.
@@ -128,6 +144,10 @@ class FeatureSelector(BaseSelector):
     max_k: int = 2000
     include: Sequence[int | str] = ()
     exclude: Sequence[int | str] = ()
+    per_class: int = 0
+    stability: int = 0
+    permutations: int = 0
+    effects: bool = False
     subsets: int | Literal["auto"] = "auto"
     pooling: float | None = None
     smoothing: float | None = None
@@ -145,7 +165,7 @@ class FeatureSelector(BaseSelector):
     comm: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose columns of a matrix or a frame. The rows of one of `groups` share their fold."""
+        """Choose columns of a matrix or a frame. `groups` stay whole in any resample."""
         with self._collective("fit") as world:
             options = with_options(_Selecting, self.get_params(), self.options)
             kind = Reading(kind=self.kind).kind
@@ -155,6 +175,9 @@ class FeatureSelector(BaseSelector):
             criterion = verdict.criterion
             task = task_of(dataset, criterion, k, options, world, include=include, exclude=exclude)
             selection = select_features(dataset, task, world)
+            selection = examined(
+                selection, dataset, task, options, world, with_effects=options.effects
+            )
         warn_of_unused(self.options, CRITERIA, *criteria_behind(options.criterion))
         for chance in (verdict.chance, self.curve_ and self.curve_.chance):
             for line in chance.warning(MEASURES[labels.form].main) if chance else ():
@@ -165,10 +188,16 @@ class FeatureSelector(BaseSelector):
         self.selection_, self.scores_, self.kind_ = selection, selection.scores, dataset.kind
         self.verdict_, self.criterion_, self.classes_ = verdict, criterion, labels.values
         self.order_ = self._columns = selection.columns
+        self.frequency_, self.p_values_ = selection.frequency, selection.p_values
         self._is_text = dataset.kind == "text"
         label_of = {str(label): label for label in labels.values}
         self.points_to_ = np.array([label_of.get(n, n) for n in selection.points_to.tolist()])
         return self
+
+    def to_frame(self) -> Any:
+        """Return the chosen features as a Polars frame, as `hpcfs export` writes them."""
+        check_is_fitted(self)
+        return frame_of_arrays(self.selection_.table())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -14,6 +14,7 @@ from hpcfs.evaluation.verdict import Verdict
 from hpcfs.models.classifiers import Training
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import AUTO, Scoring
+from hpcfs.selection.per_class import least_k
 from hpcfs.selection.select import require_memory
 
 Resume: TypeAlias = Callable[[str, type], tuple[Any, Callable[..., Any]]]
@@ -22,7 +23,7 @@ Resume: TypeAlias = Callable[[str, type], tuple[Any, Callable[..., Any]]]
 
 def afresh(name: str, state_type: type) -> tuple[None, Callable[..., Any]]:
     """The `Resume` that saves nothing."""
-    return None, iter
+    return None, lambda states, **when: states
 
 
 class Settled(NamedTuple):
@@ -55,6 +56,9 @@ def settle(
             require_memory(raw, design.task(raw, criterion, design.ks[-1], world), world)
         return design
 
+    least = least_k(choosing.per_class, raw.target, raw.n_features)
+    if k != "auto" and k < least:
+        raise InputError(f"`per_class={choosing.per_class}` needs {least:,} features; raise `k=`")
     verdict = Verdict(choosing.criterion)
     if choosing.criterion == AUTO:
         most = choosing.max_k if k == "auto" else k
@@ -68,4 +72,4 @@ def settle(
     design = checked(Design((verdict.criterion,), ks, scoring, training))
     saved = resume("auto", ComparisonState)
     curve = score_ladder(raw, design, choosing.tolerance, scoring.seed, world, *saved)
-    return Settled(verdict, int(curve.k[curve.chosen]), curve)
+    return Settled(verdict, max(int(curve.k[curve.chosen]), least), curve)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hpcfs.core.arrays import Array, Ints, Mask, Matrix, Strings, blocks
+from hpcfs.core.arrays import Array, Ints, Matrix, Strings, blocks
 from hpcfs.core.csr import ENTRY_BYTES
 from hpcfs.core.errors import InputError
 from hpcfs.core.methods import function_for
@@ -45,8 +45,9 @@ class Model:
     row_ids: Strings | None = None
     """The training rows' ids, if the classifier can name neighbours."""
     provenance: Provenance = ()
-    kept_terms: Mask | None = None
-    """If the vocabulary was cut down: which terms of the whole one the `preparation` has."""
+    kept_terms: Ints | None = None
+    n_terms: int | None = None
+    """If the vocabulary was cut down: its terms' columns in the whole one, and that one's size."""
 
     def to_store(self, dataset: Dataset, provenance: Provenance, world: World) -> Self:
         """Add what tells repeated rows and names neighbours, and drop unused terms. Collective."""
@@ -63,7 +64,8 @@ class Model:
             model,
             preparation=preparation_cut_down(self.preparation, used),
             view=TextView(np.arange(len(used))),
-            kept_terms=np.isin(np.arange(dataset.n_features), used),
+            kept_terms=used,
+            n_terms=dataset.n_features,
         )
 
     def predictor(

@@ -89,6 +89,12 @@ class CriterionEntry(Entry):
     """What summaries and plots call the score, and what it is measured in."""
     number_score: str | None = None
     """What the score is for a numeric target, if it is another. That one has no unit."""
+    is_wilks: bool = False
+    """Whether the score is −½ log Λ, from which the share of variance explained follows."""
+    gains: str | None = None
+    """A function that gives what each round added, if `cumulative` does not say how."""
+    batches: str | None = None
+    """A function that may offer a quicker way to select on many resamples."""
     takes_negatives: bool = True
     suits_text: bool = True
     """If not, it is tried on text only when it is asked for by name."""
@@ -125,8 +131,10 @@ CRITERIA = {
         targets=_ANY_TARGET,
         takes_weights=True,
         cumulative=True,
-        score="information",
+        score="Gaussian information",
         unit="nats",
+        is_wilks=True,
+        batches="hpcfs.selection.renyi.many:batch_selector",
         subsets=RenyiOptions.subset_count,
     ),
     "df": _one_pass("univariate", "df"),
@@ -136,7 +144,13 @@ CRITERIA = {
     "ig": _one_pass("shannon", "ig", options=BinningOptions),
     "pmi": _one_pass("shannon", "pmi", options=BinningOptions),
     "mrmr": _entry("shannon", "mrmr", options=BinningOptions, targets=_CLASSES_OR_NUMBERS),
-    "jmi": _entry("shannon", "jmi", options=BinningOptions, targets=_CLASSES_OR_NUMBERS),
+    "jmi": _entry(
+        "shannon",
+        "jmi",
+        options=BinningOptions,
+        targets=_CLASSES_OR_NUMBERS,
+        gains="hpcfs.selection.gains:jmi_gains",
+    ),
     "cmim": _entry("shannon", "cmim", options=BinningOptions, targets=_CLASSES_OR_NUMBERS),
     "parzen": CriterionEntry(
         title="Rényi selection with a Parzen window",

@@ -34,6 +34,13 @@ class Round(NamedTuple):
     """Gathers the running scores for a checkpoint. Collective; call it before the next round."""
 
 
+class Resample(NamedTuple):
+    """Some rows, each with the label of the row at its place in `label_rows`."""
+
+    rows: Ints
+    label_rows: Ints
+
+
 @dataclass(frozen=True)
 class Selection:
     """The chosen features, with one entry per round in each array. Equal on every rank."""

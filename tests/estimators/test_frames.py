@@ -98,6 +98,7 @@ def test_a_pipeline_equals_select_train_and_predict(library, criterion, files, c
     ("name", "classifier"),
     [
         ("LinearSVM", "svm"),
+        ("LogisticClassifier", "logistic"),
         ("CascadeSVM", "cascade"),
         ("KNNClassifier", "knn"),
         ("RoughKNNClassifier", "rsknn"),

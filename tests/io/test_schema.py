@@ -5,7 +5,11 @@ import pytest
 
 from hpcfs.io.store.schema import RECORDS, entries
 
-NOT_STORED = {"Features": {"path"}, "KnnModel": {"indexed"}, "Predictions": {"notes", "unchecked"}}
+NOT_STORED = {
+    "Features": {"path"},
+    "KnnModel": {"indexed"},
+    "Predictions": {"groups", "notes", "unchecked"},
+}
 
 
 @pytest.mark.parametrize("name", RECORDS)

@@ -8,26 +8,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hpcfs.cli.auto_summary import curve_summary, verdict_summary
 from hpcfs.cli.checkpoint import Checkpoint
 from hpcfs.cli.context import Context
 from hpcfs.cli.options import Select
-from hpcfs.cli.summary import Summary, counted, listing
+from hpcfs.cli.selection_summary import per_class_summary, selection_summary
+from hpcfs.cli.summary import Summary
 from hpcfs.cli.wild_summary import wild_cell_lines
 from hpcfs.core.errors import InputError
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.provenance import unchecked_note, unrecorded
 from hpcfs.evaluation.automatic import Settled, settle
+from hpcfs.evaluation.evidence import examined
 from hpcfs.io.loading import included_and_excluded, load_held_in, load_training
 from hpcfs.io.store.header import read_header
 from hpcfs.io.store.results import read_result
 from hpcfs.models.classifiers import Training
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import AUTO, CRITERIA
-from hpcfs.selection.protocol import NOBODY, TIE, Selection
+from hpcfs.selection.protocol import Selection
 from hpcfs.selection.select import require_memory, selection_states, task_of
 from hpcfs.text.preparing import fit_preparation
 
@@ -57,14 +57,15 @@ def run(options: Select, context: Context) -> Summary:
     include, exclude = included_and_excluded(options, preparation, world)
     task = task_of(dataset, verdict.criterion, k, options, world, include=include, exclude=exclude)
     require_memory(dataset, task, world)
-    provenance, form = context.provenance(dataset), dataset.target.form
     with timed("compute"):
         states = selection_states(dataset, replace(task, start=start), world)
-        del dataset  # The rows have been delivered, and this block is no longer needed.
         selection = deque(checkpoint.checkpointed(states, states.resumable), maxlen=1)[0]
+        del states
+        record = examined(selection, dataset, task, options, world, resume)
     resumed_from = 0 if start is None else min(len(start.columns), k)
-    record = replace(selection, preparation=preparation, provenance=provenance)
-    summary = about + _selection_summary(selection, form, resumed_from) + about_auto
+    record = replace(record, preparation=preparation, provenance=context.provenance(dataset))
+    per_class = per_class_summary(record, options.per_class, dataset.target.names.tolist())
+    summary = about + selection_summary(record, resumed_from) + per_class + about_auto
     summary = context.save(options.output, "selection", record, summary)
     for finished in (checkpoint, *others):
         finished.discard()
@@ -100,7 +101,11 @@ def _earlier_selection(options: Select, criterion: str, context: Context) -> Sel
                 return earlier if earlier.criterion == criterion else None
         return None
 
-    return context.world.on_root(read) if CRITERIA[criterion].nested else None
+    return (
+        context.world.on_root(read)
+        if CRITERIA[criterion].nested and not options.per_class
+        else None
+    )
 
 
 def _data_summary(dataset: Dataset, world: World) -> Summary:
@@ -114,44 +119,3 @@ def _data_summary(dataset: Dataset, world: World) -> Summary:
     line = f"Read as {read}{target.get(form, '')}."
     wild = wild_cell_lines(dataset, None, world)
     return Summary({"target": form, "classes": classes}, [line, *dataset.notes, *wild])
-
-
-def _selection_summary(selection: Selection, form: str, resumed_from: int) -> Summary:
-    count, names = len(selection.columns), selection.features.tolist()
-    values = {
-        "features": names,
-        "columns": selection.columns.tolist(),
-        "scores": selection.scores.tolist(),
-        "points_to": selection.points_to.tolist(),
-        "criterion": selection.criterion,
-        "subsets": selection.subsets,
-        "stop_reason": selection.stop_reason,
-        "resumed_from": resumed_from,
-    }
-    lines = [f"Chose {count:,} by {selection.criterion}{':' if count else '.'}"]
-    if count:
-        lines.append(listing(names))
-    if count and (entry := CRITERIA[selection.criterion].for_target(form)).cumulative:
-        total = f"{selection.scores[-1]:.6f} {entry.unit}".rstrip()
-        lines.append(f"{entry.score.capitalize()}: {total}.")
-        peak = int(np.argmax(selection.scores >= selection.scores.max() - TIE))
-        if peak < count - 1:
-            lines.append(
-                f"It peaked at {selection.scores[peak]:.6f} with {counted(peak + 1, 'feature')}; "
-                "the later ones did not help."
-            )
-    if count and entry.subsets:
-        lines.append(_voting(selection))
-    if resumed_from:
-        lines.append(f"Rounds taken from an earlier run: {resumed_from:,}.")
-    if selection.stop_reason == "exhausted":
-        lines.append("Stopped short of -k: every other column is constant, a copy, or excluded.")
-    return Summary(values, lines)
-
-
-def _voting(selection: Selection) -> str:
-    if (subsets := selection.subsets) == 1:
-        return "1 subset voted."
-    voted = np.count_nonzero(selection.nominees[:, 0] != NOBODY)
-    majorities = np.count_nonzero(2 * selection.votes > subsets)
-    return f"{subsets} subsets voted, with a majority in {majorities:,} of {voted:,} rounds."

@@ -55,6 +55,11 @@ Fitting            data.provenance:ProvenanceStep
 Selection          selection.protocol:Selection
     features columns categories scores points_to votes nominees n_features criterion stop_reason
     working=resume_state preparation provenance
+SelectionRecord    evaluation.selection_record:SelectionRecord
+    features columns categories scores points_to votes nominees n_features criterion stop_reason
+    working=resume_state preparation provenance target category_names effect_sizes shares_inside
+    shares_outside explained half_samples frequency missed missed_frequency gains shuffled_gains
+    shuffled_explained p_values
 Features           io.store.features:Features
     features columns n_features preparation provenance
 
@@ -72,7 +77,7 @@ Search             roughset.result:SearchState
 
 Model              models.model:Model
     preparation view classes training classifier=fitted target row_digests row_ids provenance
-    kept_terms
+    kept_terms n_terms
 TextView           data.numeric:TextView                   columns
 TableView          data.numeric:TableView
     columns category mean deviation low high centred

@@ -77,7 +77,7 @@ def test_page_shows_the_whole_job_as_text_and_loads_nothing(job):
 
     assert set(job[1]["features"]) <= set(page.texts["small"])
     plots = {value for name, value in page.attributes if name == "aria-label"}
-    for word in ("Information", "voted", "decided k", "Dependency", "Macro-F1", "Seconds"):
+    for word in ("Gaussian information", "voted", "decided k", "Dependency", "Macro-F1", "Seconds"):
         assert any(word in title for title in plots), word
     assert "RS-KNN's regions" in page.texts["h3"] and "Time by step" in page.texts["h2"]
     matrices = [np.array(step["confusion"]) for step in job if step["command"] == "predict"]

@@ -98,6 +98,10 @@ def picks_and_scores(values):
     ("words", "answer"),
     [
         ("select example:wine -k 4", picks_and_scores),
+        (
+            "select example:wine -k 2 --stability 30 --permutations 40",
+            itemgetter("frequency", "p_values", "missed"),
+        ),
         ("reduce example:wine", itemgetter("columns", "forward", "positive")),
         ("compare example:wine --criteria anova -k 2 --folds 3", results_without_times),
     ],
