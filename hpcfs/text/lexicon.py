@@ -46,11 +46,18 @@ class Lexicon:
 
     def _grow(self, needed_bytes: int) -> None:
         if self.n_bytes + needed_bytes >= len(self._utf8):
-            self._utf8 = np.resize(self._utf8, 2 * (self.n_bytes + needed_bytes))
+            self._utf8 = _longer(self._utf8, 2 * (self.n_bytes + needed_bytes))
             return
         old, self._slots = self._slots, np.full((2 * len(self._slots), 2), UNKNOWN, np.int32)
-        self._offsets = np.resize(self._offsets, len(old) + 1)
+        self._offsets = _longer(self._offsets, len(old) + 1)
         _move(old, self._slots)
+
+
+def _longer(array: Array, length: int) -> Array:
+    """Return a copy with room at its end, which takes no memory until it is written."""
+    longer = np.empty(length, array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 @kernel

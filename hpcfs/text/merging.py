@@ -32,21 +32,20 @@ def share_vocabulary(
         repeats = 1 if weight is None else np.ceil(np.minimum(weight, min_df)).astype(np.int64)
         by_entry = 1 if weight is None else np.repeat(repeats, np.diff(block.indptr))
         np.add.at(documents, block.indices, by_entry)
-    # Most runs of words occur once. A lone rank knows that no other will add to them.
-    hopeful = documents >= (min_df if world.size == 1 else 0)
-    merged = _merged(terms.spans().take(hopeful).series(), documents[hopeful], min_df, world)
-    names, columns = _matched(merged, terms)
+    names, columns = _matched(_merged(terms.spans(), documents, min_df, world), terms)
     for place, block in enumerate(blocks):
         blocks[place] = move_columns(block, columns, len(names))
     return names
 
 
-def _merged(terms: pl.Series, documents: Ints, min_df: int, world: World) -> pl.Series:
+def _merged(terms: Spans, documents: Ints, min_df: int, world: World) -> pl.Series:
     """Return the terms of any rank that are in `min_df` documents, in order.
 
     Each term is totalled on the rank that its hash names, so no rank receives all ranks' lists.
     """
-    local = pl.DataFrame({"term": terms, "documents": documents})
+    if world.size == 1:  # Most runs of words occur once, and need not even become strings.
+        return terms.take(documents >= min_df).series().sort()
+    local = pl.DataFrame({"term": terms.series(), "documents": documents})
     owner = pl.col("term").hash() % world.size
     shares = local.with_columns(owner=owner).partition_by("owner", as_dict=True, include_key=False)
     owned = pl.concat(world.alltoall([shares.get((r,), local.clear()) for r in range(world.size)]))

@@ -76,11 +76,11 @@ def _lowered(joined: str) -> Spans:
 
 def _space_chinese(text: str, run: str) -> str:
     """Put spaces around the words of each run of Chinese."""
-    parts = re.split(run, text)
-    if len(parts) == 1:
+    if not re.search(f"[{HAN}]", text):
         return text
     import rjieba
 
+    parts = re.split(run, text)
     # One call cuts all the runs: no word spans a line break, and each break is a word itself.
     lines = "\n".join(["", *parts[1::2], ""])
     parts[1::2] = " ".join(rjieba.cut(lines)).split("\n")[1:-1]
