@@ -12,6 +12,9 @@ from hpcfs.core.jit import kernel
 _BATCH_CELLS, _LEAST_BATCH = 1 << 19, 8
 _BAND_ROWS = 64
 
+_lookup = kernel(_nrt=False)
+"""These make no array. Counting references to a `Column`'s would take longer than their work."""
+
 
 class SortedColumns(NamedTuple):
     """The stored values of some columns, end to end. A column's other cells are zero."""
@@ -109,13 +112,13 @@ def column_at(columns: SortedColumns, j: int) -> Column:
     return Column(stored[:n_present], n_negative, n_omitted, size, weights, before, omitted, weight)
 
 
-@kernel(inline="always")
+@_lookup
 def stored_weight(column: Column, place: int) -> float:
     """Return the weight of `ascending[place]`."""
     return column.weights[place] if len(column.weights) else 1.0
 
 
-@kernel
+@_lookup
 def ranked(column: Column, rank: int) -> float:
     """Return the value that has `rank` cells before it."""
     if rank < column.n_negative:
@@ -124,7 +127,7 @@ def ranked(column: Column, rank: int) -> float:
     return column.ascending[rank] if rank >= column.n_negative else 0.0
 
 
-@kernel
+@_lookup
 def weight_before(column: Column, rank: int) -> float:
     """Return the weight of the first `rank` cells. The omitted zeros share theirs equally."""
     if not len(column.before):
@@ -133,7 +136,7 @@ def weight_before(column: Column, rank: int) -> float:
     return column.before[rank - zeros] + column.omitted_weight * zeros / max(column.n_omitted, 1)
 
 
-@kernel
+@_lookup
 def quantile(column: Column, weight: float) -> float:
     """Return the last value that has at most `weight` before it."""
     if not len(column.before):
@@ -148,7 +151,7 @@ def quantile(column: Column, weight: float) -> float:
     return ranked(column, low)
 
 
-@kernel
+@_lookup
 def count_below(column: Column, value: float) -> int:
     """Count the cells that are less than `value`."""
     low, high = 0, column.size
@@ -161,7 +164,7 @@ def count_below(column: Column, value: float) -> int:
     return low
 
 
-@kernel
+@_lookup
 def weight_of(column: Column, value: float) -> float:
     """Return the weight of the cells that equal `value`."""
     first, stop = count_below(column, value), count_below(column, np.nextafter(value, np.inf))

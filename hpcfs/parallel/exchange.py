@@ -13,8 +13,6 @@ from hpcfs.parallel.world import World
 
 Rows = TypeVar("Rows", bound=Csr | Floats)
 
-NARROWEST_STRIPE = 128
-MOST_STRIPES = 256
 _PARCEL_CELLS = 1 << 17
 
 
@@ -54,24 +52,9 @@ def plan_pieces(work: Ints, subsets: int, ranks: int) -> list[Piece]:
     return pieces
 
 
-def stripe_width(width: int) -> int:
-    """Return how many columns of a dense table go into one call of BLAS, on any number of ranks."""
-    return max(NARROWEST_STRIPE, -(-width // MOST_STRIPES))
-
-
-def plan_stripes(width: int, stripe: int, subsets: int, ranks: int) -> list[Piece]:
-    """Do as `plan_pieces` for dense columns, cutting only after whole stripes."""
-    work = np.diff(np.arange(0, width, stripe), append=width)
-    return [
-        piece._replace(start=piece.start * stripe, stop=min(piece.stop * stripe, width))
-        for piece in plan_pieces(work, subsets, ranks)
-    ]
-
-
-def plan_dense(width: int, ranks: int) -> list[Piece]:
-    """Share one subset's dense columns: by stripes if they are many enough to share evenly."""
-    stripe = stripe_width(width)
-    return plan_stripes(width, stripe if width >= 4 * stripe * ranks else 1, 1, ranks)
+def plan_dense(width: int, ranks: int, subsets: int = 1) -> list[Piece]:
+    """Do as `plan_pieces` for columns of equal work."""
+    return plan_pieces(np.ones(width, np.int64), subsets, ranks)
 
 
 def deliver_columns(

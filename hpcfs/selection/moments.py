@@ -175,8 +175,9 @@ def _sum_by_class(
                 cells.column[np.uint64(found)] = j
                 found += counts[j] == 0
                 counts[j] += 1
-                sums[j, 0] += weight * value
-                sums[j, 1] += weight * value * value
+                weighted = weight * value
+                sums[j, 0] += weighted
+                sums[j, 1] += weighted * value
         for cell in range(cells.indptr[c], found):
             j = cells.column[cell]
             cells.nonzeros[cell], cells.total[cell] = counts[j], sums[j, 0]

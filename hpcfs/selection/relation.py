@@ -5,13 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from hpcfs.core.arrays import Floats, Ints
+from hpcfs.core.arrays import Floats, Ints, blocks
 from hpcfs.core.csr import Csr
 from hpcfs.data.targets import UNLABELLED
 from hpcfs.parallel.exchange import Piece
 from hpcfs.parallel.world import World
 from hpcfs.selection.moments import Moments, class_moments
 from hpcfs.selection.response import LabelResponse, Response
+
+_BLOCK_CELLS = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,10 @@ class Relation:
 
     def points_to(self, columns: Ints, world: World) -> Ints:
         """Return the label that each of some distinct columns favours. Collective."""
-        mine = (self.piece.start <= columns) & (columns < self.piece.stop)
+        mine = np.flatnonzero((self.piece.start <= columns) & (columns < self.piece.stop))
         labels = np.zeros(len(columns), np.int64)
-        labels[mine] = self._favoured(columns[mine] - self.piece.start)
+        for some in blocks(len(mine), self.response.n_classes, _BLOCK_CELLS):
+            labels[mine[some]] = self._favoured(columns[mine[some]] - self.piece.start)
         return world.reduce(labels)
 
     def _favoured(self, places: Ints) -> Ints:

@@ -1,6 +1,5 @@
 """The greedy loop that every criterion runs in."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from pkgutil import resolve_name
@@ -56,10 +55,10 @@ def _stratum_sizes(target: Target, world: World) -> list[int]:
 
 def select_features(dataset: Dataset, task: Task, world: World) -> Selection:
     """Choose features of a dataset that has been through `for_learning`."""
-    return deque(selection_states(dataset, task, world), maxlen=1)[0]
+    return next(selection_states(dataset, task, world, only_last=True))
 
 
-def selection_states(dataset: Dataset, task: Task, world: World) -> States:
+def selection_states(dataset: Dataset, task: Task, world: World, only_last: bool = False) -> States:
     """Deliver the data to the ranks, and return the state after each round that is new.
 
     The last state is the result. The iterator keeps no hold on the dataset's matrix, so a
@@ -71,8 +70,8 @@ def selection_states(dataset: Dataset, task: Task, world: World) -> States:
         return States(iter([(task.start.first(task.k), None)]))
     target = dataset.target
     run = function_for(CRITERIA, task.criterion, target.form, target.weights is not None)
-    names = dataset.preparation.names
-    return States(_states(run(dataset, task, world), task, names, pointed_names(target)))
+    names = dataset.preparation.names, pointed_names(target)
+    return States(_states(run(dataset, task, world), task, *names, only_last))
 
 
 def require_memory(dataset: Dataset, task: Task, world: World) -> None:
@@ -86,7 +85,7 @@ def require_memory(dataset: Dataset, task: Task, world: World) -> None:
 
 
 def _states(
-    rounds: Iterator[Round], task: Task, names: Strings, pointed: Strings
+    rounds: Iterator[Round], task: Task, names: Strings, pointed: Strings, only_last: bool
 ) -> Iterator[tuple[Selection, Round | None]]:
     most = min(task.k, len(names))
     result = Selection(
@@ -120,6 +119,6 @@ def _states(
             result.nominees[new] = unopposed if chosen.nominees is None else chosen.nominees
             result.nominees[: len(task.include)] = NOBODY
             result.votes[new] = (result.columns[new] == result.nominees[new].T).sum(axis=0)
-            if done < task.k:
+            if done < task.k and not only_last:
                 yield result.first(done, "unfinished"), chosen
     yield result.first(done, "k" if done == task.k else "exhausted"), None

@@ -9,6 +9,7 @@ from hpcfs.parallel.exchange import deliver, fixed_blocks, plan_pieces
 from hpcfs.parallel.sums import ExactSum
 from hpcfs.parallel.world import World
 from hpcfs.selection.renyi.voting import deal_rows
+from tests.support import classes_of
 
 
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=30), st.integers(1, 9), st.integers(1, 12))
@@ -27,7 +28,7 @@ def test_each_piece_arrives_whole_in_order_and_stratified(world, subsets):
     X = sparse.random_array((40, 17), density=0.3, format="csr", rng=0)
     y = np.repeat(np.arange(2, dtype=np.int32), [30, 10])
     mine, plan = world.block(40), plan_pieces(np.ones(17, int), subsets, world.size)
-    subset_of = deal_rows(y[mine], subsets, world)
+    subset_of = deal_rows(classes_of(y[mine], 2), subsets, world)[mine]
     arrived = list(deliver(Csr.of(X[mine]), y[mine], subset_of, plan, world))
     assert [piece for piece, _, _ in arrived] == [p for p in plan if p.rank == world.rank]
     for piece, rows, classes in arrived:

@@ -30,11 +30,10 @@ from tests.support import block_of, dataset_of
 
 @pytest.fixture(params=["gram", "dense", "sparse"])
 def products(request, monkeypatch):
-    """Force one form of Rényi's products, with small blocks and stripes."""
+    """Force one form of Rényi's products, with small blocks and parcels."""
     monkeypatch.setattr(layout, "storage_for", lambda *_: request.param)
     monkeypatch.setattr(exchange, "_PARCEL_CELLS", 100)
     monkeypatch.setattr(layout, "GRAM_BLOCK_ROWS", 25)
-    monkeypatch.setattr(exchange, "NARROWEST_STRIPE", 2)
 
 
 def centred(seed=0, rows=90, columns=22):

@@ -1,18 +1,14 @@
-"""Products of a dense table's columns, by BLAS.
-
-BLAS may round a column's product by where the column lies in the call. So the columns are cut into
-*stripes* whose width follows from the table's, ranks get whole stripes, and each is one call.
-"""
+"""Products of a dense table's columns."""
 
 from abc import ABC, abstractmethod
 
 import numpy as np
 
-from hpcfs.core.arrays import Array, Floats, Ints, blocks
+from hpcfs.core.arrays import Array, Floats, Ints
 from hpcfs.data.sorted_columns import gather_columns
 from hpcfs.selection.moments import Moments
+from hpcfs.selection.renyi.combinations import combine_rows
 from hpcfs.selection.renyi.gaussians import Gaussians
-from hpcfs.selection.renyi.kernels import in_lanes
 from hpcfs.selection.renyi.products import Shortlist
 
 
@@ -26,10 +22,9 @@ def weighted_products(rows: Floats, y: Ints, gaussians: Gaussians) -> Floats:
 class _KeptProducts(ABC):
     """Keeps every column's products with the chosen ones, of which a covariance is a sum."""
 
-    def __init__(self, sums: Floats, gaussians: Gaussians, k: int, stripe: int) -> None:
+    def __init__(self, sums: Floats, gaussians: Gaussians, k: int) -> None:
         self.held: Ints = np.arange(sums.shape[1])
         self._sums, self._gaussians, self._size = sums, gaussians, 0
-        self._stripes = list(blocks(len(self.held), 1, stripe))
         self._with_chosen = np.empty((len(gaussians.weightings), k, len(self.held)))
 
     @abstractmethod
@@ -48,16 +43,15 @@ class _KeptProducts(ABC):
         self._multiply(columns[picks], self._with_chosen[:, self._size :][:, : len(picks)])
 
     def project(self, coefficients: Floats, offsets: Floats, covariance: Floats) -> None:
-        # The models that share a weighting lie side by side, and take one product.
-        shape = len(self._with_chosen), -1
-        size, out = coefficients.shape[-1], covariance.reshape(len(covariance), *shape)
-        lanes = in_lanes(np.concatenate([coefficients, offsets], axis=-1))
-        lanes = lanes.reshape(len(lanes), *shape).swapaxes(0, 1)
-        for stripe in self._stripes:
-            terms = np.empty((*lanes.shape[:2], stripe.stop - stripe.start))
-            terms[:, :size] = self._with_chosen[:, :size, stripe]
-            terms[:, size:] = self._sums[:, stripe]
-            np.matmul(terms.mT, lanes, out=out[stripe].swapaxes(0, 1))
+        # The models that share a weighting lie side by side, and take one pass.
+        n_picks, size = coefficients.shape[1:]
+        shape = len(self._with_chosen), len(coefficients) // len(self._with_chosen) * n_picks
+        coefficients, offsets = (each.reshape(*shape, -1) for each in (coefficients, offsets))
+        found = np.empty((len(self.held), *shape))
+        for w, products in enumerate(self._with_chosen):
+            terms = (coefficients[w], products[:size]), (offsets[w], self._sums)
+            combine_rows(found[:, w].T, *terms)
+        covariance[: len(found), :, :n_picks] = found.reshape(len(found), -1, n_picks)
 
     def accept(self, count: int) -> None:
         self._size += count
@@ -67,17 +61,11 @@ class DenseProducts(_KeptProducts):
     """A sweep multiplies the rows by the columns on trial. Column j counts `factor[j]` times."""
 
     def __init__(
-        self,
-        rows: Floats,
-        factor: Floats,
-        moments: Moments,
-        gaussians: Gaussians,
-        k: int,
-        stripe: int,
+        self, rows: Floats, factor: Floats, moments: Moments, gaussians: Gaussians, k: int
     ) -> None:
         rows = gaussians.response.scaled(rows)
         sums, variances = gaussians.of_dense(rows, moments)
-        super().__init__(sums * factor, gaussians, k, stripe)
+        super().__init__(sums * factor, gaussians, k)
         self.variances = variances * factor[:, np.newaxis] ** 2
         self._rows, self._y, self._factor = rows, gaussians.response.y, factor
 
@@ -91,17 +79,15 @@ class DenseProducts(_KeptProducts):
 
     def _multiply(self, columns: Floats, out: Floats) -> None:
         for weight, products in zip(self._gaussians.weightings, out, strict=True):
-            weighted = columns * weight[self._y]
-            for stripe in self._stripes:
-                np.matmul(weighted, self._rows[:, stripe], out=products[:, stripe])
-                products[:, stripe] *= self._factor[stripe]
+            combine_rows(products, (columns * weight[self._y], self._rows))
+            products *= self._factor
 
 
 class GramProducts(_KeptProducts):
-    """For a narrow table, all of whose products were found in one pass. It is a single stripe."""
+    """For a narrow table, all of whose products were found in one pass."""
 
     def __init__(self, gram: Floats, sums: Floats, gaussians: Gaussians, k: int) -> None:
-        super().__init__(sums, gaussians, k, sums.shape[1])
+        super().__init__(sums, gaussians, k)
         centring = gaussians.means(sums.T) ** 2 @ gaussians.mean_weight.T
         self.variances = np.maximum(gram.diagonal(axis1=1, axis2=2).T - centring, 0)
         self._gram = gram

@@ -10,7 +10,7 @@ import numpy as np
 from hpcfs.core.arrays import Floats, Ints
 from hpcfs.core.csr import Csr
 from hpcfs.data.profile import LARGEST_OFFSET
-from hpcfs.parallel.exchange import Piece, Rows, deliver, fixed_blocks, plan_stripes, stripe_width
+from hpcfs.parallel.exchange import Piece, Rows, deliver, fixed_blocks, plan_dense
 from hpcfs.parallel.sums import ExactSum
 from hpcfs.parallel.world import World
 from hpcfs.selection.candidates import plan_columns
@@ -71,9 +71,11 @@ class Layout:
             plan = plan_columns(rows, self.numbers.candidates.nonzeros, self.world, subsets)
             return plan, self._sparse(rows, plan)
 
-        stripe = width if storage == "gram" else stripe_width(width)
-        plan = plan_stripes(width, stripe, subsets, self.world.size)
-        return plan, (self._gram if storage == "gram" else self._dense)(rows, factor, plan)
+        if storage == "dense":
+            plan = plan_dense(width, self.world.size, subsets)
+            return plan, self._dense(rows, factor, plan)
+        plan = [piece._replace(stop=width) for piece in plan_dense(1, self.world.size, subsets)]
+        return plan, self._gram(rows, factor, plan)
 
     def _sparse(self, rows: Csr, plan: list[Piece]) -> Pieces:
         candidates = self.numbers.candidates
@@ -91,9 +93,8 @@ class Layout:
         return deliver(rows, self.subset_of, self.subset_of, plan, self.world)
 
     def _dense(self, rows: Floats, factor: Floats, plan: list[Piece]) -> Pieces:
-        numbers, stripe = self.numbers, stripe_width(len(factor))
         delivered = self._deliver(rows, plan)
-        if (kept := numbers.delivered) and kept.plan == plan:  # The profile has brought them.
+        if (kept := self.numbers.delivered) and kept.plan == plan:  # The profile has brought them.
             delivered = iter([(kept.piece, kept.X, kept.y)] if kept.piece.width else [])
         for piece, part, _ in delivered:
             own = self.gaussians[piece.subset]
@@ -102,7 +103,7 @@ class Layout:
                 if kept and part is kept.X
                 else class_moments(part, piece.width, own.response)
             )
-            yield piece, DenseProducts(part, factor[piece.columns], moments, own, self.k, stripe)
+            yield piece, DenseProducts(part, factor[piece.columns], moments, own, self.k)
 
     def _gram(self, rows: Floats, factor: Floats, plan: list[Piece]) -> Pieces:
         """Multiply blocks of rows where they lie, and add the blocks up exactly."""

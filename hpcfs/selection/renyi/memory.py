@@ -40,11 +40,9 @@ def need(dataset: Dataset, task: Task, world: World) -> Need:
         # A piece that has arrived is still held while it is laid out again.
         copies = (is_sent or dataset.kind == "table") + is_weighted
         arriving = copies * ENTRY_BYTES * values / max(task.subsets, world.size)
-        factors -= dataset.n_bytes  # By then the block of rows is gone.
     elif storage == "dense":
         pieces = pieces * task.subsets + 8 * values * (is_sent or is_weighted) / world.size
         factors += 8 * (k * weightings + n_labels) * width * task.subsets / world.size
-        factors -= dataset.n_bytes * is_sent
     remedy = Need().remedy
     if factors > pieces:
         remedy = "lower `k=`" + ", or start fewer ranks on each node" * (world.size > 1)

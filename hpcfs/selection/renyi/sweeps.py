@@ -90,9 +90,9 @@ def by_renyi(dataset: Dataset, task: Task, world: World) -> Iterator[Round]:
         task, k, candidates, response, gaussians[0].count, ridge, plan, pieces, world
     )
     # The leaders change quickly in a table of few rows and many columns. And there, the products
-    # among √width columns cost only as much as one column's with all.
+    # among √width columns cost only as much as one column's with all. Pooled ones are cheapest.
     width = 0 if isinstance(numbers.rows, Csr) else len(numbers.scale)
-    least = int(math.sqrt(width * min(width / len(response.y), 1)))
+    least = int((2 if pooling == 1 else 1) * math.sqrt(width * min(width / len(response.y), 1)))
     return rounds.rounds(max(least, SHORTLIST[0]), max(least, SHORTLIST[-1]))
 
 
