@@ -1,0 +1,1 @@
+"""Selection for numbers and for sets of labels, beside other libraries."""
