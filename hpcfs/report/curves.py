@@ -11,7 +11,9 @@ from hpcfs.evaluation.comparison_record import ALL, GUESSES, RANDOM, REDUCT, Ave
 from hpcfs.evaluation.measures import Measure, measure_in
 from hpcfs.report.plots import BLUE, ORANGE, Plot, Series, plot
 from hpcfs.selection.criteria import CRITERIA, CriterionEntry
-from hpcfs.selection.protocol import NOBODY, Selection
+from hpcfs.selection.protocol import NOBODY
+from hpcfs.evaluation.selection_record import SelectionRecord
+from hpcfs.evaluation.uncertainty import LEVEL
 
 _GREY, _FAINT = "#444444", "#b4bac1"
 _PALETTE = f"{BLUE} #8d99a6 #b2182b #e69f00 #009e73 #cc79a7 #9a9a1f #56b4e9 #6a3d9a #8c510a #1b7837"
@@ -23,7 +25,7 @@ _MOST_VOTE_POINTS = 40
 
 
 def selection_plots(
-    selection: Selection, entry: CriterionEntry, values: dict[str, Any]
+    selection: SelectionRecord, entry: CriterionEntry, values: dict[str, Any]
 ) -> list[Plot]:
     """Plot the score and the votes by round, and the curve that decided k."""
     if not len(selection.columns):
@@ -34,6 +36,7 @@ def selection_plots(
         title = f"{entry.score.capitalize()} about the label"
     title += f", in {entry.unit}" if entry.unit else ""
     plots = [plot(title, "round", [Series("", rounds, selection.scores, notes=names)])]
+    plots += _evidence_plots(selection)
 
     voted = np.flatnonzero(selection.nominees[:, 0] != NOBODY)
     if selection.subsets > 1 and len(voted):
@@ -58,6 +61,28 @@ def selection_plots(
             series.append(Series("guessing", [], [auto_k["chance"]], _GREY, "level"))
         title = f"The {main.title} that decided k"
         plots.append(plot(title, "k", series, log_x=True, percent=main.is_share))
+    return plots
+
+
+def _evidence_plots(selection: SelectionRecord) -> list[Plot]:
+    """Plot what the features explain, their gains beside those of chance, and their stability."""
+    rounds, names = np.arange(1, len(selection.columns) + 1), selection.features.tolist()
+    plots = []
+    if selection.explained is not None:
+        series = [Series("true labels", rounds, selection.explained, notes=names)]
+        if (shuffled := selection.shuffled_explained) is not None:
+            series.append(Series("shuffled", rounds[-1:], [shuffled], ORANGE, "points"))
+        plots.append(plot("Variance explained in these rows", "round", series, percent=True))
+    if selection.gains is not None and selection.shuffled_gains is not None:
+        series = [Series("gain", rounds, selection.gains, notes=names)]
+        # A gain is significant if fewer than this many shuffles reach it.
+        if count := int(LEVEL * (len(selection.shuffled_gains) + 1)):
+            bar = np.sort(selection.shuffled_gains)[-count]
+            series.append(Series(f"p = {LEVEL}", [], [bar], ORANGE, "level"))
+        plots.append(plot("Gain against shuffled labels", "round", series))
+    if selection.frequency is not None:
+        series = [Series("", rounds, selection.frequency, notes=names)]
+        plots.append(plot("Frequency in half-samples", "round", series, percent=True))
     return plots
 
 

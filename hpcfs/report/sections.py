@@ -13,7 +13,6 @@ from hpcfs.evaluation.comparison_record import ALL, BASELINES, GUESSES, Average
 from hpcfs.evaluation.confusion import commonest_mistakes, confusion_matrix
 from hpcfs.evaluation.measures import measure_in
 from hpcfs.evaluation.uncertainty import LEVEL, Chance
-from hpcfs.io.export.spreadsheets import words_behind
 from hpcfs.io.store.header import Header, read_header
 from hpcfs.io.store.results import read_entries, read_result
 from hpcfs.io.store.schema import (
@@ -31,7 +30,7 @@ from hpcfs.models.model import Model
 from hpcfs.report.curves import batch_plots, comparison_plots, dependency_plot, selection_plots
 from hpcfs.report.wording import about_tests, scored_on
 from hpcfs.selection.criteria import CRITERIA, CriterionEntry
-from hpcfs.selection.protocol import Selection
+from hpcfs.evaluation.selection_record import SelectionRecord
 
 MOST_CLASSES_CROSSED = 30
 """A larger confusion matrix is cut down to the classes that are in the most mistakes."""
@@ -72,7 +71,7 @@ def read_section(path: Path, command_line: Callable[[str, dict[str, Any]], str])
 
 
 def _selection(path: Path, values: Details) -> Details:
-    selection = read_result(path, Selection, "selection")
+    selection = read_result(path, SelectionRecord, "selection")
     names, points_to = selection.features.tolist(), selection.points_to.tolist()
     by_class = defaultdict(list)
     for name, label in zip(names, points_to, strict=True):
@@ -81,20 +80,18 @@ def _selection(path: Path, values: Details) -> Details:
     entry = CRITERIA.get(selection.criterion) or CriterionEntry(title=selection.criterion, run="")
     entry = entry.for_target(values["target"])
     merits = np.diff(selection.scores, prepend=0) if entry.cumulative else selection.scores
-    columns = (
-        names,
-        points_to,
-        merits.tolist(),
-        selection.votes.tolist(),
-        words_behind(selection).tolist(),
-    )
+    columns = selection.table() | {"merit": merits}
+    rows = zip(*(cells.tolist() for cells in columns.values()), strict=True)
     autos = (values.get(name, {}) for name in ("auto_k", "auto_criterion"))
     chances = (Chance(auto["chance"], auto["beats_chance"]) for auto in autos if "chance" in auto)
     return {
         "title": entry.title,
         "merit": entry.score.capitalize() + (" added" if entry.cumulative else ""),
         "n_features": selection.n_features,
-        "ranked": list(zip(range(1, len(names) + 1), *columns, strict=True)),
+        "record": selection,
+        "shown": set(columns),
+        "ranked": [dict(zip(columns, row, strict=True)) for row in rows],
+        "level": LEVEL,
         "top_merit": merits.max(initial=0),
         "by_class": list(by_class.items()),
         "warnings": next((chance.warning(values["measure"].main) for chance in chances), []),

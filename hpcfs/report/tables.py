@@ -16,7 +16,7 @@ from hpcfs.io.store.header import read_header
 from hpcfs.report.origins import data_names
 from hpcfs.report.wording import mean_text, name_of_test, scored_on
 
-_FOR_PROGRAMS = "column", "votes"
+_FOR_PROGRAMS = "column", "votes", "explained"
 """What a CSV file has of a feature, and a reader has no use for."""
 _SUFFIXES = re.compile(r"(?<=\w)(\.[a-z][a-z0-9]*)+$")
 

@@ -19,7 +19,7 @@ from hpcfs.io.atomic import replacing
 from hpcfs.io.store.results import read_entries, read_result
 from hpcfs.io.store.schema import COLUMNS, FEATURES, SIGNIFICANCE
 from hpcfs.models.model import Model
-from hpcfs.selection.protocol import Selection
+from hpcfs.evaluation.selection_record import SelectionRecord
 
 Columns = dict[str, Array]
 
@@ -54,26 +54,8 @@ def _cells(values: Array) -> list[object]:
     return values.astype(np.int64).tolist()
 
 
-def words_behind(selection: Selection) -> Strings:
-    """Return the commonest words behind each feature that is a prefix, and "" for any other."""
-    if (preparation := selection.preparation) and preparation.vocabulary:
-        return preparation.vocabulary.words_behind(preparation.names, selection.columns)
-    return strings([""] * len(selection.columns))
-
-
 def _selection(path: Path) -> Columns:
-    selection = read_result(path, Selection, "selection")
-    columns = {
-        "rank": np.arange(1, len(selection.columns) + 1),
-        "feature": selection.features,
-        "column": selection.columns,
-        "score": selection.scores,
-        "points_to": selection.points_to,
-        "votes": selection.votes,
-    }
-    if (words := words_behind(selection)).any():
-        columns["words"] = words
-    return columns
+    return read_result(path, SelectionRecord, "selection").table()
 
 
 def _reduct(path: Path) -> Columns:

@@ -229,8 +229,8 @@ def test_default_criteria_leave_out_those_that_take_no_such_target(cli):
 
 
 def test_automatic_choices_say_when_nothing_beats_guessing(cli):
-    data = write_table(lambda X: np.arange(60) % 3 == 0, width=200)
-    words = "--criterion", "auto", "--judge", "knn", "-k", "auto", "--max-k", 2, "-o", "s.h5"
+    data = write_table(lambda X: np.cos(np.arange(60)), width=30)
+    words = "--criterion", "auto", "-k", "auto", "--max-k", 2, "-o", "s.h5"
     printed = cli("select", data, *words).out
     assert printed.count("Nothing here clearly beats") == 2 and "still rising" not in printed
     cli.json("report", "s.h5", "-o", "r.html")

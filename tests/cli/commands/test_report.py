@@ -1,11 +1,14 @@
+import json
 import re
 import shlex
 from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from hpcfs.evaluation.measures import MEASURES
 from hpcfs.report.sections import MOST_CLASSES_CROSSED
 from tests.support import corpus, write_jsonl
 
@@ -159,3 +162,38 @@ def test_a_sweep_is_plotted_against_delta(cli):
     page = Page("r.html")
     assert {"δ", "0.05", "exact", "within 10%"} <= set(page.texts["text"])
     assert f"within 10%, 0.25: {results[2]['n_features']:g}" in page.texts["title"]
+
+
+def test_a_selections_evidence_is_shown(cli):
+    words = "-k", 4, "--stability", 4, "--permutations", 19
+    values = cli.json("select", "example:wine", *words, "-o", "s.h5")
+    cli.json("report", "s.h5", "-o", "r.html")
+    page = Page("r.html")
+    first = f"{values['effect_sizes'][0]:.2f}", f"{values['frequency'][0]:.0%}", "0.05"
+    assert set(first) <= set(page.texts["td"])
+    assert {"Gain against shuffled labels", "Frequency in half-samples"} <= set(page.texts["text"])
+    assert f"{values['explained'][-1]:.1%}" in page.texts["b"]
+
+
+@pytest.mark.parametrize(("job", "score"), [("numbers", "r2"), ("sets", "micro_f1")])
+def test_other_targets_are_reported_and_exported(cli, job, score):
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    tags = [[name for name, on in zip(HOSTILE, row > 0, strict=False) if on] for row in X]
+    labels = tags if job == "sets" else X[:, 0].tolist()
+    rows = zip(X.tolist(), labels, strict=True)
+    write_jsonl("t.jsonl", [dict(zip("abc", x, strict=True), label=label) for x, label in rows])
+    steps = "[train]\n[predict]\nexplain = 1\n[compare]\ncriteria = 'anova'\nk = 1"
+    Path("job.toml").write_text(f'[data]\ntrain = "t.jsonl"\nholdout = 0.3\n{steps}')
+    _, _, predicted, compared, _ = cli.json("run", "job.toml")["steps"]
+    assert compared["results"][-1]["interval"] == pytest.approx(predicted["interval"])
+    page, main = Page("results/report.html"), MEASURES[job].main
+    assert main.show(predicted[score]) in page.texts["b"] and "script" not in page.tags
+    assert "The largest weights" in page.texts["h3"] and "Confusion matrix" not in page.texts["h3"]
+
+    for name in ("predictions", "model"):
+        cli.json("export", f"results/{name}.h5", "-o", f"{name}.csv")
+    table, weights = pd.read_csv("predictions.csv"), pd.read_csv("model.csv")
+    read = table["label"].map(json.loads) if job == "sets" else table["label"]
+    expected = [sorted(tags[row]) if job == "sets" else pytest.approx(X[row, 0]) for row in table["id"]]
+    assert read.tolist() == expected
+    assert set(table["feature_1"]) <= {*weights["feature"]} == {"a", "b", "c", "(bias)"}
