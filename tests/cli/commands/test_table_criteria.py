@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hpcfs.cli.jobs import plan
+from hpcfs.cli.jobs import plan, with_judge
 from hpcfs.cli.options import Run, Select
 from hpcfs.parallel.stopping import Cause, stop
 from tests.support import corpus, write_jsonl
@@ -130,4 +130,5 @@ def test_init_writes_auto_for_a_table_alone(cli):
 def test_the_judge_is_the_jobs_classifier(rest, judge):
     Path("job.toml").write_text(f'[data]\ntrain = "xor.csv"\n[select]\ncriterion = "auto"\n{rest}')
     steps = plan(Run(Path("job.toml")))
-    assert [step.judge for step, _ in steps if isinstance(step, Select)] == [judge]
+    [select] = (step for step, _ in steps if isinstance(step, Select))
+    assert with_judge(select, steps, "classes").judge == judge
