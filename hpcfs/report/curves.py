@@ -9,11 +9,11 @@ import numpy as np
 
 from hpcfs.evaluation.comparison_record import ALL, GUESSES, RANDOM, REDUCT, Average
 from hpcfs.evaluation.measures import Measure, measure_in
+from hpcfs.evaluation.selection_record import SelectionRecord
+from hpcfs.evaluation.uncertainty import LEVEL
 from hpcfs.report.plots import BLUE, ORANGE, Plot, Series, plot
 from hpcfs.selection.criteria import CRITERIA, CriterionEntry
 from hpcfs.selection.protocol import NOBODY
-from hpcfs.evaluation.selection_record import SelectionRecord
-from hpcfs.evaluation.uncertainty import LEVEL
 
 _GREY, _FAINT = "#444444", "#b4bac1"
 _PALETTE = f"{BLUE} #8d99a6 #b2182b #e69f00 #009e73 #cc79a7 #9a9a1f #56b4e9 #6a3d9a #8c510a #1b7837"

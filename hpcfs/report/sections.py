@@ -12,6 +12,7 @@ from hpcfs.core.arrays import Floats, Ints
 from hpcfs.evaluation.comparison_record import ALL, BASELINES, GUESSES, Average
 from hpcfs.evaluation.confusion import commonest_mistakes, confusion_matrix
 from hpcfs.evaluation.measures import measure_in
+from hpcfs.evaluation.selection_record import SelectionRecord
 from hpcfs.evaluation.uncertainty import LEVEL, Chance
 from hpcfs.io.store.header import Header, read_header
 from hpcfs.io.store.results import read_entries, read_result
@@ -30,7 +31,6 @@ from hpcfs.models.model import Model
 from hpcfs.report.curves import batch_plots, comparison_plots, dependency_plot, selection_plots
 from hpcfs.report.wording import about_tests, scored_on
 from hpcfs.selection.criteria import CRITERIA, CriterionEntry
-from hpcfs.evaluation.selection_record import SelectionRecord
 
 MOST_CLASSES_CROSSED = 30
 """A larger confusion matrix is cut down to the classes that are in the most mistakes."""

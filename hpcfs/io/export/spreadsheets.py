@@ -15,11 +15,11 @@ from hpcfs.core.arrays import Array, Strings, strings
 from hpcfs.data.label_sets import LabelSets
 from hpcfs.evaluation.comparison_record import Comparison
 from hpcfs.evaluation.predictions import Predictions
+from hpcfs.evaluation.selection_record import SelectionRecord
 from hpcfs.io.atomic import replacing
 from hpcfs.io.store.results import read_entries, read_result
 from hpcfs.io.store.schema import COLUMNS, FEATURES, SIGNIFICANCE
 from hpcfs.models.model import Model
-from hpcfs.evaluation.selection_record import SelectionRecord
 
 Columns = dict[str, Array]
 

@@ -97,9 +97,20 @@ def test_cut_down_dataset_holds_the_columns_and_trains_the_same_model(cli, selec
 
 def test_a_small_model_does_not_rescale_exported_documents(cli, selected):
     cli.json("train", "d.h5", "--features", "s.h5", "-o", "m.h5")
-    assert "give --like its" in cli.refusal("export", "train.jsonl", "--like", "m.h5", "-o", "a.svm")
+    assert "give --like its" in cli.refusal(
+        "export", "train.jsonl", "--like", "m.h5", "-o", "a.svm"
+    )
     for like in ("m", "d"):
-        cli.json("export", "train.jsonl", "--features", "s.h5", "--like", f"{like}.h5", "-o", f"{like}.svm")
+        cli.json(
+            "export",
+            "train.jsonl",
+            "--features",
+            "s.h5",
+            "--like",
+            f"{like}.h5",
+            "-o",
+            f"{like}.svm",
+        )
     assert Path("m.svm").read_text() == Path("d.svm").read_text()
 
 

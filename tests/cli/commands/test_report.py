@@ -194,6 +194,8 @@ def test_other_targets_are_reported_and_exported(cli, job, score):
         cli.json("export", f"results/{name}.h5", "-o", f"{name}.csv")
     table, weights = pd.read_csv("predictions.csv"), pd.read_csv("model.csv")
     read = table["label"].map(json.loads) if job == "sets" else table["label"]
-    expected = [sorted(tags[row]) if job == "sets" else pytest.approx(X[row, 0]) for row in table["id"]]
+    expected = [
+        sorted(tags[row]) if job == "sets" else pytest.approx(X[row, 0]) for row in table["id"]
+    ]
     assert read.tolist() == expected
     assert set(table["feature_1"]) <= {*weights["feature"]} == {"a", "b", "c", "(bias)"}
