@@ -13,7 +13,7 @@ from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Changing
 from tests.io.readers.reading import as_csv, read, write
 from tests.matrix_files import HEADER
-from tests.support import ROOT
+from tests.support import ROOT, corpus, write_jsonl
 
 LABELS = {
     "numbers": lambda row: round(row / 7, 3) if row != 3 else "",
@@ -143,3 +143,15 @@ def test_the_shipped_jobs_predict_held_out_rows(cli, form, score, least):
     assert steps["predict"][score] > least and "report" in steps
     for name in ("selection", "predictions", "comparison"):
         assert cli.json("export", f"out/{name}.h5", "-o", "out.csv")["n_rows"] > 1
+
+
+def test_a_job_with_weighted_sets_gives_the_same_on_two_ranks(cli):
+    rows = [
+        row | {"label": [row["label"], f"t{n % 2}"], "w": n % 3} for n, row in enumerate(corpus())
+    ]
+    write_jsonl("d.jsonl", rows)
+    data = '[data]\ntrain = "d.jsonl"\nweight = "w"\nholdout = 0.3\n'
+    job = write("job.toml", f"report = false\n{data}[select]\nk = 9\n[train]\n")
+    one, two = (cli.json("run", job, "-o", f"out{n}", ranks=n)["steps"] for n in (1, 2))
+    assert one[1]["features"] == two[1]["features"]
+    assert one[-1]["micro_f1"] == two[-1]["micro_f1"] > 0.5

@@ -117,7 +117,7 @@ def many_rows():
 
 
 def sparse_arff():
-    attributes = "".join(f"@attribute a{n} real\n" for n in range(30_000))
+    attributes = "".join(f"@attribute a{n} {{a,b}}\n" for n in range(30_000))
     return f"@relation r\n{attributes}@data\n" + "{}\n" * 30_000
 
 
