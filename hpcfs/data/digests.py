@@ -10,7 +10,7 @@ used to refuse a leak.
 """
 
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -40,7 +40,7 @@ def document_digests(texts: "pl.Series") -> Array:
     import polars as pl
 
     encoded = texts.cast(pl.Binary).to_list()
-    digests = _hashes(text.translate(_LOWER_CASE, _NOT_IN_WORDS) for text in encoded)
+    digests = _hashes(map(bytes.translate, encoded, repeat(_LOWER_CASE), repeat(_NOT_IN_WORDS)))
     return np.column_stack([digests, digests])
 
 

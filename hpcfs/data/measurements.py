@@ -21,6 +21,8 @@ _WHOLE_NUMBER = re.compile(
 
 def refuse_measurement(classes: Classes, the_label: str, world: World) -> None:
     """Ask about whole numbers that are not plainly classes, and refuse ids. Collective."""
+    if len(classes.names) <= _ANY_CLASSES:
+        return
     sizes, found = classes.sizes(world), [*map(_WHOLE_NUMBER.fullmatch, classes.names.tolist())]
     values = np.array([float(re.sub("[,' ]", "", match[1])) for match in found if match])
     is_number = np.array([*map(bool, found)], bool)

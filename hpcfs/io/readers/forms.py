@@ -47,6 +47,7 @@ def separator_shown(labels: Collection[str]) -> str | None:
 
 def are_measurements(numbers: Floats) -> bool:
     """Tell, from any share of the rows, that labels are numbers however they are spelt."""
+    numbers = numbers[: 50 * _MOST_CODES]
     fractions = numbers[np.isfinite(numbers) & (numbers != np.rint(numbers))]
     return len(np.unique(fractions)) > _MOST_CODES
 

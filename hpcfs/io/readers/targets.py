@@ -82,7 +82,8 @@ class TargetReader:
         numbers = plain_numbers(labels.spellings) if self.reading.decimal != "comma" else None
         if self.world.total(numbers is None) or numbers is None:
             return False
-        return self.world.total(forms.are_measurements(labels.by_row(numbers, np.nan))) > 0
+        is_many = len(numbers) > FEW_CLASSES
+        return self.world.total(is_many and forms.are_measurements(labels.by_row(numbers, 0))) > 0
 
     def _has_lists(self, labels: Coded) -> bool:
         return self.world.total(int(np.strings.startswith(labels.spellings, ITEM).sum())) > 0
@@ -116,11 +117,11 @@ class TargetReader:
 
     def _classes(self, labels: Coded) -> tuple[Target, dict[str, Any]]:
         spellings = labels.spellings
-        is_list = np.strings.startswith(spellings, ITEM)
-        advice = "and a row has one class; give `target=sets` in training, or see `label=`"
-        are_several = labels.by_row(np.strings.count(spellings, ITEM) > 1, False)
-        self._refuse(are_several, labels, self._the_label, advice)
-        spellings = np.strings.replace(spellings, ITEM, "") if is_list.any() else spellings
+        if self._has_lists(labels):  # A list of one is a class.
+            advice = "and a row has one class; give `target=sets` in training, or see `label=`"
+            are_several = labels.by_row(np.strings.count(spellings, ITEM) > 1, False)
+            self._refuse(are_several, labels, self._the_label, advice)
+            spellings = np.strings.replace(spellings, ITEM, "")
         classes = Classes.of(spellings, self.world)
         return replace(classes, y=labels.by_row(classes.y, UNLABELLED)), {}
 
@@ -159,7 +160,7 @@ class TargetReader:
     def _counts(self, labels: Coded) -> Counter[str]:
         """Count each label's rows on all ranks, in an order that the ranks do not affect."""
         assert labels.codes is not None
-        sizes = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.spellings))
+        sizes = np.bincount(labels.codes + np.intp(1), minlength=len(labels.spellings) + 1)[1:]
         own = [*compress(zip(labels.spellings.tolist(), sizes.tolist(), strict=True), sizes)]
         counts = Counter[str]()
         for label, size in sorted(pair for pairs in self.world.allgather(own) for pair in pairs):
