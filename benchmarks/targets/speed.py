@@ -20,14 +20,23 @@ from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes, Target
 
 K = 200
-TABLE_SHAPES = [(2000, 500), (500, 10_000), (5000, 2000), (20_000, 1000), (100_000, 250)]
+TABLE_SHAPES = [
+    (2000, 500),
+    (500, 10_000),
+    (2000, 5000),
+    (5000, 2000),
+    (20_000, 1000),
+    (100_000, 250),
+]
 MRMR_SHAPES = TABLE_SHAPES[:1]
 """mrmr-selection would take many minutes on the others."""
+TEXT_SHAPE = 4000, 8000
 DOCUMENTS, TERMS, WORDS, LABELS, CLASSES = 100_000, 100_000, 100, 1000, 20
 
 
 def of_numbers(data: Path, kept: Path) -> str:
-    rows = [remembered(kept / str(shape), partial(_number_row, *shape)) for shape in TABLE_SHAPES]
+    rows = [remembered(kept / str(shape), partial(_table_row, *shape)) for shape in TABLE_SHAPES]
+    rows.append(remembered(kept / "text", _text_row))
     peers = "`OrthogonalMatchingPursuit`", "Ratio", "`mrmr_regression`", "Ratio"
     return markdown(["Table", "`renyi`", *peers], rows)
 
@@ -59,21 +68,34 @@ def tagged_corpus(skew: float) -> tuple[Dataset, Dataset]:
     topics = np.take_along_axis(drawn, rng.integers(counts, size=(DOCUMENTS, WORDS // 10)), axis=1)
     favourites = rng.integers(50, TERMS // 5, (LABELS, 30))
     words[:, : WORDS // 10] = favourites[topics, rng.integers(30, size=topics.shape)]
-    X = _counts(words, TERMS)
-    X.data *= np.log(DOCUMENTS / np.bincount(X.indices).clip(1, DOCUMENTS - 1))[X.indices]
-    X, Y = unit_rows(X), _counts(np.where(np.arange(5) < counts, drawn, drawn[:, :1]), LABELS)
+    X = _tfidf(words, TERMS)
+    Y = _counts(np.where(np.arange(5) < counts, drawn, drawn[:, :1]), LABELS)
     classes = Classes((drawn[:, 0] % CLASSES).astype(np.int32), strings(np.arange(CLASSES)))
     return _dataset(X, LabelSets(Y.astype(bool), strings(np.arange(LABELS)))), _dataset(X, classes)
 
 
-def _number_row(n_rows: int, width: int) -> list[str]:
+def _table_row(n_rows: int, width: int) -> list[str]:
     table = regression_table(n_rows, width)
     own, pursuit = (_seconds(select, table, K) for select in (ours("renyi"), by_pursuit))
-    row = [f"{n_rows:,} × {width:,}", f"{own:.3f} s", f"{pursuit:.3f} s", f"{pursuit / own:.1f}×"]
+    row = [f"{n_rows:,} × {width:,}", f"{own:.3f} s", *_beside(pursuit, own)]
     if (n_rows, width) not in MRMR_SHAPES:
         return [*row, "", ""]
     mrmr = _seconds(by_mrmr, table, K)
     return [*row, f"{mrmr:.1f} s", f"{mrmr / own:,.0f}×"]
+
+
+def _text_row() -> list[str]:
+    """The pursuit takes no sparse matrix, so it is given a dense copy beforehand."""
+    rng, (n_rows, width) = np.random.default_rng(0), TEXT_SHAPE
+    X = _tfidf(_zipf(rng, width, 1, (n_rows, WORDS)), width)
+    target = NumberTarget(X @ rng.normal(size=width) + rng.normal(size=n_rows))
+    own = _seconds(ours("renyi"), _dataset(X, target), K)
+    pursuit = _seconds(by_pursuit, _dataset(X.toarray(), target), K)
+    return [f"{n_rows:,} × {width:,}, TF-IDF", f"{own:.3f} s", *_beside(pursuit, own), "", ""]
+
+
+def _beside(theirs: float, own: float) -> tuple[str, str]:
+    return f"{theirs:.3f} s", f"{theirs / own:.1f}×"
 
 
 def _set_rows(skew: float) -> list[list[str]]:
@@ -98,6 +120,12 @@ def _seconds(select: Selector, rows: Dataset, k: int) -> float:
 def _zipf(rng: np.random.Generator, count: int, skew: float, shape: tuple[int, int]) -> np.ndarray:
     chances = np.arange(1.0, count + 1) ** -skew
     return rng.choice(count, shape, p=chances / chances.sum())
+
+
+def _tfidf(words: np.ndarray, width: int) -> sparse.csr_array:
+    X, n_rows = _counts(words, width), len(words)
+    X.data *= np.log(n_rows / np.bincount(X.indices).clip(1, n_rows - 1))[X.indices]
+    return unit_rows(X)
 
 
 def _counts(items: np.ndarray, width: int) -> sparse.csr_array:

@@ -90,6 +90,7 @@ class Layout:
         return starmap(laid_out, self._deliver(rows, plan))
 
     def _deliver(self, rows: Rows, plan: list[Piece]) -> Iterator[tuple[Piece, Rows, Ints]]:
+        """The subsets' `gaussians` already have the rows' labels, so any numbers do for those."""
         return deliver(rows, self.subset_of, self.subset_of, plan, self.world)
 
     def _dense(self, rows: Floats, factor: Floats, plan: list[Piece]) -> Pieces:

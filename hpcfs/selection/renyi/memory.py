@@ -37,8 +37,9 @@ def need(dataset: Dataset, task: Task, world: World) -> Need:
         if isinstance(dataset.X, np.ndarray):
             values = world.total(int(np.count_nonzero(dataset.X)))
         pieces += _TILED_ENTRY_BYTES * values / world.size
-        # A piece that has arrived is still held while it is laid out again.
-        copies = (is_sent or dataset.kind == "table") + is_weighted
+        # A piece that has arrived is still held while it is laid out again. It is copied to be
+        # scaled by the weights, and to meet many labels column by column.
+        copies = (is_sent or dataset.kind == "table") + is_weighted + (of_labels > 0)
         arriving = copies * ENTRY_BYTES * values / max(task.subsets, world.size)
     elif storage == "dense":
         pieces = pieces * task.subsets + 8 * values * (is_sent or is_weighted) / world.size
