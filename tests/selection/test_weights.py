@@ -51,9 +51,12 @@ def test_whole_weights_equal_repeated_rows_under_other_options(dataset, criterio
 
 
 @pytest.mark.parametrize("dataset", DATASETS)
-def test_a_row_takes_its_whole_weight_to_one_subset(dataset):
+@pytest.mark.parametrize("weight", [4, 1e30])
+def test_a_row_takes_its_whole_weight_to_one_subset(dataset, weight):
     # Only the ridge knows how many rows there are.
-    found = select(weighted(dataset, np.full(dataset.n_rows, 4)), 6, subsets=3, smoothing=40)
+    found = select(
+        weighted(dataset, np.full(dataset.n_rows, weight)), 6, subsets=3, smoothing=10 * weight
+    )
     assert_same(found, select(dataset, 6, subsets=3, smoothing=10))
 
 

@@ -109,10 +109,10 @@ class Layout:
     def _gram(self, rows: Floats, factor: Floats, plan: list[Piece]) -> Pieces:
         """Multiply blocks of rows where they lie, and add the blocks up exactly."""
         response, width, subsets = self.numbers.response, len(factor), len(self.gaussians)
-        # No model's weight is over 1, and no column's mean square is over this.
+        # No column's sum of squares is over this.
         bound, scale = response.weight * (1 + LARGEST_OFFSET**2), np.outer(factor, factor)
         shape = len(self.gaussians[0].weightings), width, width
-        grams = [ExactSum(shape, bound) for _ in range(subsets)]
+        grams = [ExactSum(shape, bound * own.row_weight.max()) for own in self.gaussians]
         sums = [ExactSum((response.design_width, width), bound) for _ in range(subsets)]
         height = max(GRAM_BLOCK_ROWS, 8 * response.design_width) * subsets
         arrays = [rows, row_positions(rows, self.world), self.subset_of]
