@@ -79,10 +79,8 @@ class TermCounter:
         """Return the numbers of each text's fragments, as the `indptr` and `indices` of CSR."""
         if self._fragments.n_bytes > REMEMBERED_BYTES:
             self._forget_fragments()
-        found, seen = (
-            Spans(texts.utf8, *_find_fragments(texts.utf8, _IN_FRAGMENT)),
-            self._fragments.size,
-        )
+        found = Spans(texts.utf8, *_find_fragments(texts.utf8, _IN_FRAGMENT))
+        seen = self._fragments.size
         fragments = self._fragments.number(found)
         self._remember(self._fragments.spans().take(slice(seen, None)))
         return np.append(np.searchsorted(found.starts, texts.starts), len(fragments)), fragments

@@ -109,12 +109,8 @@ def _find_words(utf8: Array, script_of: Array) -> tuple[Ints, Ints, Ints, Array]
     Han characters among kana are Japanese.
     """
     most = len(utf8) // 2 + 1
-    starts, stops, texts = (
-        np.empty(most, np.int64),
-        np.empty(most, np.int64),
-        np.empty(most, np.int64),
-    )
-    scripts = np.empty(most, np.uint8)
+    starts, stops = np.empty(most, np.int64), np.empty(most, np.int64)
+    texts, scripts = np.empty(most, np.int64), np.empty(most, np.uint8)
     found = text = start = length = at = 0
     script = GAP
     while at < len(utf8):
@@ -125,7 +121,7 @@ def _find_words(utf8: Array, script_of: Array) -> tuple[Ints, Ints, Ints, Array]
             for following in range(at + 1, at + width):
                 point = point << 6 | utf8[following] & 0x3F
         here = int(script_of[point])
-        if min(here, CHINESE) != min(script, CHINESE):
+        if min(here, CHINESE) != min(script, CHINESE):  # Han and kana continue each other.
             if script != GAP and (length > 1 or script != SPACED):
                 starts[found], stops[found], texts[found], scripts[found] = start, at, text, script
                 found += 1

@@ -1,0 +1,1 @@
+"""The parts of the benchmarks of text: corpora, peers and speed."""
