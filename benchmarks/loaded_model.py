@@ -46,7 +46,7 @@ def rows(name, inputs):
         cells = (
             f"{size / 1000:,.0f} kB",
             f"{1000 * one:.2f} ms",
-            f"{batch:.2f} s",
+            f"{1000 * batch:,.0f} ms",
             f"{accuracy:.1%}",
         )
         yield [f"{name}, {len(texts):,} documents", title, *cells]

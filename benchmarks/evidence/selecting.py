@@ -5,6 +5,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from benchmarks import baselines
 from benchmarks.inputs import Inputs
@@ -42,10 +44,19 @@ def narrow_table(rng, shift):
     return X, y, None
 
 
+def documents(rng, shift):
+    """Return 300 documents of mostly rare terms, of which some may all but give the class away."""
+    y = np.arange(300) % 2
+    chances = np.tile(0.5 / np.arange(1, 1001) ** 0.6, (300, 1))
+    chances[:, :PLANTED] = (0.05 + 0.3 * shift * y)[:, np.newaxis]
+    return sparse.csr_array(normalize(rng.random(chances.shape) < chances)), y, None
+
+
 CASES = {
     "renyi, 60 × 500": (wide_table, "renyi", DATA_SETS, PERMUTATIONS),
     "renyi, a number": (number, "renyi", DATA_SETS, PERMUTATIONS),
     "renyi, 60 groups of 3 rows": (subjects, "renyi", DATA_SETS, PERMUTATIONS),
+    "renyi, 300 documents": (documents, "renyi", DATA_SETS, 19),
     "anova, 60 × 500": (wide_table, "anova", DATA_SETS, 19),
     "jmi, 200 × 20": (narrow_table, "jmi", DATA_SETS, 19),
 }

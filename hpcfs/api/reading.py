@@ -1,6 +1,7 @@
 """`hpcfs.read`: any source that the commands take, as X and y."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import fields
 from os import PathLike
 from pathlib import Path
@@ -95,7 +96,10 @@ def _reading(options: dict[str, Any]) -> Reading:
 def _features(rows: Dataset) -> Any:
     preparation = rows.preparation
     if sparse.issparse(rows.X):
-        return marked_as_text(rows.X) if rows.kind == "text" else rows.X
+        X: Any = rows.X
+        with suppress(ValueError):  # Much of scikit-learn takes only 32-bit indices.
+            X.indices, X.indptr = sparse.safely_cast_index_arrays(X)
+        return marked_as_text(X) if rows.kind == "text" else X
     if not (preparation.named or preparation.categories):
         return rows.X
     import polars as pl

@@ -156,7 +156,8 @@ def _cautions(record: Predictions, model: Model, n_labelled: int) -> Summary:
         rows = "Documents with no term" if model.preparation.vocabulary else "Rows with no value"
         lines.append(f"{rows} in use, all predicted as {fallback}: {empty:,}.")
     elif empty:
-        lines.append(f"Rows with every column in use missing: {empty:,}.")
+        absent = "zero" if model.preparation.sparse else "missing"
+        lines.append(f"Rows with every column in use {absent}: {empty:,}.")
     if n_labelled and (unlabelled := len(record.id) - n_labelled):
         lines.append(f"Rows with no label, predicted but not scored: {unlabelled:,}.")
     if len(record.unseen) and record.label is not None:

@@ -9,7 +9,7 @@ from hpcfs.core.arrays import Floats, Matrix
 from hpcfs.core.options import Options
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.matrices import made_dense
-from hpcfs.data.numeric import unit_rows
+from hpcfs.data.numeric import fit_view, unit_rows
 from hpcfs.data.options import Kind
 from hpcfs.estimators.predictors import BaseClassifier, Unscaled
 from hpcfs.models.classifiers import Training
@@ -74,9 +74,10 @@ class _NeighborsClassifier(BaseClassifier, Unscaled):
             training = Training(classifier=classifier, neighbors=self.n_neighbors)
             return self._learn(*self._training_block(X, y, kind, world), training, world)
 
-    def _view(self, rows: Dataset, training: Training, world: World) -> Any:
-        metric, view = _Measuring.of(self).metric, super()._view(rows, training, world)
-        return view if metric == "auto" else _MetricView(view, metric)
+    def _view(self, rows: Dataset, world: World) -> Any:
+        if (metric := _Measuring.of(self).metric) == "auto":
+            return None
+        return _MetricView(super()._view(rows, world) or fit_view(rows, None, world), metric)
 
 
 @dataclass(repr=False, eq=False)
@@ -164,9 +165,8 @@ class RoughKNNClassifier(_NeighborsClassifier):
     _: KW_ONLY
     comm: Any = None
 
-    def _view(self, rows: Dataset, training: Training, world: World) -> Any:
-        view = super()._view(rows, training, world)
-        return view.view if self.standardized_ else view
+    def _view(self, rows: Dataset, world: World) -> Any:
+        return None if self.standardized_ else super()._view(rows, world)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Index a matrix or a frame, and learn the approximations of its classes."""

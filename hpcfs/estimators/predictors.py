@@ -18,7 +18,6 @@ from hpcfs.core.arrays import Array, Floats, Ints, Matrix, Strings
 from hpcfs.core.errors import InputError, naming_parameters
 from hpcfs.core.options import Options
 from hpcfs.data.dataset import Dataset
-from hpcfs.data.numeric import fit_view
 from hpcfs.data.options import Kind
 from hpcfs.data.preparation import Preparation
 from hpcfs.estimators.base import Estimator, checking, weights_of
@@ -71,7 +70,7 @@ class Predictor(Estimator):
     ) -> Any:
         """Train the model, and return its classifier. `more` go to the classifier's function."""
         training = training.suited_to(labels.form)
-        view = self._view(rows, training, world)
+        view = self._view(rows, world)
         self._model, self._labels = fit_model(rows, None, training, world, view, **more), labels
         self._classify = self._model.fitted.predictor(world, training.entry.has_neighbors)
         if labels.form != "numbers":
@@ -80,8 +79,9 @@ class Predictor(Estimator):
             warnings.warn(" ".join(fitted.describe()), ConvergenceWarning, stacklevel=3)
         return fitted
 
-    def _view(self, rows: Dataset, training: Training, world: World) -> Any:
-        return fit_view(rows, None, world, training.entry.takes_sparse_tables)
+    def _view(self, rows: Dataset, world: World) -> Any:
+        """Return the view for the model to use, or None for that of `train`."""
+        return None
 
     def _rows(self, X: Any) -> Matrix:
         check_is_fitted(self)
@@ -185,7 +185,5 @@ class Unscaled(Predictor):
             advice = ", or fit with standardize=True" if "holds NaN" in str(error) else ""
             raise InputError(f"{error}{advice}") from None
 
-    def _view(self, rows: Dataset, training: Training, world: World) -> Any:
-        if self.standardized_:
-            return super()._view(rows, training, world)
-        return AsGiven(np.arange(rows.n_features))
+    def _view(self, rows: Dataset, world: World) -> Any:
+        return None if self.standardized_ else AsGiven(np.arange(rows.n_features))

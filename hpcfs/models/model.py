@@ -18,6 +18,7 @@ from hpcfs.data.digests import prepared_digests
 from hpcfs.data.numeric import TextView, View, fit_view, view_bytes, view_width
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
+from hpcfs.data.row_weights import RowWeights
 from hpcfs.data.targets import Target
 from hpcfs.models.classifiers import CLASSIFIERS, Training
 from hpcfs.models.explaining import explained, weight_columns
@@ -128,12 +129,15 @@ def fit_model(
     """Train on the labelled rows of every rank, with some columns or with all.
 
     A class with no row is left out, so predictions are positions in the model's own `classes`.
-    A `view` replaces the usual one, and `more` go to the classifier.
+    With a `view` of the caller's own, the weights too are taken as they are. `more` go to the
+    classifier.
     """
     dataset, training = dataset.for_learning(world), training.suited_to(dataset.target.form)
-    view = view or fit_view(dataset, columns, world, training.entry.takes_sparse_tables)
-    fitted = fit_classifier(view.apply(dataset.X), dataset.target, training, world, **more)
     target = dataset.target
+    if view is None:
+        view = fit_view(dataset, columns, world, training.entry.takes_sparse_tables)
+        target = replace(target, weights=RowWeights.of(target, world).own)
+    fitted = fit_classifier(view.apply(dataset.X), target, training, world, **more)
     return Model(dataset.preparation, view, target.names, training, fitted, target.form)
 
 

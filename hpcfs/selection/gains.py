@@ -19,7 +19,7 @@ def gains_of(columns: Ints, scores: Floats, data: Dataset, task: Task, world: Wo
     entry = CRITERIA[task.criterion]
     if entry.gains and len(columns):
         return resolve_name(entry.gains)(columns, scores, data, task, world)
-    return np.diff(scores, prepend=0) if entry.cumulative else scores
+    return scores - np.append(0, scores[:-1]) if entry.cumulative else scores
 
 
 def jmi_gains(columns: Ints, scores: Floats, data: Dataset, task: Task, world: World) -> Floats:

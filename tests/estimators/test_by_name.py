@@ -9,7 +9,8 @@ from sklearn.datasets import load_diabetes, load_wine, make_multilabel_classific
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from hpcfs import Classifier, FeatureSelector, Regressor
+from hpcfs import Classifier, FeatureSelector, Regressor, TermVectorizer
+from tests.support import corpus
 
 X, MARKS = make_multilabel_classification(80, 6, n_classes=3, random_state=0)
 NAMES = np.array(["b", "a", "c"])
@@ -56,6 +57,16 @@ def test_many_whole_numbers_get_a_question():
 def test_a_method_without_weights_names_those_that_have_them(estimator):
     with pytest.raises(ValueError, match=r"drop sample_weight=, or use (svm|renyi)"):
         estimator.fit(*load_wine(return_X_y=True), sample_weight=np.arange(178))
+
+
+def test_weights_that_are_shares_count_as_if_they_averaged_one():
+    texts, y = zip(*((row["text"], row["label"]) for row in corpus()), strict=True)
+    weights, found = np.arange(len(y)) % 3 / 2 + 0.5, []
+    for given in (weights, weights / weights.sum()):
+        rows = TermVectorizer().fit_transform(texts, sample_weight=given)
+        rows = FeatureSelector(9).fit_transform(rows, y, sample_weight=given)
+        found.append(Classifier().fit(rows, y, given).decision_function(rows))
+    np.testing.assert_allclose(*found, atol=1e-3)
 
 
 def test_an_explanation_adds_up_to_the_score():

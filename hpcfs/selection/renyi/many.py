@@ -26,8 +26,7 @@ _LEAST_SMOOTHING = 1e-3
 """With a smaller ridge, t and |b|² cancel to too few digits."""
 _ROUNDING = 1e-10
 """A variance below this share of that over all rows is a constant's."""
-_DIGEST_BITS = 42
-"""Floats hold the sum of `MOST_ROWS` such numbers exactly."""
+_RUN = 128
 
 Picks = tuple[Ints, Floats]
 """The chosen columns, and the score after each."""
@@ -49,24 +48,22 @@ def batch_selector(
         return None
     numbers = numbers_of(table, task, World())
     columns = np.flatnonzero(numbers.candidates.eligible)
-    cells = np.take(np.asarray(numbers.rows), columns, axis=1)
+    raw = np.take(np.asarray(numbers.rows), columns, axis=1)
     design = numbers.response.design.matrix(numbers.response.design_width).toarray()
     labels = _orthonormal(design - design.mean(axis=0))
-    digests = _cell_digests(cells)
-    cells -= cells.mean(axis=0)
-    cells /= cells.std(axis=0)
-    return _Table(
-        columns, cells, np.square(cells), digests, labels[:, labels.any(axis=0)], task
-    ).select
+    cells = raw - raw.mean(axis=0)
+    cells /= np.sqrt(np.einsum("ij,ij->j", cells, cells) / len(cells))
+    return _Table(columns, raw, cells, np.square(cells), labels[:, labels.any(axis=0)], task).select
 
 
 @dataclass(frozen=True)
 class _Table:
     columns: Ints
     """The candidates. Each array of cells is rows × these."""
+    raw: Floats
     cells: Floats
+    """Standardised over all the rows."""
     squares: Floats
-    digests: Floats
     labels: Floats
     """Rows × the target's dimensions."""
     task: Task
@@ -80,19 +77,19 @@ class _Table:
             inside[at, rows], own = 1, self.labels[label_rows]
             labels[at, rows] = own - own.mean(axis=0)
         sizes = inside.sum(axis=1, keepdims=True)
-        mean, scale = inside / sizes @ self.cells, inside / np.sqrt(sizes)
-        variance = inside / sizes @ self.squares - np.square(mean)
-        ridge = self.task.options.smoothing_in_force / sizes
-        # A column that is out of the running has an infinite variance, and so no gain.
-        t = np.where(variance > _ROUNDING, variance * (1 + ridge), np.inf)
+        mean, t, scale = (
+            inside / sizes @ self.cells,
+            inside / sizes @ self.squares,
+            inside / np.sqrt(sizes),
+        )
+        _first_variances(t, mean, self.task.options.smoothing_in_force / sizes[:, 0])
         whitened = _orthonormal(labels).swapaxes(1, 2) * scale[:, np.newaxis]
         b = (whitened.reshape(-1, n_rows) @ self.cells).reshape(len(batch), -1, width)
-        digests = inside @ self.digests
 
         picks, shares = np.zeros((len(batch), k), np.int64), np.zeros((len(batch), k))
         basis, products = np.zeros((len(batch), k, n_rows)), np.empty((len(batch), width))
         for done in range(k):
-            _next_round(t, b, products, digests, picks, shares, done)
+            _next_round(t, b, products, self.raw, inside, picks, shares, done)
             if done == k - 1:
                 break
             last, earlier = picks[:, done], basis[:, :done]
@@ -110,58 +107,93 @@ def _orthonormal(columns: Floats) -> Floats:
     return vectors * (np.square(values) > _ROUNDING)[..., np.newaxis, :]
 
 
-def _cell_digests(cells: Floats) -> Floats:
-    """Return whole numbers whose sums over some rows are equal for columns that are equal there."""
-    bits = (cells + 0.0).view(np.uint64)
-    bits ^= bits >> np.uint64(32)
-    bits *= (
-        np.random.default_rng(0).integers(1 << 62, size=(len(cells), 1), dtype=np.uint64) * 2 + 1
-    )
-    return (bits >> np.uint64(64 - _DIGEST_BITS)).astype(float)
+@kernel
+def _first_variances(t: Floats, mean: Floats, ridge: Floats) -> None:
+    """Turn mean squares into variances with a ridge. NaN puts a column out of the running."""
+    for at in range(len(t)):
+        own, centre = t[at], mean[at]
+        for j in range(len(own)):
+            variance = own[j] - centre[j] * centre[j]
+            own[j] = variance * (1 + ridge[at]) if variance > _ROUNDING else np.nan
 
 
 @kernel
 def _next_round(
-    t: Floats, b: Floats, products: Floats, digests: Floats, picks: Ints, shares: Floats, done: int
+    t: Floats,
+    b: Floats,
+    products: Floats,
+    raw: Floats,
+    inside: Floats,
+    picks: Ints,
+    shares: Floats,
+    done: int,
 ) -> None:
     """Condition each resample on its last pick, and pick again. A share of -1 means no pick."""
-    share = np.empty(t.shape[1])
+    squares, along = np.empty(t.shape[1]), np.empty(t.shape[1])
     for at in range(len(t)):
         if done and shares[at, done - 1] >= 0:
-            _condition(t[at], b[at], products[at], digests[at], picks[at, done - 1], share)
-        share[:] = 0
-        for own in b[at]:
-            for j in range(len(share)):
-                share[j] += own[j] * own[j]
-        variance, best = t[at], -1.0
-        for j in range(len(share)):
-            share[j] = share[j] / variance[j] if variance[j] < np.inf else -1.0
-        for value in share:
-            if value > best:
-                best = value
-        j, tied = 0, best - 2 * TIE * (1 - best)
-        while share[j] < tied:
-            j += 1
-        picks[at, done], shares[at, done] = j, share[j]
+            _condition(t[at], b[at], products[at], picks[at, done - 1], along, squares)
+        else:
+            squares[:] = 0
+            for own in b[at]:
+                for j in range(len(own)):
+                    squares[j] += own[j] * own[j]
+        pick, share = _best(squares, t[at])
+        while share >= 0 and _is_copy(raw, inside[at], pick, picks[at, :done]):
+            t[at, pick] = np.nan
+            pick, share = _best(squares, t[at])
+        picks[at, done], shares[at, done] = pick, share
 
 
-@kernel
-def _condition(t: Floats, b: Floats, f: Floats, digests: Floats, pick: int, along: Floats) -> None:
-    """Take out the pick, whose scaled covariances are `f`, and whiten the target again."""
-    a = b[:, pick] / np.sqrt(t[pick])
-    explained = 0.0
-    for value in a:
-        explained += value * value
-    root, digest = np.sqrt(1 - explained), digests[pick]
+@kernel(inline="always")
+def _best(squares: Floats, t: Floats) -> tuple[int, float]:
+    """Return the column of largest share, and that share. Of tied ones, the first stays."""
+    pick, share, to_beat = 0, -1.0, -1.0
+    for first in range(0, len(t), _RUN):
+        # Few runs hold a better column, and counting them takes SIMD where searching would not.
+        above, below, count = squares[first : first + _RUN], t[first : first + _RUN], 0
+        for j in range(len(above)):
+            count += above[j] > to_beat * below[j]
+        for j in range(len(above) if count else 0):
+            if above[j] > to_beat * below[j]:
+                pick, share = first + j, above[j] / below[j]
+                to_beat = share + 2 * TIE * (1 - share)
+    return pick, share
+
+
+@kernel(inline="always")
+def _is_copy(raw: Floats, inside: Floats, column: int, others: Ints) -> bool:
+    """Tell whether a column equals any of some others, in the rows that are inside."""
+    for other in others:
+        for i in range(len(raw)):
+            if inside[i] and raw[i, column] != raw[i, other]:
+                break
+        else:
+            return True
+    return False
+
+
+@kernel(inline="always")
+def _condition(t: Floats, b: Floats, f: Floats, pick: int, along: Floats, squares: Floats) -> None:
+    """Take out the pick, whose scaled covariances are `f`, whiten b again, and find |b|²."""
+    a, explained = np.empty(len(b)), 0.0
+    for label in range(len(b)):
+        a[label] = b[label, pick] / np.sqrt(t[pick])
+        explained += a[label] ** 2
+    root = np.sqrt(1 - explained)
     # b becomes (I − a aᵀ)^−½ (b − a f), which differs from b by a multiple of a.
-    for j in range(len(t)):
-        t[j] = np.inf if digests[j] == digest else t[j] - f[j] * f[j]
-        along[j] = f[j] * (-1 / root)
-    for label in range(len(a)):
-        own, factor = b[label], a[label] / (root * (1 + root))
-        for j in range(len(t)):
-            along[j] += factor * own[j]
-    for label in range(len(a)):
-        own, factor = b[label], a[label]
+    for label, own in enumerate(b):
+        factor = a[label] / (root * (1 + root))
+        if label == 0:
+            for j in range(len(t)):
+                t[j] -= f[j] * f[j]
+                along[j] = factor * own[j] - f[j] * (1 / root)
+        else:
+            for j in range(len(t)):
+                along[j] += factor * own[j]
+    t[pick] = np.nan
+    for label, own in enumerate(b):
+        factor = a[label]
         for j in range(len(t)):
             own[j] += factor * along[j]
+            squares[j] = own[j] * own[j] + (squares[j] if label else 0.0)
