@@ -1,7 +1,6 @@
 """Every method gives one answer on 1 to 5 ranks, also when a rank has no rows or no columns."""
 
 from functools import partial
-from typing import get_args, get_type_hints
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +8,7 @@ from scipy import sparse
 from hpcfs.core.arrays import strings
 from hpcfs.core.errors import InputError
 from hpcfs.estimators.base import world_of
-from hpcfs.models.classifiers import Training
+from hpcfs.models.classifiers import CLASSIFIERS, Training
 from hpcfs.models.model import broadcast_model, fit_model
 from hpcfs.parallel.world import World
 from hpcfs.roughset.options import Reducing
@@ -64,7 +63,8 @@ METHODS = [
     *((partial(reduced, Reducing(classic=classic)), 0) for classic in (False, True)),
     *(
         (partial(predicted, Training(classifier=name, neighbors=3)), 1e-3 if name == "svm" else 0)
-        for name in get_args(get_type_hints(Training)["classifier"])
+        for name in CLASSIFIERS
+        if "classes" in CLASSIFIERS[name].targets
     ),
 ]
 """Each returns what must be identical, and what must agree within the tolerance beside it."""
