@@ -164,6 +164,8 @@ def fit_view(
     view, shares = TableView.of(profile), profile.figures.nonzeros / profile.weight
     centred = view.mostly_filled(shares)
     if is_damped:
+        # Standardised, a common flag would drown the rare ones in a row of unit length.
+        centred &= ~((profile.figures.maximum == 1) & np.isclose(view.mean, shares))
         unit = np.where(centred, view.deviation, profile.figures.typical)
         return DampedView(replace(view, deviation=unit, centred=centred))
     is_sparse = may_be_sparse and np.where(centred, 1, shares).mean() <= SPARSE_SHARE

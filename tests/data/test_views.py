@@ -168,6 +168,12 @@ def test_many_columns_of_a_mostly_zero_table_are_weighted_like_terms(store):
     assert not isinstance(fit_view(table, np.arange(19), World()), DampedView)
 
 
+def test_flags_in_a_mostly_zero_table_count_alike_however_common():
+    flags = (counts().X > 0) & (np.arange(200) % 4 > 0)[:, None]
+    found = fit_view(dataset_of(flags * 1.0, np.arange(200) % 2), None, World()).apply(flags * 1.0)
+    np.testing.assert_allclose(found.toarray(), flags / np.sqrt(flags.sum(axis=1).clip(1))[:, None])
+
+
 @pytest.mark.mpi
 @pytest.mark.parametrize(
     "table", [awkward(), stored_sparse(awkward()), many_categories(), counts(), awkward(rows=2)]
