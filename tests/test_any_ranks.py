@@ -49,11 +49,14 @@ def reduced(reducing, block, whole, world):
     return (found.columns, found.search.positive), found.delta
 
 
+LINEAR = "svm", "logistic"
+
+
 def predicted(training, block, whole, world):
     model = fit_model(block, None, training, world)
     found = broadcast_model(model if world.is_root else None, world).predictor(world)(whole.X)
     # The linear solver's tolerance may tip a tie.
-    return () if training.classifier == "svm" else (found.predicted,), found.scores
+    return () if training.classifier in LINEAR else (found.predicted,), found.scores
 
 
 METHODS = [
@@ -62,7 +65,7 @@ METHODS = [
     (partial(selected, "renyi", Scoring(classic=True)), 1e-9),
     *((partial(reduced, Reducing(classic=classic)), 0) for classic in (False, True)),
     *(
-        (partial(predicted, Training(classifier=name, neighbors=3)), 1e-3 if name == "svm" else 0)
+        (partial(predicted, Training(classifier=name, neighbors=3)), 1e-3 if name in LINEAR else 0)
         for name in CLASSIFIERS
         if "classes" in CLASSIFIERS[name].targets
     ),

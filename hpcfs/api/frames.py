@@ -1,6 +1,6 @@
-"""One face for pandas, Polars and Arrow frames, and for arrays that hold words."""
+"""One interface to pandas, Polars and Arrow frames, and for arrays that hold words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -20,14 +20,14 @@ class Frame:
         if isinstance(table, np.ndarray):
             self._table, given = pl.DataFrame(list(map(_from_objects, table.T))), []
         else:
-            self._table = table if self._is_pandas else pl.DataFrame(table)
+            self._table = table if self._is_pandas else _as_polars(table)
             given = list(self._table.columns)
         self.shape: tuple[int, int] = self._table.shape
         self.named = bool(given) and all(isinstance(name, str) for name in given)
         self.names: list[str] = given if self.named else list(map(str, range(self.shape[1])))
         dtypes = list(self._table.dtypes)
         kinds = [dtype.kind for dtype in dtypes] if self._is_pandas else list(map(_kind, dtypes))
-        self.worded = {place for place, kind in enumerate(kinds) if kind not in "biuf"}
+        self.with_words = {place for place, kind in enumerate(kinds) if kind not in "biuf"}
         """The columns that hold neither numbers nor booleans."""
         self.boolean = {place for place, kind in enumerate(kinds) if kind == "b"}
         self.is_plain = all(isinstance(t, np.dtype) and t.kind in "iuf" for t in dtypes)
@@ -49,8 +49,12 @@ class Frame:
     def words(self, place: int) -> pl.Series:
         """Return a column as text, with null for a missing cell."""
         if self._is_pandas:
-            return pl.Series(pl.from_pandas(self._table.iloc[:, place].astype("string[pyarrow]")))
-        cells = self._table.to_series(place)
+            column = self._table.iloc[:, place]
+            # Polars spells the dates of every library, so that they are spelt alike.
+            column = column if column.dtype.kind in "mM" else column.astype("string[pyarrow]")
+            cells = pl.Series(pl.from_pandas(column))
+        else:
+            cells = self._table.to_series(place)
         if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
             raise InputError(
                 f"column {self.names[place]!r} of X is of type {cells.dtype}; make it numbers or "
@@ -65,6 +69,20 @@ class Frame:
         return self._table.to_series(place).dtype in (pl.Categorical, pl.Enum)
 
 
+def _as_polars(table: Any) -> pl.DataFrame:
+    """A dictionary of single values is one row."""
+    if isinstance(table, pl.LazyFrame):
+        return table.collect()
+    if isinstance(table, Mapping) and not any(map(np.ndim, table.values())):
+        table = [table]
+    if isinstance(table, list | tuple):
+        names = dict.fromkeys(name for row in table for name in row)
+        table = {name: [row.get(name) for row in table] for name in names}
+    if isinstance(table, Mapping):
+        return pl.DataFrame({str(n): _from_objects(np.array(c, object)) for n, c in table.items()})
+    return pl.DataFrame(table)
+
+
 def _kind(dtype: pl.DataType) -> str:
     """Return NumPy's letter for a type of Polars."""
     return "b" if dtype == pl.Boolean else "f" if dtype.is_numeric() else "O"
@@ -72,7 +90,7 @@ def _kind(dtype: pl.DataType) -> str:
 
 def _from_objects(cells: Array) -> pl.Series:
     with suppress(TypeError, ValueError):
-        if not any(isinstance(cell, bool) for cell in cells.tolist()):
+        if not any(isinstance(cell, bool | str) for cell in cells.tolist()):
             return pl.Series(cells.astype(np.float64))
     texts = [None if is_missing(cell) else str(cell) for cell in cells.tolist()]
     return pl.Series(texts, dtype=pl.String)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from hpcfs.core.arrays import is_missing
+from hpcfs.core.arrays import Strings, is_missing
 from hpcfs.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,10 +19,12 @@ _TEXT_MARK = "_hpcfs_text"
 
 
 def frame_or_none(X: Any) -> "Frame | None":
-    """Wrap a data frame, or rows that hold words. Return None for a matrix or anything else."""
+    """Wrap a data frame, dictionaries, or rows that hold words. Return None for all else."""
     if isinstance(X, list | tuple) and len(X) and isinstance(X[0], list | tuple):
         X = np.array(X, object) if any(isinstance(cell, str) for cell in X[0]) else X
-    if isinstance(X, np.ndarray):
+    if isinstance(X[0] if isinstance(X, list | tuple) and X else X, Mapping):
+        is_frame = not sparse.issparse(X)  # One kind of sparse matrix is a dictionary.
+    elif isinstance(X, np.ndarray):
         may_hold_words = X.ndim == 2 and X.dtype.kind in "OUT"
         is_frame = may_hold_words and any(isinstance(cell, str) for cell in X.flat)
     else:
@@ -33,6 +35,12 @@ def frame_or_none(X: Any) -> "Frame | None":
     from hpcfs.api.frames import Frame
 
     return Frame(X)
+
+
+def named_frame_or_none(X: Any) -> "Frame | None":
+    """Do as `frame_or_none`, but leave an array or a list of rows as it is."""
+    is_rows = isinstance(X, list | tuple) and not (X and isinstance(X[0], Mapping))
+    return None if is_rows or isinstance(X, np.ndarray) else frame_or_none(X)
 
 
 def are_documents(X: Any) -> bool:
@@ -65,17 +73,22 @@ def is_matrix(rows: Any) -> bool:
     return isinstance(rows, np.ndarray) or sparse.issparse(rows)
 
 
-def marked_as_text(X: Any) -> Any:
-    """Tell the next step of a pipeline that a sparse matrix holds TF-IDF.
+def marked_as_text(X: Any, terms: Strings | None = None) -> Any:
+    """Tell the next step of a pipeline that a sparse matrix holds TF-IDF, and of which terms.
 
     With few terms its values do not show it. The mark is lost when the matrix is cut or copied.
     """
-    setattr(X, _TEXT_MARK, True)
+    setattr(X, _TEXT_MARK, terms)
     return X
 
 
 def is_marked_as_text(X: Any) -> bool:
     return sparse.issparse(X) and hasattr(X, _TEXT_MARK)
+
+
+def terms_of(X: Any) -> Strings | None:
+    """Return the terms that a matrix was marked with."""
+    return getattr(X, _TEXT_MARK) if is_marked_as_text(X) else None
 
 
 def check_structure(X: Any) -> None:

@@ -48,8 +48,7 @@ class LoadedModel(Result):
     @property
     def predict_proba(self) -> Callable[[Any], Floats]:
         """Return rows × `classes_` of probabilities, or for KNN of shares of the vote."""
-        entry = self.record.training.entry
-        if not ((entry.has_probabilities or entry.has_neighbors) and len(self.record.classes)):
+        if not (self.record.training.entry.has_shares and len(self.record.classes)):
             raise AttributeError(
                 f"a model of {self.record.training.name} has no predict_proba; train one with "
                 "--classifier logistic"
@@ -63,7 +62,7 @@ class LoadedModel(Result):
     @naming_parameters()
     def explain(self, X: Any, n: int = 5) -> "pl.DataFrame":
         """Return each row's `n` most telling features, or for KNN its nearest training rows."""
-        return explanation_of(self.record, self._classify, self._rows.matrix(X), n)
+        return explanation_of(self.record, self._classify, self.classes_, self._rows.matrix(X), n)
 
     @naming_parameters()
     def to_frame(self) -> "pl.DataFrame":

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcfs.api.inputs import are_documents, frame_or_none, marked_as_text
+from hpcfs.api.inputs import are_documents, marked_as_text, named_frame_or_none
 from hpcfs.api.loaded_model import LoadedModel
 from hpcfs.api.new_rows import NewRows, places_of
 from hpcfs.api.result import Result
@@ -44,7 +44,7 @@ class LoadedFeatures(Result):
         Documents give their TF-IDF. A frame's columns are matched by name, and it stays a frame.
         """
         like = self.record.preparation
-        frame = None if isinstance(X, np.ndarray | list | tuple) else frame_or_none(X)
+        frame = named_frame_or_none(X)
         if like is None and are_documents(X):
             raise InputError("this selection is of format 1, and has no vocabulary; select again")
         if frame and not (like and (like.vocabulary or like.reading.normalize)):
@@ -55,7 +55,7 @@ class LoadedFeatures(Result):
         if like and like.categories:  # The words stay words.
             return self._rows.check_width(np.asarray(X))[:, self.columns]
         kept = self._rows.matrix(X)[:, self.columns]
-        return marked_as_text(kept) if like and like.kind == "text" else kept
+        return marked_as_text(kept, self.record.features) if like and like.kind == "text" else kept
 
     @cached_property
     def _rows(self) -> NewRows:

@@ -8,9 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from hpcfs.api.inputs import are_documents, as_documents, check_structure, frame_or_none
-from hpcfs.api.rows import rows_like
-from hpcfs.core.arrays import Ints, Matrix
+from hpcfs.api.rows import rows_like, warn_of_unseen
+from hpcfs.core.arrays import Ints, Matrix, squared_lengths
 from hpcfs.core.errors import InputError, suggestion
+from hpcfs.data.dataset import Dataset
+from hpcfs.data.matrices import dense_columns, missing_numbers
 from hpcfs.data.names import lookup
 from hpcfs.data.normalizing import normalized
 from hpcfs.data.preparation import Preparation
@@ -40,6 +42,8 @@ class NewRows:
         like = self._like
         if like.of_documents and not (sparse.issparse(X) or _is_numeric_matrix(X)):
             return self._vectorizer.transform(self._documents(X))
+        if hasattr(X, "iloc") and X.ndim == 1 and like.named and like.names[self._needed[0]] in X:
+            X = X.to_dict()  # one row of a pandas frame
         if are_documents(X):
             raise InputError("X holds documents, and the training data was a table or a matrix")
         frame = frame_or_none(X)
@@ -51,6 +55,9 @@ class NewRows:
             X = self.check_width(frame or _as_matrix(X))
             X = X if self._kept is None else X[:, self._kept]
             rows = rows_like(X, like, World())
+        warn_of_unseen(rows, like, self._needed)
+        if codes := missing_numbers(like.reading.missing):
+            rows = _with_missing_numbers(rows, codes)
         if like.reading.normalize:
             rows = normalized(replace(rows, preparation=replace(like, vocabulary=None)), World())
         if like.vocabulary and not like.of_documents:
@@ -58,6 +65,8 @@ class NewRows:
 
             if rows.has_negatives(World()):
                 raise InputError("the training data was term counts, and X has negative values")
+            if np.mod(rows.X.data, 1).any() and squared_lengths(rows.X).max() < 1 + 1e-6:
+                raise InputError("the training data was term counts, and X is weighted already")
             return apply_tfidf(rows.X, like.vocabulary)
         return rows.X
 
@@ -71,7 +80,7 @@ class NewRows:
         return X
 
     def _documents(self, X: Any) -> list[str]:
-        if not hasattr(type(X), "columns") or not (frame := frame_or_none(X)):
+        if isinstance(X, np.ndarray) or not (frame := frame_or_none(X)):
             return as_documents([X] if isinstance(X, str) else X)
         wanted = self._like.reading.text or ("text",)
         places = [0] if len(frame.names) == len(wanted) == 1 else places_of(wanted, frame)
@@ -98,6 +107,13 @@ def places_of(wanted: Any, frame: "Frame") -> list[int]:
             raise InputError(f"X lacks the training data's column {name!r}{hint}")
         places.append(place)
     return places
+
+
+def _with_missing_numbers(rows: Dataset, codes: list[float]) -> Dataset:
+    """Make missing the numbers that stood for missing cells in training."""
+    is_code = np.isin(cells := dense_columns(rows.X, None), codes)
+    is_code[:, list(rows.preparation.categories)] = False
+    return replace(rows, X=np.where(is_code, np.nan, cells)) if is_code.any() else rows
 
 
 def _is_numeric_matrix(X: Any) -> bool:

@@ -81,7 +81,7 @@ def _reading(options: dict[str, Any]) -> Reading:
     given = {}
     for name, value in options.items():
         if name not in known:
-            hint = suggestion(name, known) or "; those for terms belong to TermVectorizer"
+            hint = suggestion(name, known) or "; it takes the commands' options for reading"
             raise InputError(f"read has no option {name!r}{hint}")
         # As on the command line, a position or a missing value may be a number, and one may be all.
         if known[name].default == ():
@@ -99,7 +99,7 @@ def _features(rows: Dataset) -> Any:
         X: Any = rows.X
         with suppress(ValueError):  # Much of scikit-learn takes only 32-bit indices.
             X.indices, X.indptr = sparse.safely_cast_index_arrays(X)
-        return marked_as_text(X) if rows.kind == "text" else X
+        return marked_as_text(X, preparation.names) if rows.kind == "text" else X
     if not (preparation.named or preparation.categories):
         return rows.X
     import polars as pl

@@ -1,12 +1,14 @@
 """Later rows, from a frame or a matrix, in the columns of the training data."""
 
+import warnings
+from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hpcfs.api.inputs import is_matrix
-from hpcfs.core.arrays import Matrix, Strings, strings
+from hpcfs.core.arrays import Ints, Matrix, Strings, strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.columns import as_categories, in_columns_of
 from hpcfs.data.dataset import Dataset
@@ -52,6 +54,31 @@ def unlabelled(X: Matrix, preparation: Preparation) -> Dataset:
     return Dataset(X, no_labels, None, preparation)
 
 
+def warn_of_unseen(rows: Dataset, like: Preparation, used: Ints) -> None:
+    """Warn of a column in use whose cells are mostly categories that training never saw."""
+    for column in like.categories.keys() & set(used.tolist()) if like.categories else ():
+        codes, n_known = rows.X[:, column], len(like.categories[column])
+        if 2 * np.count_nonzero(codes >= n_known) > np.count_nonzero(codes >= 0):
+            example = rows.preparation.categories[column][n_known]
+            warnings.warn(
+                f"Most of column {like.names[column]!r} is values that training never saw, such as "
+                f"{example!r}. They count as missing.",
+                stacklevel=2,
+            )
+
+
+def _spelt_as(numbers: list[str], known: list[str]) -> Strings:
+    """Spell numbers as training did, which may have had 01 for 1, or more digits than float32."""
+
+    def value(number: float) -> float:
+        return number if number.is_integer() else float(np.float32(number))
+
+    pairs = [(value(number), name) for name in known for number in missing_numbers([name])]
+    uses = Counter(number for number, _ in pairs)
+    spelling = {number: name for number, name in pairs if uses[number] == 1}
+    return strings(spelling.get(value(float(name)), name) for name in numbers)
+
+
 def _numbers_as_categories(rows: Dataset, trained: dict[int, Strings], world: World) -> Dataset:
     """Code the columns that hold numbers here, and had these categories in training."""
     rows = as_categories(rows, list(trained), world)
@@ -65,4 +92,6 @@ def _numbers_as_categories(rows: Dataset, trained: dict[int, Strings], world: Wo
                 f"column {rows.preparation.names[column]!r} of X holds numbers, and in training it "
                 f"held words such as {known[0]!r}; give the words"
             )
+        else:
+            categories[column] = _spelt_as(own, known.tolist())
     return replace(rows, preparation=replace(rows.preparation, categories=categories))

@@ -10,7 +10,7 @@ import polars as pl
 
 from hpcfs.api.frames import Frame
 from hpcfs.core.arrays import Floats, Strings, strings
-from hpcfs.core.errors import InputError
+from hpcfs.core.errors import advising
 from hpcfs.data.names import listing
 from hpcfs.data.options import Reading
 from hpcfs.data.preparation import Preparation
@@ -22,6 +22,8 @@ from hpcfs.parallel.world import World
 
 Categories = dict[int, Strings]
 
+_FLAGS = {"False": "0", "True": "1", "false": "0", "true": "1"}
+
 
 def training_cells(
     frame: Frame, categorical: Collection[int], world: World
@@ -30,10 +32,10 @@ def training_cells(
 
     A column that is left out, such as one of names, keeps its place and holds zeros.
     """
-    typed = frame.worded | frame.boolean if frame.shape[0] else set()
+    typed = frame.with_words | frame.boolean if frame.shape[0] else set()
     places = sorted(set().union(*world.allgather(typed)))
     declared = {place for place in places if place in categorical or frame.is_categorical(place)}
-    cells, categories, left_out = _cells(frame, places, declared, None, world)
+    cells, categories, left_out = _cells(frame, places, declared, None, Reading(), world)
     if left_out and world.is_root:
         warnings.warn(
             "Left out of X for being empty, or like ids or documents: "
@@ -53,9 +55,9 @@ def later_cells(
     """
     trained = {at: like.categories[j] for at, j in enumerate(columns) if j in like.categories}
     unused = {at for at, j in enumerate(columns) if like.names[j] in like.reading.ignore_column}
-    typed = (frame.worded | frame.boolean.intersection(trained)) - unused
+    typed = (frame.with_words | frame.boolean.intersection(trained)) - unused
     places = sorted(set().union(*world.allgather(typed if frame.shape[0] else set())))
-    return _cells(frame, places, (), trained, world, unused)[:2]
+    return _cells(frame, places, (), trained, like.reading, world, unused)[:2]
 
 
 def _cells(
@@ -63,6 +65,7 @@ def _cells(
     places: list[int],
     declared: Collection[int],
     trained: Categories | None,
+    reading: Reading,
     world: World,
     unused: Collection[int] = (),
 ) -> tuple[Floats, Categories, list[int]]:
@@ -81,7 +84,7 @@ def _cells(
 
     def code() -> list[tuple[Floats, Categories, list[int]]]:
         names = {place: frame.names[place] for place in places}
-        coded, categories, kept = _coded(pl.concat(gathered), names, declared, trained)
+        coded, categories, kept = _coded(pl.concat(gathered), names, declared, trained, reading)
         ends = np.cumsum([block.height for block in gathered])
         return [(part, categories, kept) for part in np.split(coded, ends[:-1])]
 
@@ -96,23 +99,28 @@ def _coded(
     names: dict[int, str],
     declared: Collection[int],
     trained: Categories | None,
+    reading: Reading,
 ) -> tuple[Floats, Categories, list[int]]:
     """Have the reader of files judge some columns, and return those that it keeps."""
     places = list(names)
+    if trained is not None:  # Booleans that training took for numbers may come as objects.
+        pairs = zip(places, words, strict=True)
+        words = frame_of([own if at in trained else own.replace(_FLAGS) for at, own in pairs])
     # The reader refuses a sheet with no feature, which X need not be.
     spare = pl.zeros(words.height, eager=True)
-    sheet = Sheet(Path("X"), [*names.values(), "zeros"], frame_of([*words, spare]), "row {}".format)
+    sheet = Sheet(
+        Path("X"), [*names.values(), "zeros"], frame_of([*words, spare]), "X, row {}".format
+    )
     like = None
     if trained is not None:
         known = {at: trained[place] for at, place in enumerate(places) if place in trained}
         like = Preparation("table", strings(sheet.names), categories=known)
     nominal = [sheet.names[at] for at, place in enumerate(places) if place in declared]
-    request = Request(Reading(kind="table", decimal="point", categorical=tuple(nominal)), like)
+    decimal, missing = reading.decimal or "point", reading.missing
+    given = Reading(kind="table", decimal=decimal, missing=missing, categorical=tuple(nominal))
+    request = Request(given, like)
     roles = Roles(sheet, request)
-    try:
+    with advising("correct it" if like else "correct or drop it, or name it in `categorical=`"):
         table = table_of(sheet, roles, request)
-    except InputError as error:
-        remedy = "correct it" if like else "correct or drop it, or name it in `categorical=`"
-        raise InputError(f"in X, {str(error).rpartition('; ')[0]}; {remedy}") from None
     kept = [places[at] for at in list(roles.features)[:-1]]
     return table.X[:, :-1], {kept[j]: own for j, own in table.preparation.categories.items()}, kept

@@ -111,7 +111,7 @@ class Context:
 
     def save(self, path: Path, kind: str, record: Any, summary: Summary) -> Summary:
         """Write rank 0's record and summary to a result file, and return the summary."""
-        summary += self._unused_options()
+        summary += self._unused_options(summary.values.get("classifier"))
         header = self._header(kind, summary)
         with timed("write"):
             self.world.on_root(lambda: write_result(path, header, record))
@@ -124,9 +124,11 @@ class Context:
             write_dataset(path, header, dataset, self.world, **more)
         return summary
 
-    def _unused_options(self) -> Summary:
+    def _unused_options(self, classifier: str | None) -> Summary:
         lines, names = [], []
         for registry, chosen in self.options.methods():
+            if classifier and classifier in chosen:  # The target has settled which default it is.
+                chosen = [classifier]
             if unused := sorted(unused_options(registry, chosen).intersection(self._given)):
                 flags, verb = ", ".join(map(flag, unused)), "has" if len(unused) == 1 else "have"
                 lines.append(f"{flags} {verb} no effect with {', '.join(dict.fromkeys(chosen))}.")

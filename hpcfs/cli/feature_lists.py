@@ -52,7 +52,9 @@ def _named_in(path: Path, preparation: Preparation) -> tuple[list[int], list[str
     """Return the columns that a file names, and the names in it that match none."""
     text, names = read_text(path), preparation.names.tolist()
     if not (columns := matching(text + "\n", names)):
-        raise InputError(f"{path} names no feature of the data; give one name to a line")
+        raise InputError(
+            f"{path} names no feature of the data; give one name to a line, or an .h5 selection"
+        )
     found = [names[column] for column in columns]
     keys = set(map(key, found))
     lines = dict.fromkeys(filter(None, map(str.strip, text.splitlines())))

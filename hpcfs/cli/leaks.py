@@ -34,7 +34,7 @@ def advice(error: LeakError, options: Command) -> str:
     chose_these_columns = step.options in [own.options for own in error.preparation.provenance]
     if given["data"] != made["data"] and not chose_these_columns:
         split |= Reading.of(options).as_dict() | {"group": split["group"]}
-        split |= {"data": given["data"], "label": list(found.label), "text": found.text}
+        split |= {"data": given["data"], "label": list(found.label), "text": list(found.text)}
     return (
         f"{error} (it was made {_holdout_flags(made)}); make it again with "
         f"`{command_line(step.command, made | split)}`, and give each step after it the same "

@@ -20,7 +20,7 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.methods import Entry
 from hpcfs.core.options import Count, NonNegative, Options, Share
 from hpcfs.data.options import IncludeExclude, Loading, Reading, Splitting
-from hpcfs.evaluation.options import Choosing, Evidence
+from hpcfs.evaluation.options import Selecting
 from hpcfs.models.classifiers import CLASSIFIERS, Training
 from hpcfs.roughset.options import Changing, Exploring, Metric, Reducing, Tolerance
 from hpcfs.selection.criteria import (
@@ -158,7 +158,7 @@ class Prepare(Learning):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Select(Stopping, Evidence, IncludeExclude, Scoring, Choosing, Learning):
+class Select(Stopping, IncludeExclude, Selecting, Learning):
     """Choose the features that carry the most information about the label."""
 
     k: Annotated[Count | Literal["auto"], Parameter(name="-k")] = 200

@@ -1,5 +1,6 @@
 """What `select` says about the features that it chose."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from hpcfs.core.arrays import Array
 from hpcfs.evaluation.selection_record import SelectionRecord
 from hpcfs.evaluation.uncertainty import LEVEL
 from hpcfs.selection.criteria import CRITERIA
-from hpcfs.selection.protocol import NOBODY, TIE
+from hpcfs.selection.protocol import NOBODY, TIE, Selection
 
 _ROWS_SHOWN = 10
 _STABLE = 0.5
@@ -50,17 +51,20 @@ def selection_summary(record: SelectionRecord, resumed_from: int) -> Summary:
     return Summary(values, lines) + _stability(record) + _significance(record)
 
 
-def per_class_summary(record: SelectionRecord, least: int, classes: list[str]) -> Summary:
-    """Name the classes that too few features point to."""
-    pointed = record.points_to.tolist()
-    short = [name for name in classes if pointed.count(name) < least]
-    if not short:
-        return Summary({}, [f"Each class has at least {counted(least, 'feature')}."] * bool(least))
-    lines = [
-        f"Classes that fewer than {counted(least, 'usable feature')} point to:",
-        listing(short),
-    ]
-    return Summary({"short_classes": short}, lines)
+def per_class_summary(
+    record: SelectionRecord, plain: Selection, least: int, classes: list[str]
+) -> Summary:
+    """Say how the `plain` selection was changed, and which classes are still short of features."""
+    pointed, share = Counter(record.points_to.tolist()), counted(least, "feature")
+    short = [name for name in classes if pointed[name] < least]
+    before, after = (dict.fromkeys(each.features.tolist()) for each in (plain, record))
+    parts = {
+        f"Added, so that each class has {share}:": [n for n in after if n not in before],
+        "In place of:": [name for name in before if name not in after],
+        f"Classes that fewer than {share} can point to:": short,
+    }
+    lines = [line for title, names in parts.items() if names for line in (title, listing(names))]
+    return Summary({"short_classes": short} if short else {}, lines)
 
 
 def _listed(array: Array) -> list[Any]:
@@ -96,8 +100,8 @@ def _headline(record: SelectionRecord) -> list[str]:
         if record.shuffled_explained is not None:
             luck = f"With shuffled labels that is {record.shuffled_explained:.1%}"
         lines = [
-            f"They explain {record.explained[-1]:.1%} of the label's variance in these rows. "
-            f"{luck}.",
+            f"They explain at least {record.explained[-1]:.1%} of the label's variance in these "
+            f"rows.\n{luck}.",
             f"{name}: {total}. That is the model's figure, and may exceed what the label holds.",
         ]
     if (peak := int(np.argmax(scores >= scores.max() - TIE))) < len(scores) - 1:

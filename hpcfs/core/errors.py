@@ -43,6 +43,16 @@ def naming_parameters(renamed: Mapping[str, str] = {}) -> Iterator[None]:
         raise InputError(message) from None
 
 
+@contextmanager
+def advising(remedy: str) -> Iterator[None]:
+    """Give a refusal another remedy, where the options of its own do not exist."""
+    try:
+        yield
+    except InputError as error:
+        cause = str(error).rpartition("; ")[0] or str(error)
+        raise InputError(f"{cause}; {remedy}") from None
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return "; did you mean 'x'?" for the known name nearest to `word`, or nothing."""
     nearest = get_close_matches(word, list(known), n=1)

@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 from hpcfs.core.arrays import Array, Mask, Matrix, Strings, strings
 from hpcfs.core.csr import ENTRY_BYTES
 from hpcfs.core.errors import InputError
-from hpcfs.data.measurements import refuse_measurement
 from hpcfs.data.options import Kind
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.targets import Classes, Target
@@ -81,11 +80,6 @@ class Dataset:
 
     def with_notes(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
-
-    def refuse_measurement(self, world: World) -> None:
-        """Ask about classes that may be a measurement or an id. Collective."""
-        if isinstance(self.target, Classes):
-            refuse_measurement(self.target, self.preparation.reading.the_label, world)
 
     def for_learning(self, world: World) -> Self:
         """Keep the labelled rows of some weight, if they can be learnt from. Collective."""

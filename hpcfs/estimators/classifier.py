@@ -6,15 +6,18 @@ from typing import Any, Self
 
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
-from hpcfs.api.explanations import frame_of_arrays
 from hpcfs.core.arrays import Floats
-from hpcfs.core.errors import naming_parameters
 from hpcfs.data.options import Kind, Reading
 from hpcfs.estimators.base import warn_of_unused, with_options
 from hpcfs.estimators.predictors import BaseClassifier, BaseRegressor, Predictor
+from hpcfs.estimators.weighted_fit import weighted_if
 from hpcfs.models.classifiers import CLASSIFIERS, Training
+
+
+def _takes_weights(estimator: "_ByName") -> bool:
+    entry = CLASSIFIERS.get(str(estimator.classifier))
+    return not entry or entry.takes_weights
 
 
 class _ByName(Predictor):
@@ -24,6 +27,7 @@ class _ByName(Predictor):
     kind: Kind | None
     options: dict[str, Any] | None
 
+    @weighted_if(_takes_weights)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on a matrix or a frame, and its labels. Only the linear models take weights."""
         with self._collective("fit") as world:
@@ -35,16 +39,10 @@ class _ByName(Predictor):
         warn_of_unused(self.options, CLASSIFIERS, self._model.training.name)
         return self
 
-    def to_frame(self) -> Any:
-        """Return a linear model's weights as a Polars frame, as `hpcfs export` writes them."""
-        check_is_fitted(self)
-        with naming_parameters(self._parameter_names):
-            return frame_of_arrays(self._model.weight_table())
-
 
 def _estimates_probabilities(estimator: "Classifier") -> bool:
     entry = CLASSIFIERS.get(str(estimator.classifier))
-    return bool(entry and (entry.has_probabilities or entry.has_neighbors))
+    return bool(entry and entry.has_shares)
 
 
 @dataclass(repr=False, eq=False)

@@ -1,8 +1,9 @@
 """Exact KNN and RS-KNN, for scikit-learn."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
 from scipy import sparse
 
 from hpcfs.core.arrays import Floats, Matrix
@@ -48,7 +49,8 @@ class _NeighborsClassifier(BaseClassifier, Unscaled):
 
     @property
     def standardize(self) -> Any:
-        return getattr(self, "metric", None) == "auto" or "auto"
+        """With "auto" for a metric all is as in `train`. Any other leaves numbers as they are."""
+        return True if getattr(self, "metric", "cosine") == "auto" else "auto"
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's share of each row's vote, which is not a calibrated probability."""
@@ -66,7 +68,10 @@ class _NeighborsClassifier(BaseClassifier, Unscaled):
             (0 positive, 1 boundary, 2 negative) and `compared`, the share of the training rows
             that was searched.
         """
-        return self._prediction(X)
+        prediction, positions = self._prediction(X), self._model.row_ids
+        if positions is None:
+            return prediction
+        return replace(prediction, neighbors=np.append(positions, -1)[prediction.neighbors])
 
     def _fit(self, X: Any, y: Any, classifier: str) -> Any:
         kind: Kind | None = "text" if sparse.issparse(X) else None
@@ -132,7 +137,7 @@ class RoughKNNClassifier(_NeighborsClassifier):
     A row inside a class's lower approximation takes that class at once. Any other is classified
     by `KNNClassifier`'s rule, among the classes whose upper approximation holds it. `fit` checks
     the approximations against plain KNN, and widens or drops them if they lose accuracy.
-    A frame with words or missing cells gets Euclidean KNN, as in `hpcfs train`.
+    A frame with words gets Euclidean KNN, as in `hpcfs train`.
 
     Parameters
     ----------

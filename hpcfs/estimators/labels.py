@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 from sklearn.utils import assert_all_finite
-from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import column_or_1d
 
 from hpcfs.api.typed_labels import label_lists, label_numbers
@@ -45,6 +44,15 @@ class Labels:
     learnt: Ints | None = None
     """If some columns of an indicator matrix had no row to learn from: the others."""
 
+    @property
+    def are_lists(self) -> bool:
+        return self.form == "sets" and self.indicator is None
+
+    @property
+    def of_model(self) -> Array:
+        """The labels that there were rows to learn from."""
+        return self.values if self.learnt is None else self.values[self.learnt]
+
     def narrowed(self, names: Strings, kept: Strings) -> Self:
         """Keep the labels that have some of these `names`. A matrix keeps all its columns."""
         if len(kept) == len(names):
@@ -79,8 +87,9 @@ class Labels:
         """Return numbers for the truth and the predictions, which are equal where those agree."""
         if self.form == "numbers":
             return truth.y, predicted
-        if len(truth.labels):
-            unique_labels(truth.labels[:1], self.values[:1])  # Refuses words beside numbers.
+        are_words = {isinstance(label, str) for label in (*truth.labels[:1], *self.values[:1])}
+        if len(are_words) > 1 and not (truth.indicator and self.indicator):
+            raise InputError("y's labels and those of fit are of different types")
         if len(truth.labelled) and truth.form != self.form:
             raise InputError(f"y holds {truth.form}, and the estimator predicts {self.form}")
         known = {label: place for place, label in enumerate(self.values.tolist())}
@@ -93,11 +102,23 @@ class Labels:
         return np.ones(len(right), bool), right
 
 
-def block_of(y: Any, form: str | None = None) -> Block:
-    """Read y on this rank. Unless a `form` is given, fractions are numbers and lists are sets."""
+def are_lists(y: Any) -> bool:
+    """Tell a list of each row's labels from a matrix that is written as lists."""
+    if not (isinstance(y, list | tuple) and _has_collections(y)):
+        return False
+    # Rows of one length are a matrix, unless they hold several words each.
+    lengths = {len(row) if isinstance(row, list | tuple | np.ndarray) else 0 for row in y}
+    return len(lengths) > 1 or 0 in lengths or (lengths != {1} and isinstance(y[0][0], str))
+
+
+def block_of(y: Any, form: str | None, as_lists: bool) -> Block:
+    """Read y on this rank. Unless a `form` is given, fractions are numbers and lists are sets.
+
+    With `as_lists`, other rows have shown that nested lists are no matrix.
+    """
     if y is None:
         raise InputError("fit requires y to be passed, but the target y is None")
-    cells = y if sparse.issparse(y) else _as_array(y, form == "sets")
+    cells = y if sparse.issparse(y) else _as_array(y, as_lists)
     if form != "numbers" and cells.ndim == 2 and (cells.shape[1] > 1 or sparse.issparse(y)):
         return _indicators(cells, getattr(y, "columns", None))
     cells = cells if cells.ndim == 1 else column_or_1d(cells, warn=True)
@@ -106,8 +127,6 @@ def block_of(y: Any, form: str | None = None) -> Block:
     if form == "sets":
         return _sets([label if is_missing(label) else [label] for label in cells.tolist()])
     labels, codes = _factorised(cells)
-    if len(cells) and not len(labels):
-        raise InputError("Input y contains NaN or None in every row, so no row has a label")
     if labels.dtype.kind == "f":
         assert_all_finite(labels, input_name="y")
         form = form or ("numbers" if (labels % 1).any() else None)
@@ -117,7 +136,10 @@ def block_of(y: Any, form: str | None = None) -> Block:
 
 
 def _numbers(labels: Array, codes: Ints) -> Floats:
-    numbers = labels.astype(np.float64)
+    try:
+        numbers = labels.astype(np.float64)
+    except ValueError:
+        raise InputError("y must hold numbers, and holds words") from None
     if (np.abs(numbers) > LARGEST_VALUE).any():
         raise InputError(f"y must be finite and within ±{LARGEST_VALUE:g}")
     return np.append(numbers, np.nan)[codes]
@@ -126,6 +148,8 @@ def _numbers(labels: Array, codes: Ints) -> Floats:
 def target_of(block: Block, weights: Floats | None, world: World) -> tuple[Target, Labels]:
     """Number the labels of all ranks' blocks. Collective."""
     forms = set(world.allgather(block.form if block.labelled.any() else None)) - {None}
+    if not forms:
+        raise InputError("Input y contains NaN or None in every row, so no row has a label")
     if "sets" in forms and len(forms) > 1:
         raise InputError("y holds sets of labels on some ranks, and single labels on others")
     if "numbers" in forms:  # Another rank's numbers may all be whole.
@@ -154,16 +178,11 @@ def _has_collections(cells: Any) -> bool:
     return not set(map(type, cells)).isdisjoint(_COLLECTIONS)
 
 
-def _as_array(y: Any, are_sets: bool) -> Array:
+def _as_array(y: Any, as_lists: bool) -> Array:
     """Keep whole numbers whole beside a missing label, and lists of labels as lists."""
-    if isinstance(y, list | tuple) and _has_collections(y):
-        # Rows of one length are a matrix, unless they hold several words each.
-        lengths = {len(row) if isinstance(row, list | tuple | np.ndarray) else 0 for row in y}
-        is_ragged = len(lengths) > 1 or 0 in lengths
-        if are_sets or is_ragged or (lengths != {1} and isinstance(y[0][0], str)):
-            return np.fromiter(y, object)
-    elif isinstance(y, list | tuple) and len(set(map(type, y))) > 1:
-        return np.fromiter(y, object)  # NumPy would make "nan" of NaN beside words.
+    # NumPy would make "nan" of NaN beside words.
+    if isinstance(y, list | tuple) and (as_lists or len(set(map(type, y))) > 1):
+        return np.fromiter(y, object)
     if hasattr(y, "has_nulls") and (y.has_nulls() or y.dtype.is_nested()):  # Polars
         return np.fromiter(y.to_list(), object)
     if hasattr(y, "isna") and y.ndim == 1 and y.isna().any():  # pandas
@@ -189,14 +208,14 @@ def _factorised(cells: Array) -> tuple[Array, Ints]:
 
 
 def _sets(cells: list[Any]) -> Block:
-    known = np.array([isinstance(cell, _COLLECTIONS) for cell in cells])
+    known = np.array([isinstance(cell, _COLLECTIONS) for cell in cells], bool)
     if strays := [cell for cell in np.fromiter(cells, object)[~known] if not is_missing(cell)]:
         raise InputError(f"y holds lists of labels, and beside them {strays[0]!r}; make it a list")
     sets = [set(cell) if is_known else () for cell, is_known in zip(cells, known, strict=True)]
     labels, codes = _factorised(np.fromiter(chain(*sets), object))
     if (codes == UNLABELLED).any():
         raise InputError("a list of labels in y holds NaN or None; remove it")
-    parts = np.ones(len(codes), bool), codes, starts(np.array(list(map(len, sets))))
+    parts = np.ones(len(codes), bool), codes, starts(np.array(list(map(len, sets)), int))
     return Block(
         "sets", labels, sparse.csr_array(parts, (len(sets), len(labels))).sorted_indices(), known
     )

@@ -91,7 +91,7 @@ class LogisticClassifier(LinearClassifier):
         What to multiply C by, for each label; "balanced" is in inverse proportion to its rows.
     standardize : bool or "auto", default="auto"
         Whether to scale and code the columns as `hpcfs train` does. "auto" does so only for a
-        frame with words or missing cells.
+        frame with words.
     comm : mpi4py communicator or None, default=None
         With one, `fit` and `score` are collective, and each rank passes its own block of rows.
 
@@ -99,6 +99,7 @@ class LogisticClassifier(LinearClassifier):
     ----------
     classes_ : ndarray of shape (n_classes,)
     coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
+        If X was standardised there is a column for each category, and `to_frame` names them.
     intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
     n_iter_ : int
         The Newton steps taken. If they were not enough, `fit` gives a `ConvergenceWarning`.
@@ -126,12 +127,12 @@ class RidgeRegressor(BaseRegressor, Unscaled):
 
     Parameters
     ----------
-    alpha : float or "scale", default="scale"
+    alpha : float or "scale", default=None
         How hard the weights are shrunk. "scale" is the sum of the columns' variances, which suits
-        columns that share a unit. For others, give `standardize=True`.
+        only columns that share a unit. None is "scale" if they are standardised, and otherwise 1.
     standardize : bool or "auto", default="auto"
         Whether to scale and code the columns as `hpcfs train` does. "auto" does so only for a
-        frame with words or missing cells.
+        frame with words.
     comm : mpi4py communicator or None, default=None
         With one, `fit` and `score` are collective, and each rank passes its own block of rows.
 
@@ -150,7 +151,7 @@ class RidgeRegressor(BaseRegressor, Unscaled):
     [8.0]
     """
 
-    alpha: float | Literal["scale"] = "scale"
+    alpha: float | Literal["scale"] | None = None
     _: KW_ONLY
     standardize: bool | Literal["auto"] = "auto"
     comm: Any = None
@@ -158,8 +159,11 @@ class RidgeRegressor(BaseRegressor, Unscaled):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on a matrix or a frame, and its numbers."""
         with self._collective("fit") as world:
-            training = with_options(Training, self.get_params(), {"classifier": "ridge"})
             rows, labels = self._training_block(X, y, None, world, sample_weight)
+            usual = "scale" if self.standardized_ else 1.0
+            training = Training(
+                classifier="ridge", alpha=usual if self.alpha is None else self.alpha
+            )
             self.model_ = self._learn(rows, labels, training, world)
         self.coef_, self.intercept_ = self.model_.weights[:, 0], float(self.model_.bias[0])
         self.alpha_ = self.model_.alpha

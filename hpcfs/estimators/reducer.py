@@ -67,7 +67,7 @@ class NeighborhoodReducer(BaseSelector):
         The labels seen so far.
     delta_ : float
     positive_ : ndarray of bool
-        For each row seen so far, whether it is in the reduct's positive region.
+        For each labelled row so far, whether it is in the reduct's positive region.
     cases_ : ndarray of str
         The paper's case for each row of the last `partial_fit`; empty after `fit`.
 
@@ -105,7 +105,7 @@ class NeighborhoodReducer(BaseSelector):
                 raise InputError(f"a reduct needs classes, and y holds {labels.form}")
             include, exclude = self._included_and_excluded(dataset.preparation)
             reduct = find_reduct(dataset, reducing, world, None, include, exclude)
-            self._is_text = is_marked_as_text(X)
+            self._is_text = world.total(is_marked_as_text(X)) > 0
             self._declared: set[Any] | None = None
             none = strings([])
             return self._keep(reduct, dataset.preparation, labels.values, none, exploring, world)
@@ -117,14 +117,15 @@ class NeighborhoodReducer(BaseSelector):
         Once `classes` have been given, any other label is refused.
         """
         declared = getattr(self, "_declared", None) if classes is None else set(np.ravel(classes))
-        with self._collective("partial_fit") as world:
+        is_first = not hasattr(self, "reduct_")
+        with self._collective("fit" if is_first else "partial_fit") as world:
             with checking(world):
-                block = self._label_block(y)
+                block = self._label_block(y, as_lists=False)
                 if declared is not None and (strays := set(block.labels) - declared):
                     raise InputError(f"y holds {min(map(str, strays))!r}, which is not in classes")
-            if hasattr(self, "reduct_"):
+            if not is_first:
                 self._add(X, block, world)
-        if not hasattr(self, "reduct_"):
+        if is_first:
             self.fit(X, y)
         self._declared = declared
         return self

@@ -8,14 +8,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from hpcfs.api.inputs import frame_or_none, marked_as_text
+from hpcfs.api.inputs import marked_as_text, named_frame_or_none, terms_of
 from hpcfs.core.arrays import Ints, Mask
 from hpcfs.core.errors import InputError
 from hpcfs.data.preparation import Preparation
-from hpcfs.estimators.base import Estimator, columns_named
+from hpcfs.estimators.tabular import TableEstimator, columns_named
 
 
-class BaseSelector(SelectorMixin, Estimator):
+class BaseSelector(SelectorMixin, TableEstimator):
     """An estimator that keeps some columns."""
 
     _allows_nan = True
@@ -28,10 +28,11 @@ class BaseSelector(SelectorMixin, Estimator):
         A frame stays one, unless it is pandas' and holds only plain numbers.
         """
         check_is_fitted(self)
-        frame = None if isinstance(X, np.ndarray | list | tuple) else frame_or_none(X)
+        frame = named_frame_or_none(X)
         if frame is None or frame.is_plain:
             kept = super().transform(X)
-            return marked_as_text(kept) if self._is_text and sparse.issparse(kept) else kept
+            terms = None if (terms := terms_of(X)) is None else terms[np.sort(self._columns)]
+            return marked_as_text(kept, terms) if self._is_text and sparse.issparse(kept) else kept
         self._validated(X, may_be_empty=self.comm is not None, reset=False)
         return frame.columns(np.sort(self._columns).tolist())
 

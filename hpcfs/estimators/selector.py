@@ -10,23 +10,33 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hpcfs.api.explanations import frame_of_arrays
-from hpcfs.core.options import Count
+from hpcfs.core.arrays import Array
+from hpcfs.core.errors import advising
+from hpcfs.data.measurements import refuse_ids, refuse_measurement
 from hpcfs.data.options import Form, Kind, Reading
+from hpcfs.data.targets import Classes
 from hpcfs.estimators.base import warn_of_unused, with_options
+from hpcfs.estimators.labels import Block, block_of
 from hpcfs.estimators.selecting import BaseSelector
+from hpcfs.estimators.weighted_fit import weighted_if
 from hpcfs.evaluation.automatic import settle
 from hpcfs.evaluation.evidence import examined
 from hpcfs.evaluation.measures import MEASURES
-from hpcfs.evaluation.options import Choosing, Evidence
-from hpcfs.selection.criteria import CRITERIA, Scoring, criteria_behind
+from hpcfs.evaluation.options import Selecting
+from hpcfs.parallel.world import World
+from hpcfs.selection.criteria import CRITERIA, criteria_behind
 from hpcfs.selection.select import select_features, task_of
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Selecting(Evidence, Choosing, Scoring):
-    k: Count | Literal["auto"]
+class _Selecting(Selecting):
     target: Form | None
     effects: bool
+
+
+def _takes_weights(selector: "FeatureSelector") -> bool:
+    entry = CRITERIA.get(str(selector.criterion))
+    return not entry or entry.takes_weights
 
 
 @dataclass(repr=False, eq=False)
@@ -164,6 +174,7 @@ class FeatureSelector(BaseSelector):
     categorical: Sequence[int | str] = ()
     comm: Any = None
 
+    @weighted_if(_takes_weights)
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose columns of a matrix or a frame. `groups` stay whole in any resample."""
         with self._collective("fit") as world:
@@ -171,7 +182,7 @@ class FeatureSelector(BaseSelector):
             kind = Reading(kind=self.kind).kind
             dataset, labels = self._training_block(X, y, kind, world, sample_weight, groups)
             include, exclude = named = self._included_and_excluded(dataset.preparation)
-            verdict, k, self.curve_ = settle(dataset, options.k, options, lambda: named, world)
+            verdict, k, self.curve_ = settle(dataset, options, lambda: named, world)
             criterion = verdict.criterion
             task = task_of(dataset, criterion, k, options, world, include=include, exclude=exclude)
             selection = select_features(dataset, task, world)
@@ -193,6 +204,16 @@ class FeatureSelector(BaseSelector):
         label_of = {str(label): label for label in labels.values}
         self.points_to_ = np.array([label_of.get(n, n) for n in selection.points_to.tolist()])
         return self
+
+    def _label_block(self, y: Any, as_lists: bool) -> Block:
+        return block_of(y, self.target, as_lists)
+
+    def _refuse_measurement(self, classes: Classes, values: Array, world: World) -> None:
+        # Numbers with no gap between them are what an encoder makes of classes.
+        is_run = values.dtype.kind in "iuf" and np.ptp(values) == len(values) - 1
+        if self.target is None:
+            with advising("give `target=numbers` or `target=classes`"):
+                (refuse_ids if is_run else refuse_measurement)(classes, "y", world)
 
     def to_frame(self) -> Any:
         """Return the chosen features as a Polars frame, as `hpcfs export` writes them."""

@@ -20,7 +20,7 @@ class LinearSVM(LinearClassifier):
         What to multiply C by, for each label; "balanced" is in inverse proportion to its rows.
     standardize : bool or "auto", default="auto"
         Whether to scale and code the columns as `hpcfs train` does. "auto" does so only for a
-        frame with words or missing cells.
+        frame with words.
     comm : mpi4py communicator or None, default=None
         With one, `fit` and `score` are collective, and each rank passes its own block of rows.
 
@@ -28,6 +28,7 @@ class LinearSVM(LinearClassifier):
     ----------
     classes_ : ndarray of shape (n_classes,)
     coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
+        If X was standardised there is a column for each category, and `to_frame` names them.
     intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
     n_iter_ : int
         The most Newton steps that a class took. If they were not enough, `fit` gives a
@@ -67,7 +68,7 @@ class CascadeSVM(MarginClassifier):
         What to multiply C by, for each label; "balanced" is in inverse proportion to its rows.
     standardize : bool or "auto", default="auto"
         Whether to scale and code the columns as `hpcfs train` does. "auto" does so only for a
-        frame with words or missing cells.
+        frame with words.
     comm : mpi4py communicator or None, default=None
         With one, `fit` and `score` are collective, and each rank passes its own block of rows.
 

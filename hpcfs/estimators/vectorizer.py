@@ -92,11 +92,12 @@ class TermVectorizer(TransformerMixin, Estimator):
             if len(set(world.allgather(is_weighted))) > 1:
                 raise InputError("some ranks have sample_weight, and others have none")
             self._vectorizer, rows = fit_vectorizer(texts, weights, self._vocabulary(world), world)
-        return marked_as_text(rows)
+        return marked_as_text(rows, self._vectorizer.preparation.names)
 
     def transform(self, X: Any) -> sparse.csr_array:
         """Return one row of unit length for each document, on this rank alone."""
-        return marked_as_text(self._fitted().transform(as_documents(X)))
+        vectorizer = self._fitted()
+        return marked_as_text(vectorizer.transform(as_documents(X)), vectorizer.preparation.names)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the terms, in the order of the columns."""
@@ -120,7 +121,6 @@ class TermVectorizer(TransformerMixin, Estimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        tags.input_tags.sparse = tags.target_tags.required = False
         return tags
 
     def __getstate__(self) -> dict[str, Any]:

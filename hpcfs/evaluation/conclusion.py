@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hpcfs.core.arrays import Floats, Ints, Mask, Strings, stacked, starts, strings
+from hpcfs.data.targets import Target
 from hpcfs.evaluation.compare import ComparisonState
 from hpcfs.evaluation.comparison_record import GUESSES, RANDOM, Comparison, Scheme
 from hpcfs.evaluation.measures import MEASURES
 from hpcfs.evaluation.splits import Fold, ScoredRows
 from hpcfs.evaluation.trials import Design, Figures
 from hpcfs.evaluation.uncertainty import Estimate, Jackknife, against_chance, holm
-from hpcfs.parallel.world import World
 
 
 class Tried(NamedTuple):
@@ -42,8 +43,8 @@ class _Setting(NamedTuple):
 def conclude(runs: Sequence[Tried], folds: Sequence[Fold], scheme: Scheme) -> Comparison:
     """Score designs that were all tried on the rows of these folds."""
     scored = [fold.scored for fold in folds]
-    settings = [setting for run in runs for setting in _settings(run, scored)]
     rows, counts = ScoredRows.join(scored), [fold.truth.n_rows for fold in scored]
+    settings = [setting for run in runs for setting in _settings(run, scored, rows.truth)]
     figures: dict[str, Any] = {
         name: np.array([one.figures[name] for one in settings], _type_of(name)).T.copy()
         for name in settings[0].figures
@@ -77,7 +78,7 @@ def _type_of(figure: str) -> type:
     return np.int64 if figure.startswith("n_") else np.float64
 
 
-def _settings(run: Tried, scored: Sequence[ScoredRows]) -> Iterator[_Setting]:
+def _settings(run: Tried, scored: Sequence[ScoredRows], whole: Target) -> Iterator[_Setting]:
     state, settings, n_folds = run.state, run.design.settings, len(scored)
     counts = np.array([fold.truth.n_rows for fold in scored])
     ends = starts(np.repeat(counts, len(settings)))
@@ -88,7 +89,9 @@ def _settings(run: Tried, scored: Sequence[ScoredRows]) -> Iterator[_Setting]:
         predicted = [state.predicted[ends[trial] : ends[trial + 1]] for trial in own]
         by_fold = [
             dict(zip(Figures._fields, state.figures[trial], strict=True)) | scores
-            for trial, scores in zip(own, map(_scores, scored, predicted, repeated), strict=True)
+            for trial, scores in zip(
+                own, map(partial(_scores, whole), scored, predicted, repeated), strict=True
+            )
         ]
         picked = setting_of_pick == at
         features = state.picks[picked, 1]
@@ -106,11 +109,14 @@ def _settings(run: Tried, scored: Sequence[ScoredRows]) -> Iterator[_Setting]:
         )
 
 
-def _scores(rows: ScoredRows, predicted: Any, repeated: Mask) -> dict[str, float]:
+def _scores(
+    of_all_folds: Target, rows: ScoredRows, predicted: Any, repeated: Mask
+) -> dict[str, float]:
     """Score one trial on all its rows, and on those that repeat no training row."""
-    whole = fresh = rows.truth.score(predicted, World())
+    score = partial(MEASURES[rows.truth.form].of_fold, of_all_folds)
+    whole = fresh = score(rows.truth, predicted)
     if repeated.any():
-        fresh = rows.truth.take(~repeated).score(predicted[~repeated], World())
+        fresh = score(rows.truth.take(~repeated), predicted[~repeated])
     scores = {"n_scored": whole.n_rows, "n_repeated": whole.n_rows - fresh.n_rows}
     for name, *_ in MEASURES[rows.truth.form].scores:
         scores[name] = getattr(whole, name)

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 
 from hpcfs.core.arrays import strings
+from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.preparation import NUMERIC
-from hpcfs.evaluation.automatic import Resume, afresh
+from hpcfs.data.provenance import find_leak
 from hpcfs.evaluation.effects import effects_of
+from hpcfs.evaluation.options import Evidence, Selecting
 from hpcfs.evaluation.resampling import ResamplingState, resample
+from hpcfs.evaluation.resuming import Resume, afresh
 from hpcfs.evaluation.selection_record import SelectionRecord
 from hpcfs.parallel.world import World
-from hpcfs.selection.criteria import CRITERIA
-from hpcfs.selection.gains import explained_shares, gains_of
+from hpcfs.selection.gains import gains_of
 from hpcfs.selection.per_class import with_every_class
 from hpcfs.selection.protocol import Selection, Task
 
@@ -25,24 +27,35 @@ _ROUNDING = 1e-8
 """A shuffle's gain this close to a round's, as a share of it, has reached it."""
 
 
+def refuse_preselected(data: Dataset, options: Evidence, world: World) -> None:
+    """Refuse resampling if an earlier step chose the data's columns by these rows' labels."""
+    if options.stability or options.permutations:
+        every_row = np.ones(data.n_rows, bool)
+        if leak := find_leak(data.preparation.provenance, data.digests, every_row, world):
+            raise InputError(
+                f"the data was cut down to {leak[0].output}, which has seen these rows' labels, "
+                "so resampling it would call noise real; give the whole data"
+            )
+
+
 def examined(
     selection: Selection,
     data: Dataset,
     task: Task,
-    options: Any,
+    options: Selecting,
     world: World,
     resume: Resume = afresh,
     with_effects: bool = True,
 ) -> SelectionRecord:
-    """Finish a selection as `options` say, which hold `Choosing`, `Evidence` and `Scoring`."""
-    selection = with_every_class(selection, options.per_class, data, task, world)
+    """Give each class its features, measure them, and resample, as far as `options` ask."""
+    selection = with_every_class(
+        selection, options.per_class, options.k == "auto", data, task, world
+    )
     pairs = zip(selection.columns.tolist(), selection.categories.tolist(), strict=True)
     values = ("" if at == NUMERIC else data.preparation.categories[j][at] for j, at in pairs)
     found: dict[str, Any] = {"target": data.target.form, "category_names": strings(values)}
     if with_effects and len(selection.columns):
         found |= effects_of(selection, data, world)._asdict()
-    if CRITERIA[task.criterion].is_wilks:
-        found["explained"] = explained_shares(selection.scores, data.target)
     record = SelectionRecord(**vars(selection) | found)
     if not (options.stability or options.permutations):
         return record
@@ -78,5 +91,4 @@ def _with_p_values(
     record = replace(record, gains=gains, shuffled_gains=runs.largest_gains, p_values=p_values)
     if record.explained is None:
         return record
-    explained = explained_shares(runs.last_scores, data.target)
-    return replace(record, shuffled_explained=float(explained.mean()))
+    return replace(record, shuffled_explained=float(runs.explained.mean()))

@@ -18,6 +18,7 @@ from hpcfs.data.metrics import (
     Score,
     SetMetrics,
 )
+from hpcfs.data.row_weights import or_ones
 from hpcfs.parallel.sums import column_sums
 from hpcfs.parallel.world import World
 
@@ -54,6 +55,10 @@ class Measure(ABC):
     def metrics(self, tally: Array) -> Any:
         """Score the sum of some `tallies`."""
 
+    def of_fold(self, of_all_folds: Any, truth: Any, predicted: Any) -> Any:
+        """Score the rows of one fold."""
+        return truth.score(predicted, World())
+
 
 class _OfClasses(Measure):
     scores, main = (ACCURACY, MACRO_F1), MACRO_F1
@@ -84,7 +89,9 @@ class _OfSets(Measure):
     def guess(self, train: Any, n_rows: int, world: World) -> csr_array:
         rows, labels = train.y.nonzero()
         sizes = _label_weights(train, rows, labels, world)
-        labels, _ = _best_set(sizes, column_sums(_weights(train)[:, np.newaxis], world)[0])
+        labels, _ = _best_set(
+            sizes, column_sums(or_ones(train.weights, train.n_rows)[:, np.newaxis], world)[0]
+        )
         starts = np.arange(n_rows + 1) * len(labels)
         parts = np.ones(starts[-1], bool), np.tile(labels, n_rows), starts
         return csr_array(parts, shape=(n_rows, len(sizes)))
@@ -108,7 +115,7 @@ class _OfNumbers(Measure):
     baseline, guessed = "mean", "the mean"
 
     def guess(self, train: Any, n_rows: int, world: World) -> Array:
-        weights = _weights(train)
+        weights = or_ones(train.weights, train.n_rows)
         total, weight = column_sums(np.column_stack([weights * train.y, weights]), world)
         return np.full(n_rows, total / weight)
 
@@ -119,6 +126,11 @@ class _OfNumbers(Measure):
         centred = truth.y - truth.y.mean()
         terms = None, centred, np.square(centred), np.square(truth.y - predicted)
         return np.column_stack([np.bincount(blocks, term, count) for term in terms])
+
+    def of_fold(self, of_all_folds: Any, truth: Any, predicted: Array) -> NumberMetrics:
+        # A fold of one row, or of one group, may have no variance of its own.
+        error = float(np.square(truth.y - predicted).sum())
+        return NumberMetrics.of(error, truth.n_rows * of_all_folds.y.var(), n_rows=truth.n_rows)
 
     def metrics(self, tally: Array) -> NumberMetrics:
         n_rows, total, squares, error = tally.tolist()
@@ -138,10 +150,6 @@ MEASURES: dict[str, Measure] = {
 def measure_in(values: dict[str, Any]) -> Measure:
     """Return the measure of a summary's values. Format 1 has only classes, and names no target."""
     return MEASURES[values.get("target", "classes")]
-
-
-def _weights(target: Any) -> Array:
-    return np.ones(target.n_rows) if target.weights is None else target.weights
 
 
 def _label_weights(target: Any, rows: Ints, labels: Ints, world: World) -> Array:

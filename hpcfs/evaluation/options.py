@@ -1,13 +1,13 @@
 """The options of a selection that call for more runs than one."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from hpcfs.core.options import Count, NonNegative, Options
 from hpcfs.models.classifiers import ClassifierName
-from hpcfs.selection.criteria import DEFAULT_CRITERION, CriterionOrAuto
+from hpcfs.selection.criteria import DEFAULT_CRITERION, CriterionOrAuto, Scoring
 
 Resamples = Annotated[int, Meta(ge=0, le=1_000_000)]
 
@@ -36,3 +36,10 @@ class Evidence(Options):
     """Select again on this many half-samples, and say how often each feature is chosen."""
     permutations: Resamples = 0
     """Select again on this many shuffles of the labels, and give each round a p-value."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selecting(Evidence, Scoring, Choosing):
+    """All that decides a selection from given rows, but for the features that are named."""
+
+    k: Count | Literal["auto"] = 200

@@ -126,9 +126,8 @@ def _of_sets(predicted: csr_array, truths: list[Any], known: Strings) -> dict[st
     labels, y = _all_true_labels(truths, known)
     entries = {"predicted": predicted, "unseen": labels[len(known) :]}
     labelled = np.concatenate([truth.labelled for truth in truths])
-    return (
-        entries | {"label": y, "labelled": labelled} if (y.indices < len(known)).any() else entries
-    )
+    is_scored = (y.indices < len(known)).any() or (labelled.any() and not y.nnz)
+    return entries | {"label": y, "labelled": labelled} if is_scored else entries
 
 
 def _of_numbers(predicted: Ints, truths: list[Any], known: Strings) -> dict[str, Any]:

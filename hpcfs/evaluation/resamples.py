@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from hpcfs.core.arrays import Ints, Mask
+from hpcfs.core.arrays import Floats, Mask, starts
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.folds import held_out
+from hpcfs.data.targets import Classes
 from hpcfs.parallel.world import World
 from hpcfs.selection.protocol import Resample
 
@@ -37,19 +38,20 @@ class Resamples:
         return Resample(rows, rows)
 
     def shuffle(self, number: int) -> Resample:
-        """Shuffle the labels: within a group that has several, and among the groups of one."""
+        """Shuffle the labels within each group, and exchange them among groups that are alike.
+
+        Groups that each have one label are alike, and so are any others of one size.
+        """
         rng = np.random.default_rng([self._seed, _SHUFFLES, number])
         if (groups := self._groups) is None:
             return Resample(self._all, rng.permutation(self._all))
-        label_rows = np.empty_like(self._all)
-        label_rows[np.argsort(groups, kind="stable")] = np.lexsort(
-            (rng.random(len(groups)), groups)
-        )
-        donors = self._firsts.copy()
-        donors[self._has_one_label] = rng.permutation(donors[self._has_one_label])
-        return Resample(
-            self._all, np.where(self._has_one_label[groups], donors[groups], label_rows)
-        )
+        sizes = np.bincount(groups)
+        kinds, donors = sizes * ~self._has_one_label, np.empty_like(sizes)
+        donors[np.argsort(kinds, kind="stable")] = np.lexsort((rng.random(len(kinds)), kinds))
+        shuffled, firsts = np.lexsort((rng.random(len(groups)), groups)), starts(sizes)
+        place = np.argsort(np.argsort(groups, kind="stable")) - firsts[groups]
+        # A row takes the label at its own place in the donor, or any if that has only one.
+        return Resample(self._all, shuffled[firsts[donors[groups]] + place * (kinds[groups] > 0)])
 
     def block_of(self, resample: Resample) -> Dataset:
         """Return this rank's rows of a resample."""
@@ -57,18 +59,27 @@ class Resamples:
         mine = slice(*np.searchsorted(rows, [self._own.start, self._own.stop]))
         inside = np.zeros(self._data.n_rows, bool)
         inside[rows[mine] - self._own.start] = True
-        return replace(self._data.take(inside), target=self._target.take(label_rows[mine]))
+        target = self._target.take(label_rows[mine])
+        if (weights := self._target.weights) is not None:
+            # A class's mean weight goes with its label, and the rest of a weight stays in its row.
+            mean = self._class_weights
+            target = replace(
+                target, weights=(weights[rows] * (mean[label_rows] / mean[rows]))[mine]
+            )
+        return replace(self._data.take(inside), target=target)
 
     @cached_property
-    def _firsts(self) -> Ints:
-        """Each group's first row."""
-        assert self._groups is not None
-        return np.unique_all(self._groups).indices
+    def _class_weights(self) -> Floats:
+        """The mean weight of each row's class, or 1 for other targets."""
+        target = self._target
+        if not isinstance(target, Classes):
+            return np.ones(target.n_rows)
+        return (np.bincount(target.y, target.weights) / np.bincount(target.y))[target.y]
 
     @cached_property
     def _has_one_label(self) -> Mask:
         assert self._groups is not None
         y = self._target.y
-        differs = y != y[self._firsts[self._groups]]
+        differs = y != y[np.unique_all(self._groups).indices[self._groups]]
         differs = np.diff(differs.indptr) if isinstance(differs, csr_array) else differs
         return np.bincount(self._groups, differs) == 0

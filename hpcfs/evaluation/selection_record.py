@@ -21,8 +21,6 @@ class SelectionRecord(Selection):
     shares_inside: Floats | None = None
     shares_outside: Floats | None = None
     """As in `Effects`."""
-    explained: Floats | None = None
-    """The share of the label's variance that the features so far explain, in their own rows."""
     half_samples: int = 0
     frequency: Floats | None = None
     """The share of the half-samples in which the feature was chosen."""

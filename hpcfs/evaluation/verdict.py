@@ -1,7 +1,8 @@
 """Which criterion won a contest: the first, unless another is ahead by more than the noise."""
 
+import math
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,8 @@ import numpy as np
 from hpcfs.core.arrays import Array, Floats
 from hpcfs.data.targets import Target
 from hpcfs.evaluation.measures import MEASURES
-from hpcfs.evaluation.uncertainty import Chance, Jackknife, against_chance
+from hpcfs.evaluation.uncertainty import Chance, Estimate, Jackknife, against_chance
 from hpcfs.parallel.world import World
-
-RESAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -70,13 +69,13 @@ class Verdict:
 def decide(contest: Contest, judges: Collection[str]) -> Verdict:
     """Judge each criterion at its best k, by the best of the `judges`."""
     scores = np.apply_along_axis(lambda one: _score(contest.truth, one), -1, contest.predicted)
+    jackknife = Jackknife(contest.truth, contest.units)
     first, *others = _standings(contest, scores, judges)
-    others = [_against(first, other, contest) for other in others]
+    others = [_against(first, other, contest, jackknife) for other in others]
     winner = _best([first, *(other for other in others if other.lead > other.noise)])
     free = _best(_standings(contest, scores, contest.classifiers))
-    better = None if free.classifier in judges else _against(winner, free, contest)
+    better = None if free.classifier in judges else _against(winner, free, contest, jackknife)
     better = better if better and better.lead > better.noise else None
-    jackknife = Jackknife(contest.truth, contest.units)
     attempts = list(map(jackknife.main, contest.predicted.reshape(scores.size, -1)))
     return Verdict(
         winner.criterion,
@@ -103,8 +102,10 @@ def _best(standings: list[Standing]) -> Standing:
     return max(standings, key=lambda standing: standing.score)
 
 
-def _against(rival: Standing, standing: Standing, contest: Contest) -> Standing:
-    """Add the lead over a rival, and how much it varies when the rows are drawn again."""
+def _against(
+    rival: Standing, standing: Standing, contest: Contest, jackknife: Jackknife
+) -> Standing:
+    """Add the lead over a rival, and its standard error."""
     theirs, ours = (
         contest.predicted[
             contest.criteria.index(one.criterion),
@@ -113,12 +114,8 @@ def _against(rival: Standing, standing: Standing, contest: Contest) -> Standing:
         ]
         for one in (rival, standing)
     )
-    rng, leads = np.random.default_rng(0), []
-    for _ in range(RESAMPLES):
-        rows = rng.integers(len(ours), size=len(ours))
-        truth = replace(contest.truth, y=contest.truth.y[rows])
-        leads.append(_score(truth, ours[rows]) - _score(truth, theirs[rows]))
-    return standing._replace(lead=standing.score - rival.score, noise=float(np.std(leads)))
+    lead = Estimate.of_rows(jackknife.main(ours) - jackknife.main(theirs))
+    return standing._replace(lead=standing.score - rival.score, noise=math.sqrt(lead.variance))
 
 
 def _score(truth: Target, predicted: Array) -> float:

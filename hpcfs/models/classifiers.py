@@ -69,6 +69,11 @@ class ClassifierEntry(Entry):
     takes_sparse_tables: bool = False
     """Whether a table of many categories may come as a sparse matrix, scaled but not centred."""
 
+    @property
+    def has_shares(self) -> bool:
+        """Whether a row's labels get shares of 1: probabilities, or parts of a vote."""
+        return self.has_probabilities or self.has_neighbors
+
 
 _linear = partial(ClassifierEntry, takes_sparse_tables=True, takes_weights=True)
 _knn = partial(

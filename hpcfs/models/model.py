@@ -98,9 +98,11 @@ class Model:
             cuts = list(blocks(X.shape[0], len(self.classes), _MOST_SCORES)) or [slice(0)]
             parts = (self.apply(classify, X[cut], explain, all_scores=True) for cut in cuts)
             return Prediction.join([part.with_sparse_scores() for part in parts])
-        said = classify(rows := self.view.apply(X))
+        prediction = classify(rows := self.view.apply(X))
         return (
-            explained(said, self.linear("explain"), rows, self.view, explain) if explain else said
+            explained(prediction, self.linear("explain"), rows, self.view, explain)
+            if explain
+            else prediction
         )
 
     def linear(self, purpose: str) -> LinearModel:

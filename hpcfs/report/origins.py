@@ -45,6 +45,8 @@ def _source(path: Path) -> tuple[Path, bool]:
         inputs = [
             (name, input_of(path, header, name)) for name in _INPUTS if header.options.get(name)
         ]
+        if not inputs:
+            break
         # If a model is gone, the rows that it predicted still tell something.
         name, path = next((pair for pair in inputs if pair[1].exists()), inputs[-1])
         has_more = name == "data" and len(header.options[name]) > 1

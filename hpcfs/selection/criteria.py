@@ -89,10 +89,10 @@ class CriterionEntry(Entry):
     """What summaries and plots call the score, and what it is measured in."""
     number_score: str | None = None
     """What the score is for a numeric target, if it is another. That one has no unit."""
-    is_wilks: bool = False
-    """Whether the score is −½ log Λ, from which the share of variance explained follows."""
+    explains: bool = False
+    """Whether its rounds say what share of the target's variance they add."""
     gains: str | None = None
-    """A function that gives what each round added, if `cumulative` does not say how."""
+    """A function that gives each round's gain, where the scores are not on one scale."""
     batches: str | None = None
     """A function that may offer a quicker way to select on many resamples."""
     takes_negatives: bool = True
@@ -133,7 +133,7 @@ CRITERIA = {
         cumulative=True,
         score="Gaussian information",
         unit="nats",
-        is_wilks=True,
+        explains=True,
         batches="hpcfs.selection.renyi.many:batch_selector",
         subsets=RenyiOptions.subset_count,
     ),
@@ -149,9 +149,15 @@ CRITERIA = {
         "jmi",
         options=BinningOptions,
         targets=_CLASSES_OR_NUMBERS,
-        gains="hpcfs.selection.gains:jmi_gains",
+        gains="hpcfs.selection.gains:relevance",
     ),
-    "cmim": _entry("shannon", "cmim", options=BinningOptions, targets=_CLASSES_OR_NUMBERS),
+    "cmim": _entry(
+        "shannon",
+        "cmim",
+        options=BinningOptions,
+        targets=_CLASSES_OR_NUMBERS,
+        gains="hpcfs.selection.gains:relevance",
+    ),
     "parzen": CriterionEntry(
         title="Rényi selection with a Parzen window",
         run="hpcfs.selection.neighbors.parzen:by_parzen",

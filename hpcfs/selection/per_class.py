@@ -22,11 +22,12 @@ def least_k(per_class: int, target: Target, n_features: int) -> int:
 
 
 def with_every_class(
-    selection: Selection, least: int, data: Dataset, task: Task, world: World
+    selection: Selection, least: int, may_grow: bool, data: Dataset, task: Task, world: World
 ) -> Selection:
     """Swap the last picks of classes that have features to spare for those of classes that lack.
 
     The new ones come last, and are the criterion's best among those that point to such a class.
+    If the selection `may_grow`, no pick gives way.
     """
     if not least or selection.stop_reason == "exhausted":
         return selection
@@ -46,12 +47,18 @@ def with_every_class(
     nominees = dict(zip(kept, selection.nominees, strict=True))
     pointed = points_to_by_column(data, replace(task, start=None), world)[1]
     is_free = ~np.isin(np.arange(data.n_features), [*kept, *task.exclude])
-    while (offered := is_free & (lacking() > 0)[pointed]).any():
+    # The criterion may take a categorical column for another of its values than the most telling.
+    is_coded = np.isin(np.arange(data.n_features), list(data.preparation.categories))
+    while (
+        lacking().max() > 0 and (offered := is_free & ((lacking() > 0)[pointed] | is_coded)).any()
+    ):
         # The picks that may have to go are set aside, so that they sway no new pick.
-        room = _spare(kept, lacking(), task)[: int(np.maximum(lacking(), 0).sum())]
+        wanted = int(np.maximum(lacking(), 0).sum())
+        room = [] if may_grow else _spare(kept, lacking(), task)[:wanted]
         staying = [column for column in kept if column not in room]
         offered[staying] = True
-        more = replace(task, include=staying, exclude=np.flatnonzero(~offered).tolist(), start=None)
+        k, others = len(kept) + wanted * may_grow, np.flatnonzero(~offered).tolist()
+        more = replace(task, k=k, include=staying, exclude=others, start=None)
         found, size = select_features(data, more, world), len(kept)
         new = list(zip(found.columns.tolist(), labels(found), found.nominees, strict=True))[
             len(staying) :
@@ -64,7 +71,7 @@ def with_every_class(
             del kept[column]
         if not new:
             break
-    final = select_features(data, replace(task, include=list(kept), start=None), world)
+    final = select_features(data, replace(task, k=len(kept), include=list(kept), start=None), world)
     named = np.array([nominees[column] for column in kept])
     return replace(final, nominees=named, votes=(final.columns == named.T).sum(axis=0))
 

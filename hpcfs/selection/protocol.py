@@ -14,14 +14,23 @@ NOBODY = -1
 
 StopReason = Literal["k", "exhausted", "unfinished"]
 
-PER_ROUND = ("features", "columns", "categories", "scores", "points_to", "votes", "nominees")
+PER_ROUND = (
+    "features",
+    "columns",
+    "categories",
+    "scores",
+    "points_to",
+    "votes",
+    "nominees",
+    "explained",
+)
 """The arrays of a `Selection`."""
 
 
 class Round(NamedTuple):
     """What a criterion chose in one round: a feature, or with arrays, many that it ranked at once.
 
-    Each field but the last becomes an entry of the like array in `Selection`.
+    Each field but `gather_state` becomes an entry of the like array in `Selection`.
     """
 
     column: Ints | int
@@ -32,6 +41,16 @@ class Round(NamedTuple):
     """Only where subsets vote."""
     gather_state: Callable[[], Floats | None] = lambda: None
     """Gathers the running scores for a checkpoint. Collective; call it before the next round."""
+    explained: float = 0.0
+    """The share of the target's variance that it adds, if the criterion `explains`."""
+
+
+class Picks(NamedTuple):
+    """The little that is needed of a selection on a resample. The fields are as in `Selection`."""
+
+    columns: Ints
+    scores: Floats
+    explained: Floats | None
 
 
 class Resample(NamedTuple):
@@ -70,16 +89,21 @@ class Selection:
     preparation: Preparation | None = None
     """In a file: how to bring more data into the dataset's columns."""
     provenance: Provenance = ()
+    explained: Floats | None = None
+    """The share of the target's variance that the features so far explain, in their own rows."""
 
     @property
     def subsets(self) -> int:
         return self.nominees.shape[1]
 
+    def per_round(self) -> dict[str, Any]:
+        return {name: array for name in PER_ROUND if (array := getattr(self, name)) is not None}
+
     def first(self, k: int, stop_reason: StopReason = "k") -> Self:
         """Return what asking for `k` features would have given, for a k up to this one's."""
         if k > len(self.columns):
             return self
-        arrays = {name: getattr(self, name)[:k] for name in PER_ROUND}
+        arrays = {name: array[:k] for name, array in self.per_round().items()}
         return replace(self, **arrays, stop_reason=stop_reason, resume_state=None)
 
 

@@ -16,7 +16,7 @@ from hpcfs.data.targets import Target
 from hpcfs.parallel import memory
 from hpcfs.parallel.world import World
 from hpcfs.selection.criteria import CRITERIA, Scoring
-from hpcfs.selection.protocol import NOBODY, PER_ROUND, Round, Selection, Task
+from hpcfs.selection.protocol import NOBODY, Round, Selection, Task
 from hpcfs.selection.response import pointed_names
 
 
@@ -99,10 +99,11 @@ def _states(
         n_features=len(names),
         criterion=task.criterion,
         stop_reason="unfinished",
+        explained=np.zeros(most) if CRITERIA[task.criterion].explains else None,
     )
     earlier = 0 if task.start is None else len(task.start.columns)
-    for name in PER_ROUND if earlier else ():
-        getattr(result, name)[:earlier] = getattr(task.start, name)
+    for name, array in task.start.per_round().items() if task.start else ():
+        getattr(result, name)[:earlier] = array
 
     done, labels = task.first_round, np.append(pointed, "")
     with progress("selecting", most) as advance:
@@ -115,6 +116,8 @@ def _states(
             result.features[new], result.columns[new] = names[chosen.column], chosen.column
             result.categories[new], result.scores[new] = chosen.category, chosen.score
             result.points_to[new] = labels[chosen.points_to]
+            if result.explained is not None:
+                result.explained[new] = result.explained[: new.start][-1:].sum() + chosen.explained
             unopposed = result.columns[new, np.newaxis]
             result.nominees[new] = unopposed if chosen.nominees is None else chosen.nominees
             result.nominees[: len(task.include)] = NOBODY

@@ -120,6 +120,24 @@ def test_a_model_of_a_table_matches_columns_by_name(classifier, table, cli, tmp_
         model.predict(X.drop(few.columns[0]))
 
 
+def test_a_model_takes_a_row_in_any_form_with_trainings_missing_values(table, cli, tmp_path):
+    more = "--missing", 30, "--missing", "pilot", "-o", tmp_path / "m.h5"
+    cli.json("train", table, *more)
+    cli.json("predict", tmp_path / "m.h5", table, "-o", tmp_path / "p.h5")
+    model, frame = hpcfs.load(tmp_path / "m.h5"), people()[0]
+    expected = hpcfs.load(tmp_path / "p.h5").record.scores[:, 1]
+    np.testing.assert_allclose(model.decision_function(frame), expected)
+    for row in (frame.iloc[3], frame.iloc[3].to_dict(), pl.from_pandas(frame[3:4]).lazy()):
+        np.testing.assert_allclose(model.decision_function(row), expected[3:4])
+
+
+def test_train_counts_the_kind_of_term_that_its_features_are(news, cli, tmp_path):
+    source, chosen = news / "train.jsonl", tmp_path / "s.h5"
+    terms = cli.json("select", source, "--terms", "characters", "-k", 5, "-o", chosen)["features"]
+    cli.json("train", source, "--features", chosen, "-o", tmp_path / "m.h5")
+    assert hpcfs.load(tmp_path / "m.h5").features == sorted(terms)
+
+
 @pytest.mark.parametrize("options", [["--tfidf"], ["--normalize", "counts"], []])
 def test_a_model_of_a_matrix_prepares_it_as_training_did(options, cli, tmp_path):
     counts = np.random.default_rng(0).poisson(0.2, (60, 30))

@@ -1,13 +1,12 @@
-from dataclasses import astuple
-
 import numpy as np
 import pytest
 
 from hpcfs.core.arrays import strings
 from hpcfs.core.errors import InputError
+from hpcfs.data.measurements import refuse_ids
 from hpcfs.data.targets import Classes
 from hpcfs.parallel.world import World
-from tests.support import dataset_of, relabelled
+from tests.support import classes_of, dataset_of, relabelled
 
 
 @pytest.mark.parametrize(
@@ -31,7 +30,8 @@ def test_spellings_of_labels(labels, classes, y):
 @pytest.mark.mpi
 def test_classes_come_from_all_ranks(world):
     labels = strings(["1.0", "1.0", "2", "", "0.5"])
-    y, classes, _ = astuple(Classes.of(labels[world.block(5)], world))
+    target = Classes.of(labels[world.block(5)], world)
+    y, classes = target.y, target.names
     assert classes.tolist() == ["0.5", "1.0", "2"]
     assert y.tolist() == [1, 1, 2, -1, 0][world.block(5)]
 
@@ -61,6 +61,6 @@ def test_one_class_is_refused():
 
 
 def test_measurement_is_refused_only_above_fifty_rows():
-    dataset_of(np.eye(50), np.arange(50) / 7).refuse_measurement(World())
+    refuse_ids(classes_of(np.arange(50)), "y", World())
     with pytest.raises(InputError, match="like a measurement"):
-        dataset_of(np.eye(51), np.arange(51) / 7).refuse_measurement(World())
+        refuse_ids(classes_of(np.arange(51)), "y", World())

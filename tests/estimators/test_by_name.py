@@ -7,9 +7,10 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import load_diabetes, load_wine, make_multilabel_classification
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from hpcfs import Classifier, FeatureSelector, Regressor, TermVectorizer
+from hpcfs import Classifier, FeatureSelector, Regressor, RidgeRegressor, TermVectorizer
 from tests.support import corpus
 
 X, MARKS = make_multilabel_classification(80, 6, n_classes=3, random_state=0)
@@ -17,7 +18,7 @@ NAMES = np.array(["b", "a", "c"])
 LISTS = [NAMES[row == 1].tolist() for row in MARKS]
 
 
-@parametrize_with_checks([Classifier(), Classifier("logistic"), Regressor()])
+@parametrize_with_checks([Classifier(), Classifier("knn"), Regressor()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -28,6 +29,17 @@ def test_lists_of_labels_give_the_answer_of_their_matrix(y):
     assert on_lists.predict(X) == [sorted(NAMES[row == 1]) for row in on_marks.predict(X)]
     expected = accuracy_score(MARKS, on_marks.predict(X))
     assert on_lists.score(X, y) == on_marks.score(X, MARKS) == expected
+
+
+def test_a_batch_of_lists_is_scored_as_lists_whatever_their_lengths():
+    y = [[0, 1], [2], [0, 1], [2]] * 5
+    fitted = Classifier("knn", options={"neighbors": 1}).fit([[0], [9]] * 10, y)
+    assert fitted.score([[0], [0]], [[0, 1], [0, 1]]) == fitted.score([[9]], [[2]]) == 1
+
+
+def test_one_column_in_large_units_does_not_shrink_the_others_away():
+    wide = X * [1000, 1, 1, 1, 1, 1]
+    assert RidgeRegressor().fit(wide, X[:, 1] / 3).score(wide, X[:, 1] / 3) > 0.99
 
 
 @pytest.mark.parametrize("stored", [np.array, sparse.csr_array])
@@ -49,6 +61,9 @@ def test_many_whole_numbers_get_a_question():
         FeatureSelector(2).fit(X, y / 7),
     )
     assert told.order_.tolist() == fractions.order_.tolist() == [2, 8]
+    with pytest.warns(UserWarning, match="use Regressor"):
+        Classifier("knn").fit(X, y)
+    assert len(FeatureSelector(2).fit(X, np.unique_inverse(y)[1]).classes_) == 214
     fitted = Regressor().fit(X, y)
     assert fitted.score(X, y) == r2_score(y, fitted.predict(X)) > 0.5
 
@@ -67,6 +82,14 @@ def test_weights_that_are_shares_count_as_if_they_averaged_one():
         rows = FeatureSelector(9).fit_transform(rows, y, sample_weight=given)
         found.append(Classifier().fit(rows, y, given).decision_function(rows))
     np.testing.assert_allclose(*found, atol=1e-3)
+
+
+def test_terms_keep_their_names_along_a_pipeline():
+    texts, y = ["red fruit", "red berry", "green leaf", "green stem"], [1, 1, 0, 0]
+    steps = TermVectorizer(min_df=1), FeatureSelector(1, exclude=["green"]), Classifier()
+    pipeline = make_pipeline(*steps).fit(texts, y)
+    assert pipeline[1].to_frame()["feature"].to_list() == ["red"]
+    assert pipeline[2].explain(pipeline[:2].transform(["red"])).row(0)[2:4] == (1, "red")
 
 
 def test_an_explanation_adds_up_to_the_score():

@@ -64,7 +64,7 @@ def test_broken_matrix_is_refused_before_a_kernel_reads_it(Classifier, indices, 
 
 
 @pytest.mark.mpi
-def test_a_label_of_none_on_one_rank_is_refused_on_all(Classifier, comm, world):
-    y = np.array(["a", "b" if world.rank else None], object)
+def test_labels_of_mixed_types_on_one_rank_are_refused_on_all(Classifier, comm, world):
+    y = np.array(["a", "b" if world.rank else 1], object)
     with pytest.raises(ValueError if world.size > 1 else TypeError):
         Classifier(comm=comm).fit(np.eye(2), y)

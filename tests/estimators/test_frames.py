@@ -41,6 +41,7 @@ LIBRARIES = {
     "pandas": lambda frame: frame,
     "polars": pl.from_pandas,
     "arrow": lambda frame: pa.Table.from_pandas(frame, preserve_index=False),
+    "records": lambda frame: frame.to_dict("records"),
     "objects": lambda frame: frame.to_numpy(object),
 }
 
@@ -147,6 +148,7 @@ def test_rows_with_no_label_are_left_out(y):
         fitted = KNNClassifier(1).fit([[0], [4], [5]], y)
     assert fitted.predict([[4]]).dtype.kind == "i"
     assert fitted.score([[0], [0], [5]], y) == 1
+    assert fitted.explain([[4]]).neighbors.tolist() == [[2]]
 
 
 def test_a_column_of_names_is_left_out_unless_asked_for():
@@ -169,7 +171,25 @@ def test_later_rows_may_hold_a_column_in_another_type():
     other = frame.astype({"smokes": int, "age": str, "job": "category"}).astype({"ward": str})
     np.testing.assert_array_equal(fitted.decision_function(other), fitted.decision_function(frame))
     unseen, missing = frame.assign(job="judge"), frame.assign(job=np.nan)
-    np.testing.assert_array_equal(*map(fitted.decision_function, (unseen, missing)))
+    with pytest.warns(
+        UserWarning, match="'job' is values that training never saw, such as 'judge'"
+    ):
+        np.testing.assert_array_equal(*map(fitted.decision_function, (unseen, missing)))
+
+
+@pytest.mark.parametrize(
+    ("trained", "later"),
+    [
+        (["01", "10"], np.array([1, 10])),
+        ([0.1, 0.2], np.array([0.1, 0.2], np.float32)),
+        (pd.to_datetime(["2020-01-01", "2020-01-02"]), None),
+    ],
+)
+def test_a_category_matches_however_a_library_holds_it(trained, later):
+    frame = pd.DataFrame({"code": trained}).iloc[[0, 1] * 5]
+    fitted = Classifier(categorical="code").fit(frame, ["a", "b"] * 5)
+    rows = pl.from_pandas(frame[:2]) if later is None else pd.DataFrame({"code": later})
+    assert fitted.predict(rows).tolist() == ["a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -202,9 +222,17 @@ def test_later_rows_that_would_be_misread_are_refused(convert):
         fitted.predict(convert(frame.iloc[:, ::-1]))
     with pytest.raises(ValueError, match="column 'job' of X holds numbers"):
         fitted.predict(convert(frame.assign(job=1)))
-    numbers = frame[["noise", "age"]]
-    with pytest.raises(ValueError, match=r"holds NaN.*standardize=True"):
-        LinearSVM().fit(convert(numbers.fillna(0)), y).predict(convert(numbers))
+
+
+def test_a_missing_number_counts_as_its_mean_whichever_fold_has_it():
+    frame, y = load_wine(return_X_y=True, as_frame=True)
+    gappy = frame.copy()
+    gappy.iloc[0, 0] = np.nan
+    filled = gappy.fillna(gappy.mean())
+    expected = LinearSVM().fit(filled, y).coef_
+    np.testing.assert_allclose(LinearSVM().fit(gappy, y).coef_, expected, atol=1e-4)
+    fitted = LinearSVM().fit(frame[1:], y[1:])
+    np.testing.assert_allclose(*map(fitted.decision_function, (gappy, filled)))
 
 
 def test_documents_are_sent_to_the_vectorizer():
@@ -223,3 +251,18 @@ def test_ranks_agree_on_categories_that_only_some_of_them_have(comm, world):
         found = estimator.set_params(comm=comm).fit(frame.iloc[mine], y.iloc[mine])
         found = found.predict(frame) if hasattr(found, "predict") else found.get_support()
         np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.mpi
+def test_a_rank_with_no_rows_follows_the_others(comm, world):
+    frame, y = people(60)
+    words, mine = frame.to_numpy(object), slice(None if world.is_root else 0)
+    reducer = NeighborhoodReducer(comm=comm).fit(words[mine], y[mine])
+    assert len(reducer.partial_fit(words[mine], y[mine]).positive_) == 120
+    lists = [
+        [label, job] if age else [label]
+        for label, job, age in zip(y, "ab" * 30, range(60), strict=True)
+    ]
+    terms = hpcfs.TermVectorizer().fit_transform([" x".join(row) for row in lists])
+    fitted = Classifier(comm=comm).fit(terms if world.is_root else terms[:0], lists[mine])
+    assert (fitted.kind_, fitted.predict(terms[1:2])) == ("text", [sorted(lists[1])])

@@ -12,7 +12,7 @@ from tests.selection.samples import text
 
 
 @pytest.mark.filterwarnings("ignore:k is 2")
-@parametrize_with_checks([FeatureSelector(2)])
+@parametrize_with_checks([FeatureSelector(2), FeatureSelector(2, criterion="mrmr")])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 

@@ -48,14 +48,15 @@ def test_a_batch_picks_what_each_resample_would_alone(form):
     draw = Resamples(data, 0, World())
     batch = [*map(draw.half, range(8)), *map(draw.shuffle, range(3))]
     found = batch_selector(data, task)(batch)
-    assert len({len(columns) for columns, _ in found}) > 1
-    for resample, (columns, scores) in zip(batch, found, strict=True):
+    assert len({len(columns) for columns, *_ in found}) > 1
+    for resample, (columns, scores, explained) in zip(batch, found, strict=True):
         alone = select_features(draw.block_of(resample).for_learning(World()), task, World())
         assert columns.tolist() == alone.columns.tolist()
         np.testing.assert_allclose(scores, alone.scores, rtol=1e-9)
+        np.testing.assert_allclose(explained, alone.explained, rtol=1e-9)
 
 
-@pytest.mark.parametrize("criterion", ["renyi", "anova", "jmi"])
+@pytest.mark.parametrize("criterion", ["renyi", "anova", "jmi", "cmim"])
 def test_planted_features_are_significant_and_the_noise_after_them_is_not(criterion):
     options = {"criterion": criterion, "bins": 3, "permutations": 19, "stability": 8}
     fitted = FeatureSelector(5, **options).fit(*planted(n_rows=120, width=30))
@@ -80,6 +81,30 @@ def test_copies_of_one_subject_are_not_taken_for_evidence():
     selector = FeatureSelector(1, permutations=99)
     assert selector.fit(X, y[groups]).p_values_[0] == 0.01
     assert selector.fit(X, y[groups], groups=groups).p_values_[0] > 0.05
+
+
+def test_a_number_that_differs_between_subjects_is_found():
+    rng, groups = np.random.default_rng(0), np.arange(80) // 4
+    X = rng.normal(size=(20, 10))[groups] + rng.normal(0, 0.1, (80, 10))
+    y = X[:, 0].reshape(20, 4).mean(axis=1)[groups] + rng.normal(0, 0.01, 80)
+    assert FeatureSelector(1, permutations=39).fit(X, y, groups=groups).p_values_[0] == 0.025
+
+
+def test_uneven_weights_within_groups_are_not_taken_for_evidence():
+    groups, found = np.repeat(np.arange(24), 4), 0
+    for seed in range(8):
+        X, y = planted(seed, n_rows=96, width=12, shift=0)
+        weights = np.where((np.arange(96) % 4 > 0) & (X[:, -1] > 1.2), 30, 1)
+        selector = FeatureSelector(1, criterion="anova", permutations=19)
+        found += selector.fit(X[:, :-1], y[groups], weights, groups).p_values_[0] <= 0.05
+    assert found <= 2
+
+
+def test_data_that_was_cut_down_by_its_own_labels_is_not_resampled(cli):
+    cli.json("select", "example:wine", "-k", 4, "-o", "s.h5")
+    cli.json("export", "example:wine", "--features", "s.h5", "-o", "cut.h5")
+    for option in ("--stability", "--permutations"):
+        assert "cut down to s.h5" in cli.refusal("select", "cut.h5", option, 20, "-o", "t.h5")
 
 
 def test_resamples_keep_to_their_groups():
@@ -107,7 +132,11 @@ def test_a_near_copy_that_the_full_run_missed_is_named():
 @pytest.mark.parametrize("most_dealt", [resampling.MOST_BYTES_DEALT, 0])
 def test_any_ranks_give_the_serial_evidence(criterion, most_dealt, comm, world, monkeypatch):
     monkeypatch.setattr(resampling, "MOST_BYTES_DEALT", most_dealt)
-    (X, y), mine, groups = planted(shift=1), world.block(48), np.arange(48) // 2
+    (X, y), mine, groups = (
+        planted(shift=1),
+        world.block(48),
+        np.arange(48) % 21 + (np.arange(48) > 40),
+    )
     count = 30 if most_dealt else 3
     options = {"criterion": criterion, "stability": count, "permutations": count, "effects": True}
     serial = FeatureSelector(4, **options).fit(X, y, groups=groups).to_frame()
@@ -159,12 +188,14 @@ def test_effects_of_terms_count_weights_as_repeats():
         assert own == pytest.approx(expected)
 
 
-def test_the_share_explained_is_r_squared_for_two_classes():
+@pytest.mark.parametrize("count", [2, 3])
+def test_the_share_explained_is_that_of_least_squares(count):
     X, y = planted()
-    fitted = FeatureSelector(3, smoothing=1e-9).fit(X, y == 0)
-    chosen = fitted.transform(X)
-    expected = LinearRegression().fit(chosen, y == 0).score(chosen, y == 0)
-    assert fitted.selection_.explained[-1] == pytest.approx(expected)
+    X[:, 2] = y == 0  # This tells one class from the rest, and no more.
+    fitted = FeatureSelector(3, smoothing=1e-6).fit(X, y := np.minimum(y, count - 1))
+    for k, share in enumerate(fitted.selection_.explained, 1):
+        chosen, marks = X[:, fitted.order_[:k]], np.eye(count)[y]
+        assert share == pytest.approx(LinearRegression().fit(chosen, marks).score(chosen, marks))
 
 
 @pytest.mark.parametrize("criterion", ["renyi", "anova", "mrmr"])
@@ -182,5 +213,8 @@ def test_each_class_gets_its_share_of_the_features(criterion):
     assert fair.order_[:3].tolist() == plain.order_[:3].tolist()
     replayed = FeatureSelector(8, criterion=criterion, include=fair.order_).fit(X, y)
     np.testing.assert_allclose(fair.scores_, replayed.scores_)
+    least, grown = (FeatureSelector("auto", max_k=2, per_class=n).fit(X, y) for n in (0, 1))
+    assert grown.order_[: least.k_].tolist() == least.order_.tolist()
+    assert set(grown.points_to_) == {0, 1, 2, 3}
     with pytest.raises(ValueError, match="per_class=3 needs 12 features; raise k="):
         FeatureSelector(8, per_class=3).fit(X, y)

@@ -9,7 +9,7 @@ from hpcfs.cli.wild_summary import wild_cell_lines
 from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.folds import sample
-from hpcfs.io.loading import included_and_excluded, load_training
+from hpcfs.io.loading import are_dataset_files, included_and_excluded, load_training
 from hpcfs.io.store.features import read_features
 from hpcfs.roughset.options import Exploring, Reducing
 from hpcfs.roughset.record import ReductRecord
@@ -24,6 +24,8 @@ def run(options: Reduce, context: Context) -> Summary:
     world = context.world
     chosen = read_features(options.features, world)
     earlier = chosen.provenance if chosen else ()
+    if chosen and not are_dataset_files(options.data, world):
+        options = chosen.with_their_terms(options)
     dataset = load_training(options.data, options, world, earlier).numbered(world)
     require_classes(dataset)
     preparation, classes = dataset.preparation, dataset.classes.names

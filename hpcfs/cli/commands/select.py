@@ -20,7 +20,7 @@ from hpcfs.core.timing import timed
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.provenance import unchecked_note, unrecorded
 from hpcfs.evaluation.automatic import Settled, settle
-from hpcfs.evaluation.evidence import examined
+from hpcfs.evaluation.evidence import examined, refuse_preselected
 from hpcfs.io.loading import included_and_excluded, load_held_in, load_training
 from hpcfs.io.store.header import read_header
 from hpcfs.io.store.results import read_result
@@ -45,9 +45,10 @@ def run(options: Select, context: Context) -> Summary:
         dataset = load_held_in(options.data, options, world).for_learning(world)
     else:
         dataset = load_training(options.data, options, world)
+    refuse_preselected(dataset, options, world)
     named = partial(included_and_excluded, options, dataset.preparation, world)
     with timed("compute"):
-        verdict, k, _ = settled = settle(dataset, options.k, options, named, world, resume)
+        verdict, k, _ = settled = settle(dataset, options, named, world, resume)
     about_auto = _auto_summary(settled, dataset, options)
     with timed("compute"):
         dataset = fit_preparation(dataset, world)
@@ -64,7 +65,9 @@ def run(options: Select, context: Context) -> Summary:
         record = examined(selection, dataset, task, options, world, resume)
     resumed_from = 0 if start is None else min(len(start.columns), k)
     record = replace(record, preparation=preparation, provenance=context.provenance(dataset))
-    per_class = per_class_summary(record, options.per_class, dataset.target.names.tolist())
+    per_class = per_class_summary(
+        record, selection, options.per_class, dataset.target.names.tolist()
+    )
     summary = about + selection_summary(record, resumed_from) + per_class + about_auto
     summary = context.save(options.output, "selection", record, summary)
     for finished in (checkpoint, *others):

@@ -23,6 +23,8 @@ def run(options: Train, context: Context) -> Summary:
     world = context.world
     chosen = read_features(options.features, world)
     earlier = chosen.provenance if chosen else ()
+    if chosen and not are_dataset_files(options.data, world):
+        options = chosen.with_their_terms(options)
     dataset = _load(options, chosen, earlier, world)
     columns = chosen.columns_in(dataset.preparation) if chosen else None
     training = Training.of(options)

@@ -32,6 +32,12 @@ def is_bracketed(label: str) -> bool:
     return bool(_BRACKETED.fullmatch(label))
 
 
+def may_be_interval(label: str) -> bool:
+    """Tell a list of two ascending numbers, such as [10, 20]."""
+    ends = re.fullmatch(r"\[\s*(-?[\d.]+)[\s,]+(-?[\d.]+)\s*\]", label)
+    return bool(ends and float(ends[1]) < float(ends[2]))
+
+
 def separator_shown(labels: Collection[str]) -> str | None:
     """Return a character that cuts cells into fewer items than there are cells, in any place.
 

@@ -94,9 +94,10 @@ class TargetReader:
             return "sets"
         counts = self._counts(labels)
         names, sizes = list(counts), np.array([*counts.values()])
-        if names and all(map(forms.is_bracketed, names)):
+        are_bracketed = names and all(map(forms.is_bracketed, names))
+        if are_bracketed and not all(map(forms.may_be_interval, names)):
             return "sets"
-        separator = forms.separator_shown(names)
+        separator = "[" if are_bracketed else forms.separator_shown(names)
         has_commas = self.reading.decimal == "comma" or self.reading.separator == ";"
         if separator not in (None, " ") and not (separator == "," and has_commas):
             example = shorten(next(name for name in names if str(separator) in name))

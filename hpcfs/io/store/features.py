@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from hpcfs.core.arrays import Ints, Strings
 from hpcfs.core.errors import InputError
 from hpcfs.data.preparation import Preparation
 from hpcfs.data.provenance import Provenance
+from hpcfs.data.weighting import Weighting
 from hpcfs.io.store.results import read_entries, read_result
 from hpcfs.io.store.schema import COLUMNS_IN_USE
 from hpcfs.parallel.world import World
@@ -66,6 +68,16 @@ class Features:
             return np.intersect1d(columns, np.arange(len(preparation.names)))
         wanted = set(names.tolist())
         return np.flatnonzero([name in wanted for name in preparation.names.tolist()])
+
+    def with_their_terms(self, options: Any) -> Any:
+        """Have raw documents counted as those were that the features came from, unless told how."""
+        own = self.preparation
+        if (
+            not (own and own.vocabulary and own.of_documents)
+            or Weighting.of(options) != Weighting()
+        ):
+            return options
+        return replace(options, **vars(own.vocabulary.weighting))
 
     def are_from(self, preparation: Preparation) -> bool:
         """Tell whether a dataset has the width, and the names in place, of theirs."""

@@ -54,7 +54,7 @@ Fitting            data.provenance:ProvenanceStep
 
 Selection          selection.protocol:Selection
     features columns categories scores points_to votes nominees n_features criterion stop_reason
-    working=resume_state preparation provenance
+    working=resume_state preparation provenance explained
 SelectionRecord    evaluation.selection_record:SelectionRecord
     features columns categories scores points_to votes nominees n_features criterion stop_reason
     working=resume_state preparation provenance target category_names effect_sizes shares_inside

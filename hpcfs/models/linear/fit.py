@@ -14,6 +14,7 @@ from hpcfs.core.errors import InputError
 from hpcfs.core.progress import progress
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.label_sets import LabelSets
+from hpcfs.data.row_weights import or_ones
 from hpcfs.data.targets import Classes, Target
 from hpcfs.models.classifiers import CostOptions
 from hpcfs.models.linear.coordinates import descent_pays
@@ -52,7 +53,7 @@ def fit_logistic(
     """Train as `fit_svm` does. More than two classes are one multinomial problem."""
     if _is_multinomial(target):
         n_classes = len(target.names)
-        weights = np.ones(target.n_rows) if target.weights is None else target.weights
+        weights = or_ones(target.weights, target.n_rows)
         sizes = weighted_sizes(target.y, weights, n_classes, world)
         costs = (scale * np.array(options.class_costs(sizes.tolist())))[target.y] * weights
         return LogisticModel(

@@ -7,6 +7,7 @@ from hpcfs.core.arrays import Floats, Matrix, blocks
 from hpcfs.core.errors import InputError
 from hpcfs.data.dataset import Dataset
 from hpcfs.data.number_target import NumberTarget
+from hpcfs.data.row_weights import or_ones
 from hpcfs.models.classifiers import RidgeOptions
 from hpcfs.models.linear.fitted import RidgeModel
 from hpcfs.models.linear.loss import Loss, Value
@@ -46,7 +47,7 @@ class SquaredError(Loss):
 
 def fit_ridge(X: Matrix, target: NumberTarget, options: RidgeOptions, world: World) -> RidgeModel:
     """Train on every rank's block, and give each the model."""
-    weights = np.ones(target.n_rows) if target.weights is None else target.weights
+    weights = or_ones(target.weights, target.n_rows)
     with np.errstate(all="ignore"):
         total, y_sum = world.reduce(np.array([weights.sum(), weights @ target.y]))
         shares, y = weights / total, target.y - y_sum / total

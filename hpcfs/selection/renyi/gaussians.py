@@ -84,6 +84,12 @@ class Gaussians:
         centres[0] = means[0, :, -1:]
         return -centres * self.row_weight[:, np.newaxis]
 
+    def explained(self, means: Floats) -> Floats:
+        """Return the share of the target's variance that each of some whitened columns explains."""
+        shares = self.response.class_sizes / self.response.weight
+        between = np.square(means[:, :-1] - means[:, -1:]) @ shares
+        return between / max(int(np.count_nonzero(shares)) - 1, 1)
+
     def shares(self, log_determinants: Floats) -> Floats:
         """Return each class model's share of Σ p_c² |Σ_c|^(−½), along the last axis."""
         terms = self.log_prior - log_determinants[..., 1:] / 2

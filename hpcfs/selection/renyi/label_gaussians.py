@@ -53,6 +53,10 @@ class LabelGaussians(Gaussians):
         offsets[1][:, labels] = blas.dtrmm(-1.0, whitener, means[1, :, : len(labels)].T).T
         return offsets
 
+    def explained(self, means: Floats) -> Floats:
+        between = np.square(means[:, :-1]).sum(axis=1) - np.square(means[:, -1])
+        return np.maximum(between, 0) / max(len(self._factor[0]) - 1, 1)
+
     def of_dense(self, rows: Floats, moments: Moments) -> tuple[Floats, Floats]:
         sums = dense_design_sums(rows, self.response)
         return sums, self._variances(moments, self._explained(sums.T))

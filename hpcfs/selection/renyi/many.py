@@ -17,7 +17,7 @@ from hpcfs.data.dataset import Dataset
 from hpcfs.data.numeric import has_rare_columns
 from hpcfs.parallel.world import World
 from hpcfs.selection.numbers import numbers_of
-from hpcfs.selection.protocol import TIE, Resample, Task
+from hpcfs.selection.protocol import TIE, Picks, Resample, Task
 from hpcfs.selection.renyi.sweeps import RARE_UNITS_SHARE
 
 MOST_ROWS, MOST_CELLS, MOST_LABELS = 1000, 1 << 23, 16
@@ -27,9 +27,6 @@ _LEAST_SMOOTHING = 1e-3
 _ROUNDING = 1e-10
 """A variance below this share of that over all rows is a constant's."""
 _RUN = 128
-
-Picks = tuple[Ints, Floats]
-"""The chosen columns, and the score after each."""
 
 
 def batch_selector(
@@ -83,22 +80,27 @@ class _Table:
             inside / np.sqrt(sizes),
         )
         _first_variances(t, mean, self.task.options.smoothing_in_force / sizes[:, 0])
-        whitened = _orthonormal(labels).swapaxes(1, 2) * scale[:, np.newaxis]
+        labels = _orthonormal(labels)
+        whitened = labels.swapaxes(1, 2) * scale[:, np.newaxis]
         b = (whitened.reshape(-1, n_rows) @ self.cells).reshape(len(batch), -1, width)
 
         picks, shares = np.zeros((len(batch), k), np.int64), np.zeros((len(batch), k))
         basis, products = np.zeros((len(batch), k, n_rows)), np.empty((len(batch), width))
         for done in range(k):
             _next_round(t, b, products, self.raw, inside, picks, shares, done)
-            if done == k - 1:
-                break
             last, earlier = picks[:, done], basis[:, :done]
             column = (self.cells[:, last].T - mean[each, last, np.newaxis]) * scale
             column -= (earlier.swapaxes(1, 2) @ (earlier @ column[..., np.newaxis]))[..., 0]
             basis[:, done] = column / np.sqrt(t[each, last, np.newaxis])
-            np.matmul(basis[:, done] * scale, self.cells, out=products)
+            if done < k - 1:
+                np.matmul(basis[:, done] * scale, self.cells, out=products)
+        dimensions = labels.any(axis=1).sum(axis=1, keepdims=True).clip(1)
+        explained = np.square(basis @ labels).sum(axis=2).cumsum(axis=1) / dimensions
         counts, scores = (shares >= 0).sum(axis=1), np.cumsum(-0.5 * np.log1p(-shares), axis=1)
-        return [(self.columns[picks[at, :n]], scores[at, :n]) for at, n in enumerate(counts)]
+        return [
+            Picks(self.columns[picks[at, :n]], scores[at, :n], explained[at, :n])
+            for at, n in enumerate(counts)
+        ]
 
 
 def _orthonormal(columns: Floats) -> Floats:

@@ -37,6 +37,8 @@ class Regression:
         """Lanes × models: of S as it would be after each of the columns on trial."""
         self.lane = 0
         """The lane that stands for S as it is."""
+        self.explained = np.zeros(0)
+        """The share of the target's variance that each column on trial adds."""
         self._inverse = np.zeros((gaussians.count, k, k))
         self._means = np.zeros((k, gaussians.response.design_width + 1))
 
@@ -76,7 +78,9 @@ class Regression:
         steps = np.zeros_like(self.log_determinants)
         steps[: len(picks)] = 2 * np.log(factor.diagonal(axis1=1, axis2=2)).T
         self.log_determinants = self.log_determinants[self.lane] + steps.cumsum(axis=0)
-        return added, self.gaussians.offsets(added @ self._means[:new])
+        means = added @ self._means[:new]
+        self.explained = self.gaussians.explained(means[0])
+        return added, self.gaussians.offsets(means)
 
     def accept(self, count: int) -> None:
         """Let the first `count` columns on trial join S, and forget the others."""

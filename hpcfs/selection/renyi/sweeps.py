@@ -163,17 +163,25 @@ class _RenyiRounds:
                 scores.sweep(picks, factors[scores.piece.subset], self._excluded_ranges(guesses))
 
             votes = [next_vote, *self._vote(forced[done + 1 : done + 1 + LANES])]
-            kept = 0
+            kept, explained = 0, self._explained(len(guesses))
             while kept < len(guesses) and guesses[kept] == votes[kept].winner:
                 winner, score, nominees = votes[kept]
                 chosen = feature[winner], score, category[winner], points_to[kept]
-                yield Round(*chosen, feature[nominees], partial(self._variances, kept))
+                state = partial(self._variances, kept)
+                yield Round(*chosen, feature[nominees], state, explained[kept])
                 kept += 1
             for scores in self.pieces:
                 scores.accept(kept)
             next_vote, done = votes[kept], done + kept
             length += -2 if kept == len(guesses) else LANES
             length = min(max(length, shortest), longest)
+
+    def _explained(self, count: int) -> Floats:
+        """Return the share of the target's variance that each guess adds, as the subsets' mean."""
+        shares = np.zeros((self.task.subsets, count))
+        for scores in self.pieces:
+            shares[scores.piece.subset] = scores.regression.explained
+        return self.world.reduce(shares, "max").mean(axis=0)
 
     def _excluded_ranges(self, columns: Ints | list[int]) -> Ints:
         """Return the start and stop of the columns that each of these rules out."""

@@ -11,6 +11,8 @@ from sklearn.preprocessing import normalize
 from hpcfs import Classifier, FeatureSelector
 from hpcfs.models.classifiers import CLASSIFIERS
 
+OF_CLASSES = [name for name, entry in CLASSIFIERS.items() if "classes" in entry.targets]
+
 
 def write_signal(path, seed, wild=()):
     rng, y = np.random.default_rng(seed), np.arange(1000) % 2
@@ -19,7 +21,7 @@ def write_signal(path, seed, wild=()):
     pd.DataFrame(X, columns=["a", "signal", "b", "c"]).assign(label=y).to_csv(path, index=False)
 
 
-@pytest.mark.parametrize("classifier", CLASSIFIERS)
+@pytest.mark.parametrize("classifier", OF_CLASSES)
 @pytest.mark.parametrize("wild", [[1000], [1e9, -1e9, 80], [25, 50, 80]])
 def test_wild_cells_cost_a_classifier_next_to_nothing(cli, classifier, wild):
     scores = []
@@ -31,7 +33,7 @@ def test_wild_cells_cost_a_classifier_next_to_nothing(cli, classifier, wild):
     assert scores[0] > 0.95 and scores[1] > scores[0] - 0.01
 
 
-@pytest.mark.parametrize("classifier", CLASSIFIERS)
+@pytest.mark.parametrize("classifier", OF_CLASSES)
 def test_a_rare_class_that_lies_far_out_is_still_found(classifier):
     y = np.arange(4000) < 16
     X, later = np.random.default_rng(0).normal(size=(2, 4000, 6)) + np.outer(
@@ -81,7 +83,7 @@ def test_a_sparse_matrix_is_text_only_if_it_looks_like_tfidf():
     assert sorted(FeatureSelector(2).fit(X, y).order_) == [2, 3]
 
 
-@pytest.mark.parametrize("classifier", CLASSIFIERS)
+@pytest.mark.parametrize("classifier", OF_CLASSES)
 @pytest.mark.parametrize("k", [2, 62])
 def test_a_sparse_table_goes_through_every_step(cli, classifier, k):
     for seed, name in enumerate(["train.svm", "test.svm"]):

@@ -246,3 +246,18 @@ def test_a_job_on_numbers_is_judged_by_ridge(cli):
     assert sorted(selection["features"]) == ["f2", "f3"] and selection["auto_k"]["beats_chance"]
     assert "The R² that decided k" in Path("results/report.html").read_text(encoding="utf-8")
     assert cli.json("run", "job.toml")["steps"][1]["skipped"]
+
+
+def test_r_squared_holds_in_folds_that_have_no_variance_of_their_own(cli):
+    site = np.arange(40) % 8
+    pd.DataFrame({"x": site + np.arange(40) / 400, "site": site, "y": site / 3}).to_csv(
+        "sites.csv", index=False
+    )
+    words = "--label", "y", "--group", "site", "--folds", 8, "--criteria", "renyi", "-k", 1
+    first = cli.json("compare", "sites.csv", *words, "-o", "c.h5")["results"][0]
+    assert first["r2"] > 0.95
+
+
+def test_classes_that_are_intervals_get_a_question(cli):
+    pd.DataFrame({"x": range(30), "label": ["[0, 10]", "[10, 20]"] * 15}).to_csv("a.csv")
+    assert "--target classes" in cli.refusal("compare", "a.csv", "-o", "c.h5")
