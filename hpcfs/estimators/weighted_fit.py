@@ -6,14 +6,15 @@ scikit-learn reads the signature to decide whether to pass weights, or to resamp
 import inspect
 from collections.abc import Callable
 from functools import partial, update_wrapper
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
 def weighted_if(takes_weights: Callable[[Any], bool]) -> Callable[[Fit], Fit]:
     """Decorate `fit`, given what tells whether an estimator takes weights."""
-    return lambda fit: cast(Fit, _WeightedFit(fit, takes_weights))
+    decorator: Any = partial(_WeightedFit, takes_weights=takes_weights)
+    return decorator
 
 
 class _WeightedFit:
