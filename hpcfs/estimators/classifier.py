@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
+from sklearn.base import is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from hpcfs.core.arrays import Floats
+from hpcfs.core.methods import function_for
 from hpcfs.data.options import Kind, Reading
 from hpcfs.estimators.base import warn_of_unused, with_options
 from hpcfs.estimators.predictors import BaseClassifier, BaseRegressor, Predictor
@@ -32,6 +34,10 @@ class _ByName(Predictor):
         """Train on a matrix or a frame, and its labels. Only the linear models take weights."""
         with self._collective("fit") as world:
             training = with_options(Training, {"classifier": self.classifier}, self.options)
+            if world.total(sample_weight is not None):
+                # Weights are refused before they can leave rows out and cause another error.
+                form = "classes" if is_classifier(self) else "numbers"
+                function_for(CLASSIFIERS, training.suited_to(form).name, form, is_weighted=True)
             kind = Reading(kind=self.kind).kind
             rows, labels = self._training_block(X, y, kind, world, sample_weight)
             self._learn(rows, labels, training, world)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.feature_selection import SelectKBest, f_classif
-from sklearn.metrics import accuracy_score, f1_score, r2_score
+from sklearn.metrics import accuracy_score, f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -163,7 +163,8 @@ def test_kept_predictions_and_features_give_each_folds_score(form):
         assert abs(kept != model.predictor(SERIAL)(data.X[test]).predicted).sum() == 0
         assert abs(truth != found.label[rows]).sum() == 0
         if form == "numbers":
-            assert found.r2[fold, 1] == pytest.approx(r2_score(truth, kept))
+            unexplained = np.mean((truth - kept) ** 2) / np.var(data.target.y)
+            assert found.r2[fold, 1] == pytest.approx(1 - unexplained)
         for mean in ("micro", "macro") if form == "sets" else ():
             expected = f1_score(truth, kept, average=mean, zero_division=0)
             assert getattr(found, f"{mean}_f1")[fold, 1] == pytest.approx(expected)

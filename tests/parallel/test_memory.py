@@ -1,5 +1,6 @@
 import re
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -100,6 +101,7 @@ def test_text_is_refused_while_there_is_still_room(machine, monkeypatch):
 
 
 def test_stated_limits_are_those_of_the_code():
+    from hpcfs.evaluation import options
     from hpcfs.io.readers import decoding, tables
     from hpcfs.io.readers.matrices import contents
     from hpcfs.roughset import reduce
@@ -115,6 +117,7 @@ def test_stated_limits_are_those_of_the_code():
         "Rows": contents.LONGEST_SIDE,
         "Columns or terms": contents.LONGEST_SIDE,
         "Features chosen by Rényi selection": sweeps.MOST_ROUNDS,
+        "Half-samples, or shuffles": get_args(options.Resamples)[1].le,
         "Voting subsets": criteria.MOST_SUBSETS,
         "Terms given to `reduce`": reduce.MOST_TERMS,
         "Categories in one column": tables.MOST_CATEGORIES,
