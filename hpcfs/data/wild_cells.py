@@ -103,7 +103,9 @@ def rule_out_wild(
     A column has none if many of its cells are a quarter as far out as the farthest, wherever the
     median is. And that is within a deviation of the mean.
     """
-    doubtful, count, n_rows = np.empty(len(mean), np.int64), 0, weights.sum()
+    doubtful, count, n_rows = np.empty(len(mean), np.int64), 0, 0.0
+    for weight in weights:  # With `weights.sum()`, loading this kernel would import scipy.linalg.
+        n_rows += weight
     below, above, n_far = np.empty(len(mean)), np.empty(len(mean)), np.zeros(len(mean))
     for j in range(len(mean)):
         farthest = max(high[j] - mean[j], mean[j] - low[j])
